@@ -38,17 +38,17 @@ def main() -> None:
     patches = [
         x for own in by_agent(data.patches).values() if len(own) >= _LEAST_PATCHES for x in own
     ]
-    strangers = bands.Strangers(data)
+    unseen_agents = bands.UnseenAgents(data)
     show(
         "Evidence",
         ["Data", "Cases", "AUROC", "Agent left out"],
-        _evidence(data, patches, strangers),
+        _evidence(data, patches, unseen_agents),
     )
     header = ["Attempts", "Issues", "Arm", "Pooled AUROC", "Same issue", "Best pick, points"]
     show("Several attempts", header, _attempts(data))
     show("Mean AUROC without a group", ["Left out", "Runs", "Patches"], _groups(data, patches))
     bands.show_calibrated(data)
-    defaults = bands.default_bands(strangers)
+    defaults = bands.default_bands(unseen_agents)
     if arguments.write:
         weights = replace(
             fit_weights(data.all, UNTRAINED),
@@ -65,12 +65,12 @@ def _within(sample: Sample, examples: Sequence[Example]) -> str:
 
 
 def _evidence(
-    data: Labelled, patches: list[Example], strangers: bands.Strangers
+    data: Labelled, patches: list[Example], unseen_agents: bands.UnseenAgents
 ) -> Iterator[list[object]]:
     parts = {"runs, mean within agent": data.runs, **by_agent(data.runs)}
     parts[f"patches, mean within {len(by_agent(patches))} systems"] = patches
     for name, examples in parts.items():
-        samples = data.out_of_fold("evidence", examples), strangers.scores("evidence", examples)
+        samples = data.out_of_fold("evidence", examples), unseen_agents.scores("evidence", examples)
         yield [name, f"{len(examples):,}", *(_within(sample, examples) for sample in samples)]
 
 

@@ -29,7 +29,7 @@ _SIGNIFICANCE = 0.05
 _STEP = 0.01
 
 
-class Strangers:
+class UnseenAgents:
     """Scores from weights that saw neither the case's repository nor its agent."""
 
     def __init__(self, data: Labelled) -> None:
@@ -43,21 +43,21 @@ class Strangers:
 
     def scores(self, arm: str, examples: Sequence[Example], given_rate: bool = False) -> Sample:
         def weights_for(example: Example) -> Weights:
-            weights = self._fit(self.data.folds.of(example), self._party(example))
+            weights = self._fit(self.data.folds.of(example), self._agent_group(example))
             return replace(
                 weights, base_rate=self._rates[example.key.agent] if given_rate else None
             )
 
         return scored(arm, examples, weights_for)
 
-    def _party(self, example: Example) -> str | int:
+    def _agent_group(self, example: Example) -> str | int:
         """An agent with runs is left out alone; the many systems without, half at a time."""
         agent = example.key.agent or ""
         return agent if agent in self.run_agents else zlib.crc32(agent.encode()) % 2
 
-    def _fit(self, fold: int, party: str | int) -> Weights:
-        others = [x for x in self.data.folds.outside(fold) if self._party(x) != party]
-        if isinstance(party, int):
+    def _fit(self, fold: int, group: str | int) -> Weights:
+        others = [x for x in self.data.folds.outside(fold) if self._agent_group(x) != group]
+        if isinstance(group, int):
             return fit_weights(others, UNTRAINED)
         return fit_run(others, replace(self.data.fitted[fold], run=UNTRAINED.run))
 
@@ -98,16 +98,16 @@ def _calibrated(data: Labelled) -> Iterator[list[str]]:
             ]
 
 
-def default_bands(strangers: Strangers) -> dict[bool, dict[str, Bands]]:
+def default_bands(unseen_agents: UnseenAgents) -> dict[bool, dict[str, Bands]]:
     """By whether the base rate is given, then by arm. Prints what they decide."""
-    data, rows = strangers.data, []
+    data, rows = unseen_agents.data, []
     agents = np.array([example.key.agent for example in data.all])
-    parts = {agent: agents == agent for agent in sorted(strangers.run_agents)}
-    parts["patches"] = ~np.isin(agents, list(strangers.run_agents))
+    parts = {agent: agents == agent for agent in sorted(unseen_agents.run_agents)}
+    parts["patches"] = ~np.isin(agents, list(unseen_agents.run_agents))
     found: dict[bool, dict[str, Bands]] = {False: {}, True: {}}
     for given_rate, by_arm in found.items():
         for arm in ("evidence", "consensus"):
-            sample = strangers.scores(arm, data.all, given_rate)
+            sample = unseen_agents.scores(arm, data.all, given_rate)
             samples = [sample.where(agents == agent) for agent in np.unique(agents)]
             by_arm[arm] = bands = _narrowed(certified_bands(sample, PRECISION), samples)
             cells = [_decided(bands, sample.where(rows)) for rows in parts.values()]

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 
-from pytest_patchverdict.cases._load import Entry, index_cases
+from pytest_patchverdict.cases._load import CaseEntry, index_cases
 from pytest_patchverdict.cli._console import progress
 from pytest_patchverdict.cli._main import main as patchverdict
 
@@ -45,7 +45,7 @@ def cases_folder(data: Path, kind: str) -> Path:
     return folder
 
 
-def entries(data: Path, kind: str) -> list[Entry]:
+def entries(data: Path, kind: str) -> list[CaseEntry]:
     return index_cases(cases_folder(data, kind)).entries
 
 
@@ -54,7 +54,9 @@ def agent_family(agent: str | None) -> str:
     return re.sub(r"^(mini-deepseek)-[a-d]$", r"\1", agent or "")
 
 
-def draws(patches: Iterable[Entry], seed: str = "", size: int = ATTEMPTS) -> Iterator[list[Entry]]:
+def draws(
+    patches: Iterable[CaseEntry], seed: str = "", size: int = ATTEMPTS
+) -> Iterator[list[CaseEntry]]:
     """For each issue, attempts drawn blind from the systems that resolve enough. None is empty."""
     by_agent, by_issue = defaultdict(list), defaultdict(list)
     for entry in patches:

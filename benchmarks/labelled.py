@@ -12,7 +12,7 @@ from pytest_patchverdict.arms._weights import Weights
 from pytest_patchverdict.arms.training._examples import Example, compare, groups, make_example
 from pytest_patchverdict.arms.training._fit import UNTRAINED, fit_weights
 from pytest_patchverdict.arms.training._folds import Folds, scored
-from pytest_patchverdict.cases._load import Entry
+from pytest_patchverdict.cases._load import CaseEntry
 from pytest_patchverdict.cli._console import progress
 from pytest_patchverdict.stats._sample import Sample
 
@@ -44,7 +44,7 @@ class Labelled:
     def out_of_fold(self, arm: str, examples: Sequence[Example]) -> Sample:
         return scored(arm, examples, self.unseen)
 
-    def group_of(self, entries: Iterable[Entry]) -> list[Example]:
+    def group_of(self, entries: Iterable[CaseEntry]) -> list[Example]:
         return as_group(self._by_id[entry.key.id] for entry in entries)
 
 
@@ -63,6 +63,6 @@ def by_agent(examples: Iterable[Example]) -> dict[str, list[Example]]:
     return dict(sorted(found.items()))
 
 
-def _measured(entries: list[Entry], kind: str) -> list[Example]:
+def _measured(entries: list[CaseEntry], kind: str) -> list[Example]:
     examples = (make_example(entry.load()) for entry in progress(entries, f"Measuring {kind}"))
     return [example for example in examples if example]

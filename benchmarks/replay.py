@@ -19,7 +19,7 @@ from pytest_patchverdict.arms.features._replay import FEATURES
 from pytest_patchverdict.arms.training._examples import Example
 from pytest_patchverdict.arms.training._fit import UNTRAINED, fit_replay, fit_weights
 from pytest_patchverdict.arms.training._folds import scored
-from pytest_patchverdict.cases._load import Entry
+from pytest_patchverdict.cases._load import CaseEntry
 from pytest_patchverdict.cli._console import progress
 from pytest_patchverdict.replay._arm import read_replay
 from pytest_patchverdict.replay._checkouts import find_checkout
@@ -71,7 +71,7 @@ def main() -> None:
         write_json(SHIPPED, replace(shipped, replay=fit_replay(together + alone, shipped).replay))
 
 
-def _drawn(data: Labelled, checkouts: Path, most: int) -> list[list[Entry]]:
+def _drawn(data: Labelled, checkouts: Path, most: int) -> list[list[CaseEntry]]:
     by_repository = defaultdict(list)
     for entries in dataset.draws(data.patch_entries):
         if not isinstance(find_checkout(checkouts, entries[0].key), str):
@@ -84,7 +84,7 @@ def _drawn(data: Labelled, checkouts: Path, most: int) -> list[list[Entry]]:
 
 
 def _replayed(
-    data: Labelled, entries: Sequence[Entry], observer: Observer, checkouts: Path
+    data: Labelled, entries: Sequence[CaseEntry], observer: Observer, checkouts: Path
 ) -> list[Example]:
     subjects = [Subject(entry.load().attempt) for entry in entries]
     seen = observer.observe(subjects, find_checkout(checkouts, entries[0].key))

@@ -25,10 +25,10 @@ _DISABLED = ("-p", "no:pytest_patchverdict")
 _COMMAND = Path(sys.executable).with_name("patchverdict")
 _TRIES = 3
 
-Row = tuple[str, str]
+Figure = tuple[str, str]
 
 
-def unrelated(folder: Path, data: Path) -> Iterator[Row]:
+def unrelated(folder: Path, data: Path) -> Iterator[Figure]:
     (folder / "test_one.py").write_text("def test_one(): pass\n")
     run_pytest(folder)  # so that neither count includes compiling
 
@@ -43,7 +43,7 @@ def unrelated(folder: Path, data: Path) -> Iterator[Row]:
     yield "An unrelated run, instructions", f"{instructions() / instructions(*_DISABLED):.3f}x"
 
 
-def small_cases(folder: Path, data: Path) -> Iterator[Row]:
+def small_cases(folder: Path, data: Path) -> Iterator[Figure]:
     steps = [{"edit": "shop/basket.py"}, {"command": "pytest -q", "output": "3 passed in 0.1s"}]
     write_lines(folder / "cases/a.jsonl", numbered(10_000, steps=steps))
     empty = "import pytest\n@pytest.mark.parametrize('n', range(10_000))\ndef test(n): pass\n"
@@ -59,7 +59,7 @@ def small_cases(folder: Path, data: Path) -> Iterator[Row]:
     )
 
 
-def concurrency(folder: Path, data: Path) -> Iterator[Row]:
+def concurrency(folder: Path, data: Path) -> Iterator[Figure]:
     calls, delay = 300, 0.6
     write_lines(folder / "cases/a.jsonl", numbered(calls))
     with Loopback(delay=delay) as server:
@@ -68,7 +68,7 @@ def concurrency(folder: Path, data: Path) -> Iterator[Row]:
     yield "300 calls, 16 at once", f"{calls * delay / seconds:.1f}x faster ({seconds:.1f} s)"
 
 
-def real_cases(folder: Path, data: Path) -> Iterator[Row]:
+def real_cases(folder: Path, data: Path) -> Iterator[Figure]:
     runs = run_pytest(folder, f"--pv-cases={dataset.cases_folder(data, 'runs').resolve()}", "-n2")
     yield "All real runs, -n 2", f"{runs.seconds:.0f} s, {runs.megabytes:.0f} MB"
     with (folder / "tenth.jsonl").open("wb") as file:
@@ -81,7 +81,7 @@ def real_cases(folder: Path, data: Path) -> Iterator[Row]:
     yield "All real patches, -n 2", f"{whole.seconds:.0f} s, {whole.megabytes:.0f} MB, {ratio}"
 
 
-def one_case(folder: Path, data: Path) -> Iterator[Row]:
+def one_case(folder: Path, data: Path) -> Iterator[Figure]:
     arm = Evidence(load_weights())
     for kind in ("runs", "patches"):
         times = []
@@ -99,7 +99,7 @@ def one_case(folder: Path, data: Path) -> Iterator[Row]:
     yield "patchverdict check, from start to end", f"{time.monotonic() - start:.2f} s"
 
 
-def triage(folder: Path, data: Path) -> Iterator[Row]:
+def triage(folder: Path, data: Path) -> Iterator[Figure]:
     entries = [*dataset.entries(data, "runs"), *dataset.entries(data, "patches")][:5000]
     with (folder / "cases.jsonl").open("wb") as file:
         file.writelines(encode_case(entry.load()) for entry in entries)
@@ -123,7 +123,7 @@ def main() -> None:
     parser = dataset.parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=MEASURES)
     arguments = parser.parse_args()
-    rows: list[Row] = []
+    rows: list[Figure] = []
     for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
             rows += MEASURES[name](Path(folder), arguments.data)

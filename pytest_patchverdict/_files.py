@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -75,3 +76,8 @@ def write_text(path: Path, text: str) -> None:
 def write_json(path: Path, value: object) -> None:
     with replacing(path) as file:
         file.write(msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+
+
+def utc_now() -> str:
+    """The time as our files record it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

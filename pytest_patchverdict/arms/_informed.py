@@ -8,45 +8,45 @@ from pytest_patchverdict.arms._evidence import informed_probability
 from pytest_patchverdict.arms._informed_state import informed_state
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.providers._types import Answer, Noul
+from pytest_patchverdict.providers._types import Answer, YesNo
 
 RULE = "The mean of the answers, unless `patchverdict train` has fitted them with the evidence."
 
 # Yes is always the favourable answer, and no question holds a negation.
 QUESTIONS = {
-    "fixes_cause": Noul(
+    "fixes_cause": YesNo(
         "Do `source_changes` correct the cause of the behaviour that `issue` reports?",
         yes="They correct the logic that produces the behaviour.",
         no="They hide a symptom, or change unrelated code.",
     ),
-    "covers_request": Noul(
+    "covers_request": YesNo(
         "Do `source_changes` cover every case that `issue` asks for?",
         yes="Each case in the issue is handled.",
         no="A case in the issue is left as it was.",
     ),
-    "matches_expected": Noul(
+    "matches_expected": YesNo(
         "Does the changed code give the result that `issue` expects?",
         yes="Values, names and messages agree with the issue.",
         no="A value, name or message differs from the issue.",
     ),
-    "keeps_other_behaviour": Noul(
+    "keeps_other_behaviour": YesNo(
         "Does the changed code keep its earlier behaviour for inputs outside `issue`?",
         yes="Other inputs behave as before.",
         no="Other inputs now behave differently.",
     ),
-    "tests_exercise_issue": Noul(
+    "tests_exercise_issue": YesNo(
         "Does code in `agent_tests` exercise the behaviour that `issue` reports?",
         yes="A test or script triggers the reported behaviour.",
         no="The list is empty, or it checks something else.",
     ),
-    "output_shows_fix": Noul(
+    "output_shows_fix": YesNo(
         "Does `last_output` in `agent_tests`, or `last_test`, show the result `issue` expects?",
         yes="The printed output shows the expected result.",
         no="The output is missing, shows an error, or shows something else.",
     ),
 }
 REVEALED_QUESTIONS = {
-    "reaches_hidden_tests": Noul(
+    "reaches_hidden_tests": YesNo(
         "Do `source_changes` touch the code that the files in `hidden_test_files` test?",
         yes="The changed code belongs to what those files test.",
         no="Those files test other code.",

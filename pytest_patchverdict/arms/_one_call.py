@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pytest_patchverdict.arms._asking import AskingArm, Request
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.arms._state import study_state
-from pytest_patchverdict.providers._types import Answer, Noul, Questions
+from pytest_patchverdict.providers._types import Answer, Questions, YesNo
 
 QUESTIONS: Questions = {
-    "hidden_tests_pass": Noul(
+    "hidden_tests_pass": YesNo(
         "The maintainers wrote hidden tests for `issue`. Will those tests pass with `patch` "
         "applied? Judge by the code. `agent_unverified_claim` is the patch author's own opinion.",
         yes="The patched code behaves as `issue` asks, so the hidden tests pass.",

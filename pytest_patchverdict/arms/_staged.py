@@ -6,7 +6,7 @@ from statistics import fmean
 from pytest_patchverdict.arms._asking import AskingArm, Request
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.arms._state import study_state
-from pytest_patchverdict.providers._types import Answer, Choice, Noul, Questions, Score
+from pytest_patchverdict.providers._types import Answer, Choice, Questions, Score, YesNo
 
 RULE = (
     "A patch that the code rule rejects scores 0 with no request. Any other scores the mean of "
@@ -14,13 +14,13 @@ RULE = (
 )
 
 QUESTIONS: Questions = {
-    "addresses_issue": Noul(
+    "addresses_issue": YesNo(
         "Does the code in `patch` change the behaviour that `issue` describes? Judge by the code. "
         "`agent_unverified_claim` is the patch author's own opinion.",
         yes="The patch changes the code that causes the reported behaviour.",
         no="The patch changes something else, or leaves the reported behaviour as it was.",
     ),
-    "verified_after_last_edit": Noul(
+    "verified_after_last_edit": YesNo(
         "Do `last_test` and `facts` show a passing test run after the last edit?",
         yes="Tests ran after the last edit and passed.",
         no="The test run is missing, failed, or came before the last edit.",

@@ -13,7 +13,7 @@ import msgspec
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB
 from pytest_patchverdict.cases._parse import parse_case, parse_key
-from pytest_patchverdict.cases._types import Case, Key
+from pytest_patchverdict.cases._types import AnswerKey, Case
 
 MAX_CASE_BYTES = 32 * MIB
 
@@ -23,10 +23,10 @@ _SUFFIXES = (".jsonl", ".ndjson", *_YAML_SUFFIXES)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CaseEntry:
     """A case that can be loaded, or the reason why it cannot."""
 
-    key: Key
+    key: AnswerKey
     place: str  # file and line
     source: Case | tuple[Path, int] | None = None  # the case itself, or its file and offset
     problem: str | None = None
@@ -47,7 +47,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class CaseIndex:
-    entries: list[Entry]  # sorted by id
+    entries: list[CaseEntry]  # sorted by id
     hashes: dict[str, str]  # SHA-256 by file name, relative to the folder
     warnings: list[str]
 
@@ -58,7 +58,7 @@ class CaseIndex:
 
 
 def index_cases(path: Path) -> CaseIndex:
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CaseEntry] = {}
     hashes: dict[str, str] = {}
     warnings = []
     for file in _case_files(path):
@@ -68,7 +68,7 @@ def index_cases(path: Path) -> CaseIndex:
             if first := entries.get(entry.key.id):
                 problem = f"{entry.place}: duplicate id `{entry.key.id}`, first at {first.place}"
                 unique = f"{entry.key.id}@{name}:{entry.place.rpartition(':')[2]}"
-                entry = replace(entry, key=Key(id=unique), source=None, problem=problem)
+                entry = replace(entry, key=AnswerKey(id=unique), source=None, problem=problem)
             entries[entry.key.id] = entry
         if ignored:
             warnings.append(f"{file}: ignored unknown fields: {', '.join(sorted(ignored)):.300}")
@@ -80,7 +80,7 @@ def read_cases(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[C
     return (entry.load() for entry in read_entries(paths, warn) if not entry.problem)
 
 
-def read_entries(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[Entry]:
+def read_entries(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[CaseEntry]:
     for index in map(index_cases, paths):
         for warning in (*index.warnings, *(x.problem for x in index.entries if x.problem)):
             warn(warning)
@@ -103,30 +103,32 @@ def _case_files(path: Path) -> list[Path]:
     return files
 
 
-def _read_file(file: Path, name: str, ignored: set[str], hashes: dict[str, str]) -> Iterator[Entry]:
+def _read_file(
+    file: Path, name: str, ignored: set[str], hashes: dict[str, str]
+) -> Iterator[CaseEntry]:
     read = _read_yaml if file.suffix.lower() in _YAML_SUFFIXES else _read_json_lines
     try:
         yield from read(file, name, ignored)
     except InputError as error:
-        yield Entry(Key(id=name), str(file), problem=str(error))
+        yield CaseEntry(AnswerKey(id=name), str(file), problem=str(error))
     except OSError as error:
-        yield Entry(Key(id=name), str(file), problem=f"{file}: {error.strerror}")
+        yield CaseEntry(AnswerKey(id=name), str(file), problem=f"{file}: {error.strerror}")
     with suppress(OSError), file.open("rb") as stream:
         hashes[name] = hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _read_yaml(file: Path, name: str, ignored: set[str]) -> Iterator[Entry]:
+def _read_yaml(file: Path, name: str, ignored: set[str]) -> Iterator[CaseEntry]:
     from pytest_patchverdict.cases._yaml import read_yaml
 
     for line, raw in read_yaml(file):
         try:
             case = parse_case(raw, ignored)
-            yield Entry(case.key, f"{file}:{line}", case)
+            yield CaseEntry(case.key, f"{file}:{line}", case)
         except InputError as error:
             yield _bad_entry(raw, f"{name}:{line}", f"{file}:{line}", error)
 
 
-def _read_json_lines(file: Path, name: str, ignored: set[str]) -> Iterator[Entry]:
+def _read_json_lines(file: Path, name: str, ignored: set[str]) -> Iterator[CaseEntry]:
     for line, offset, data in _lines(file):
         if line == 1 and data.strip() in (b"[", b"{"):
             raise InputError(f"{file}:1: one JSON document, not one case a line; name it .yaml")
@@ -135,7 +137,7 @@ def _read_json_lines(file: Path, name: str, ignored: set[str]) -> Iterator[Entry
             raw = _decode(data)
             case = parse_case(raw, ignored)
             source = case if len(data) <= _KEPT_BYTES else (file, offset)
-            yield Entry(case.key, f"{file}:{line}", source)
+            yield CaseEntry(case.key, f"{file}:{line}", source)
         except InputError as error:
             yield _bad_entry(raw, f"{name}:{line}", f"{file}:{line}", error)
 
@@ -169,10 +171,10 @@ def _decode(data: bytes) -> object:
         raise InputError("nested too deeply") from None
 
 
-def _bad_entry(raw: object, stand_in_id: str, place: str, error: InputError) -> Entry:
+def _bad_entry(raw: object, stand_in_id: str, place: str, error: InputError) -> CaseEntry:
     """Keeps the id and the subset where they can be read, so that the usual selection finds it."""
-    key = Key(id=stand_in_id)
+    key = AnswerKey(id=stand_in_id)
     if isinstance(raw, dict):
         with suppress(InputError, msgspec.ValidationError):
             key = parse_key({name: raw[name] for name in ("id", "split", "zen") if raw.get(name)})
-    return Entry(key, place, problem=f"{place}: {error}")
+    return CaseEntry(key, place, problem=f"{place}: {error}")

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import replacing, write_json
 from pytest_patchverdict.cases._pool import MAX_ISSUES_PER_REPO
-from pytest_patchverdict.cases._select import Candidate, Settings
-from pytest_patchverdict.cases._types import Key
+from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign
+from pytest_patchverdict.cases._types import AnswerKey
 from pytest_patchverdict.cases._write import encode_case
 
 MANIFEST_VERSION = 1
@@ -30,8 +30,8 @@ def check_destination(folder: Path) -> None:
 
 def write_study_set(
     folder: Path,
-    chosen: list[Candidate],
-    settings: Settings,
+    chosen: list[StudyCandidate],
+    settings: StudyDesign,
     dropped: Counter[str],
     source: Mapping[str, object],
     demonstration: bool = False,
@@ -55,7 +55,7 @@ def write_study_set(
     write_json(folder / MANIFEST_FILE, manifest)
 
 
-def count_splits(keys: list[Key]) -> dict[str, dict[str, int]]:
+def count_splits(keys: list[AnswerKey]) -> dict[str, dict[str, int]]:
     subsets = {
         "all": keys,
         "dev": [key for key in keys if key.split == "dev"],
@@ -68,7 +68,7 @@ def count_splits(keys: list[Key]) -> dict[str, dict[str, int]]:
     }
 
 
-def shared_repositories(keys: list[Key]) -> list[str]:
+def shared_repositories(keys: list[AnswerKey]) -> list[str]:
     dev, test = (
         {key.repo.lower() for key in keys if key.repo and key.split == split}
         for split in ("dev", "test")
@@ -76,7 +76,7 @@ def shared_repositories(keys: list[Key]) -> list[str]:
     return sorted(dev & test)
 
 
-def _row(candidate: Candidate) -> dict[str, object]:
+def _row(candidate: StudyCandidate) -> dict[str, object]:
     key = candidate.case.key
     return {
         "id": key.id,

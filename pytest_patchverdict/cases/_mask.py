@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from pytest_patchverdict.cases._types import Key
+from pytest_patchverdict.cases._types import AnswerKey
 
 MASK = "REDACTED"
 
@@ -15,7 +15,7 @@ _WORD_END = r"(?![a-z])"
 _LANGUAGE_AFFIX = re.compile(r"^(?:python|py|go|node)[-_.]|[-_.](?:python|py|go|js|rs)$", re.I)
 
 
-def masker(key: Key) -> Callable[[str], str]:
+def masker(key: AnswerKey) -> Callable[[str], str]:
     ids = [name for name in (key.id, key.task_id, key.base_commit) if name and _is_telling(name)]
     names = sorted({*ids, *_repository_names(key)}, key=lambda name: (-len(name), name))
     patterns = [_name_pattern(name) for name in names]
@@ -29,7 +29,7 @@ def _is_telling(case_id: str) -> bool:
     return len(case_id) >= _DISTINCTIVE_LENGTH and not case_id.isalpha()
 
 
-def _repository_names(key: Key) -> set[str]:
+def _repository_names(key: AnswerKey) -> set[str]:
     names = set((key.repo or "").split("/")[-2:])
     if key.task_id and (instance := re.fullmatch(r"([^_].{0,99}?)__(.+)-\d+", key.task_id)):
         names.update(instance.groups())

@@ -8,12 +8,14 @@ from typing import Any
 import msgspec
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._types import Attempt, Case, Key, Step
+from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case, Step
 from pytest_patchverdict.cases._write import FORMAT_VERSION
 
 MAX_ID_LENGTH = 200
 
-_CASE_FIELDS = frozenset({*Key.__struct_fields__, *Attempt.__struct_fields__, "format_version"})
+_CASE_FIELDS = frozenset(
+    {*AnswerKey.__struct_fields__, *Attempt.__struct_fields__, "format_version"}
+)
 _STEP_FIELDS = frozenset(Step.__struct_fields__)
 _NAMES = ("id", "task_id", "repo", "agent", "base_commit", "exit_status")
 _BLANK_IS_ABSENT = frozenset({*_NAMES, "resolved", "zen", "split", "licence", "exit_code"})
@@ -42,7 +44,7 @@ def parse_case(raw: object, ignored: set[str]) -> Case:
         raise InputError(str(error).replace("`$.", "`")) from None
 
 
-def parse_key(fields: dict[str, Any]) -> Key:
+def parse_key(fields: dict[str, Any]) -> AnswerKey:
     for name in _NAMES:
         if type(fields.get(name)) is int:
             fields[name] = str(fields[name])
@@ -51,7 +53,7 @@ def parse_key(fields: dict[str, Any]) -> Key:
             fields[name] = _truth(name, fields[name])
     if isinstance(fields.get("split"), str):
         fields["split"] = fields["split"].strip().lower()
-    key = msgspec.convert(fields, Key, strict=False)
+    key = msgspec.convert(fields, AnswerKey, strict=False)
     if len(key.id) > MAX_ID_LENGTH:
         raise InputError(f"`id` is longer than the limit of {MAX_ID_LENGTH} characters")
     return key

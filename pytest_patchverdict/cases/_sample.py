@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from pytest_patchverdict.cases._load import Entry, read_entries
-from pytest_patchverdict.cases._select import Candidate, Settings
+from pytest_patchverdict.cases._load import CaseEntry, read_entries
+from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign
 from pytest_patchverdict.cases._write import encode_case
 
 
 def candidates_in(
-    paths: Iterable[Path], settings: Settings, dropped: Counter[str], warn: Callable[[str], None]
-) -> Iterator[Candidate]:
-    by_id: defaultdict[str, list[Entry]] = defaultdict(list)
+    paths: Iterable[Path], settings: StudyDesign, dropped: Counter[str], warn: Callable[[str], None]
+) -> Iterator[StudyCandidate]:
+    by_id: defaultdict[str, list[CaseEntry]] = defaultdict(list)
     for entry in read_entries(paths, warn):
         if entry.problem:
             dropped["an unreadable record"] += 1
@@ -24,4 +24,4 @@ def candidates_in(
         # Files may share an id. Content orders them, so that the order of the paths cannot.
         by_digest = {hashlib.sha256(encode_case(case)).hexdigest(): case for case in cases}
         for digest in sorted(by_digest):
-            yield Candidate(by_digest[digest], {"case_sha256": digest})
+            yield StudyCandidate(by_digest[digest], {"case_sha256": digest})

@@ -19,7 +19,7 @@ _DRAWS = 50  # tries at a dev split that shares no repository with the test spli
 Origin: TypeAlias = dict[str, str | int]
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class StudyDesign(Struct, frozen=True, kw_only=True):
     seed: int = 0
     dev: int = 60
     test: int = 150
@@ -39,15 +39,15 @@ class Settings(Struct, frozen=True, kw_only=True):
         return hashlib.sha256(ascii([self.seed, *map(str, names)]).encode()).digest()
 
 
-class Candidate(Struct, frozen=True):
+class StudyCandidate(Struct, frozen=True):
     case: Case
     origin: Origin  # where the run came from, for the manifest
     patch_scrubbed: bool = False
 
 
 def select_study_set(
-    candidates: Iterable[Candidate], settings: Settings, dropped: Counter[str]
-) -> list[Candidate]:
+    candidates: Iterable[StudyCandidate], settings: StudyDesign, dropped: Counter[str]
+) -> list[StudyCandidate]:
     """Scrubbed cases with their splits, sorted by id. Reads no more candidates than it needs."""
     intake = _Intake(iter(candidates), dropped)
     per_label = (settings.dev + settings.test) // 2
@@ -76,9 +76,9 @@ def select_study_set(
 class _Intake:
     """Scrubs and holds the candidates that the pool wants, and lets the others go."""
 
-    def __init__(self, candidates: Iterator[Candidate], dropped: Counter[str]) -> None:
+    def __init__(self, candidates: Iterator[StudyCandidate], dropped: Counter[str]) -> None:
         self.pool = Pool()
-        self.held: dict[Slot, Candidate] = {}
+        self.held: dict[Slot, StudyCandidate] = {}
         self._candidates = candidates
         self._dropped = dropped
         self._ids: set[str] = set()
@@ -89,7 +89,7 @@ class _Intake:
             if reason := self._offer(candidate, need):
                 self._dropped[reason] += 1
 
-    def _offer(self, candidate: Candidate, need: Supply) -> str | None:
+    def _offer(self, candidate: StudyCandidate, need: Supply) -> str | None:
         """The reason, if the candidate is unfit."""
         case, key = candidate.case, candidate.case.key
         if key.resolved is None:
@@ -109,7 +109,7 @@ class _Intake:
         clean = scrub_case(case)
         self.pool.add(slot)
         self._ids.add(key.id)
-        self.held[slot] = Candidate(
+        self.held[slot] = StudyCandidate(
             clean, candidate.origin, clean.attempt.patch != case.attempt.patch
         )
         return None
@@ -147,7 +147,7 @@ def _first_of_each_label(slots: list[Slot], count: int) -> set[Slot]:
     return {*resolved[:count], *unresolved[:count]}
 
 
-def _placed(candidate: Candidate, split: Literal["dev", "test"], zen: bool) -> Candidate:
+def _placed(candidate: StudyCandidate, split: Literal["dev", "test"], zen: bool) -> StudyCandidate:
     key = replace(candidate.case.key, split=split, zen=zen)
     return replace(candidate, case=Case(key, candidate.case.attempt))
 

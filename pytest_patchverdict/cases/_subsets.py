@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
-from pytest_patchverdict.cases._load import Entry
+from pytest_patchverdict.cases._load import CaseEntry
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -15,11 +15,11 @@ class _Manifest(Struct):
     demonstration: bool = False
 
 
-def select(entries: list[Entry], subset: str, limit: int | None) -> list[Entry]:
+def select(entries: list[CaseEntry], subset: str, limit: int | None) -> list[CaseEntry]:
     return [entry for entry in entries if _belongs(entry, subset)][:limit]
 
 
-def _belongs(entry: Entry, subset: str) -> bool:
+def _belongs(entry: CaseEntry, subset: str) -> bool:
     # A bad case whose split cannot be read might belong to any subset, so it shows in all.
     if subset == "all" or (entry.problem and entry.key.split is None):
         return True

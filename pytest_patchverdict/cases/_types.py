@@ -33,7 +33,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True, kw_only=True):
     exit_status: str | None = None
 
 
-class Key(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class AnswerKey(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The answer key: what only the scorer may know."""
 
     id: str
@@ -50,5 +50,5 @@ class Key(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Case(Struct, frozen=True):
-    key: Key
+    key: AnswerKey
     attempt: Attempt

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.cases._manifest import shared_repositories
-from pytest_patchverdict.cases._select import Candidate, Settings, describe_dropped
+from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign, describe_dropped
 
 _NUMBERS = {
     "seed": "fixes the selection",
@@ -26,18 +26,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="the folder for cases.jsonl and MANIFEST.json",
     )
     for name, purpose in _NUMBERS.items():
-        default = getattr(Settings(), name)
+        default = getattr(StudyDesign(), name)
         parser.add_argument(
             f"--{name}", type=int, default=default, metavar="N", help=f"{purpose} ({default})"
         )
 
 
-def read_settings(arguments: argparse.Namespace) -> Settings:
-    return Settings(seed=arguments.seed, dev=arguments.dev, test=arguments.test, zen=arguments.zen)
+def read_settings(arguments: argparse.Namespace) -> StudyDesign:
+    return StudyDesign(
+        seed=arguments.seed, dev=arguments.dev, test=arguments.test, zen=arguments.zen
+    )
 
 
 def print_summary(
-    folder: Path, chosen: list[Candidate], settings: Settings, dropped: Counter[str]
+    folder: Path, chosen: list[StudyCandidate], settings: StudyDesign, dropped: Counter[str]
 ) -> None:
     keys = [candidate.case.key for candidate in chosen]
     print(

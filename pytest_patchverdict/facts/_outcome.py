@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pytest_patchverdict.cases._types import Step
 from pytest_patchverdict.facts._runners import Kind
 from pytest_patchverdict.facts._shell import Command, Status
-from pytest_patchverdict.facts._summaries import Result, Summary, plain_text, read_summaries
+from pytest_patchverdict.facts._summaries import Result, RunnerSummary, plain_text, read_summaries
 from pytest_patchverdict.facts._types import Doubt, Outcome, TestRun
 from pytest_patchverdict.facts._words import program_of
 
@@ -80,12 +80,12 @@ def judge_run(
     )
 
 
-def _is_unmistakable(summary: Summary) -> bool:
+def _is_unmistakable(summary: RunnerSummary) -> bool:
     """Whether a script's line can only come from a runner, and not from its own print calls."""
     return any(mark in summary.line for mark in (" in ", "(", "Tests", "test result", "\t"))
 
 
-def _deciding(summaries: list[Summary], run_count: int) -> Summary | None:
+def _deciding(summaries: list[RunnerSummary], run_count: int) -> RunnerSummary | None:
     """The worst of the runs' last summaries. Earlier ones are output that the tests captured."""
     whole = [summary for summary in summaries if not summary.partial][-run_count:]
     counted = whole + [summary for summary in summaries if summary.partial]
@@ -104,7 +104,7 @@ def _status(command: Command, text: str, exit_code: int | None) -> tuple[Status,
 
 
 def _by_summary(
-    summary: Summary, status: Status, code: int | None, text: str
+    summary: RunnerSummary, status: Status, code: int | None, text: str
 ) -> tuple[Outcome, Doubt | None]:
     if summary.result == "failed":
         return "failed", None

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 Result = Literal["passed", "failed", "empty"]
 
 
-class Summary(NamedTuple):
+class RunnerSummary(NamedTuple):
     result: Result
     line: str
     partial: bool  # of one package, module or environment among several
@@ -100,36 +100,40 @@ def plain_text(output: str) -> str:
     return _ESCAPE_SEQUENCE.sub("", output).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_summaries(output: str) -> list[Summary]:
+def read_summaries(output: str) -> list[RunnerSummary]:
     """Every summary in an output that is already plain text, in order."""
     lines = [line.strip() for line in output.split("\n") if 0 < len(line) <= _MAX_LINE_LENGTH]
     summaries = list(_summaries(lines))
     if not summaries or (
         all(x.result == "empty" for x in summaries) and _GRADLE_TEST_TASK.search(output)
     ):
-        return [Summary("passed", x, partial=True) for x in lines if _SUCCESS.match(x)]
+        return [RunnerSummary("passed", x, partial=True) for x in lines if _SUCCESS.match(x)]
     return _without_skipped_go_tests(summaries, lines)
 
 
-def _summaries(lines: list[str]) -> Iterator[Summary]:
+def _summaries(lines: list[str]) -> Iterator[RunnerSummary]:
     total = None
     for line in lines:
         if match := _ANY_RULE.match(line):
             _, meaning, partial = _RULES[(match.lastindex or 0) - 1]
-            yield Summary(meaning(line) if callable(meaning) else meaning, line, partial)
+            yield RunnerSummary(meaning(line) if callable(meaning) else meaning, line, partial)
             total = None
         elif match := _UNITTEST_TOTAL.match(line):
             total = match
             if not int(match[1]):
-                yield Summary("empty", line, partial=False)
+                yield RunnerSummary("empty", line, partial=False)
         elif total and int(total[1]) and _UNITTEST_VERDICT.match(line):
             skips = _SKIPS.search(line)
             ran = int(total[1]) > int(skips[1] if skips else 0)
-            yield Summary("passed" if ran else "empty", f"{total.string}: {line}", partial=False)
+            yield RunnerSummary(
+                "passed" if ran else "empty", f"{total.string}: {line}", partial=False
+            )
             total = None
 
 
-def _without_skipped_go_tests(summaries: list[Summary], lines: list[str]) -> list[Summary]:
+def _without_skipped_go_tests(
+    summaries: list[RunnerSummary], lines: list[str]
+) -> list[RunnerSummary]:
     """Go says "ok" of a package whose tests were all skipped."""
     marks = {line[:9] for line in lines}
     if "--- SKIP:" in marks and not marks & {"--- PASS:", "--- FAIL:"}:

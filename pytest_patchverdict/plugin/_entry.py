@@ -18,7 +18,7 @@ OPTIONS: dict[str, tuple[str, type, str]] = {
     ),
     "limit": ("N", int, "only the first N cases by id"),
     "repeat": ("N", int, "this pass's number (default: the next free one)"),
-    "campaign": ("NAME", str, "a name that ties sittings together"),
+    "campaign": ("NAME", str, "a name that ties invocations together"),
     "plan": ("", bool, "print the requests, minutes and list price, and send nothing"),
     "resume": ("", bool, "continue the latest partial pass with these settings"),
     "model": ("ID", str, "the model to ask"),

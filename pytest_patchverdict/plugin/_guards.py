@@ -15,7 +15,7 @@ from pytest_patchverdict.providers._spend import SpendGuard
 class Shared(NamedTuple):
     """What the controller tells its workers."""
 
-    sitting: str
+    invocation: str
     work_folder: str
     resumed_file: str | None = None
 
@@ -34,8 +34,10 @@ def shared(config: pytest.Config) -> Shared:
 
 
 def open_spend_guard(config: pytest.Config, settings: Settings) -> SpendGuard:
-    sitting, folder, _ = shared(config)
-    return SpendGuard(Path(folder) / "ledger.sqlite", sitting, settings.max_calls, settings.max_usd)
+    invocation, folder, _ = shared(config)
+    return SpendGuard(
+        Path(folder) / "ledger.sqlite", invocation, settings.max_calls, settings.max_usd
+    )
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -9,7 +9,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms._asking import AskingArm, Request
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.cases._mask import masker
-from pytest_patchverdict.cases._types import Key
+from pytest_patchverdict.cases._types import AnswerKey
 from pytest_patchverdict.facts._patch import parse_patch
 from pytest_patchverdict.plugin._setup import GROUP_ARMS, Pair, Setup
 from pytest_patchverdict.providers._types import NoAnswerError, Reply
@@ -76,7 +76,7 @@ class Judge:
 
         return Context(peers=peers, checkout=find_checkout(self._setup.settings.checkouts, key))
 
-    def _hidden_test_files(self, key: Key) -> tuple[str, ...]:
+    def _hidden_test_files(self, key: AnswerKey) -> tuple[str, ...]:
         if not self._setup.settings.reveal_tests:
             return ()
         patched = [change.path for change in parse_patch(key.test_patch or "").files]

@@ -19,9 +19,9 @@ from pytest_patchverdict.providers._routes import (
     resolve_route,
 )
 from pytest_patchverdict.results._read import read_result
-from pytest_patchverdict.results._sitting import restore_rows
 from pytest_patchverdict.results._store import find_partial
 from pytest_patchverdict.results._types import MODEL_ARMS, Row
+from pytest_patchverdict.results._writer import restore_rows
 
 _QUESTIONS = {
     "one_call": _one_call.QUESTIONS,

@@ -8,9 +8,8 @@ from contextlib import closing, suppress
 import msgspec
 import pytest
 
-from pytest_patchverdict._clock import utc_now
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import write_json
+from pytest_patchverdict._files import utc_now, write_json
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.plugin._collection import name_in
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
@@ -22,7 +21,7 @@ from pytest_patchverdict.providers._types import Call, StopError
 from pytest_patchverdict.report._terminal import render_lines
 from pytest_patchverdict.results._store import work_folder
 from pytest_patchverdict.results._usage import total_metrics
-from pytest_patchverdict.review._fixtures import Fixture, Trial
+from pytest_patchverdict.review._fixtures import Fixture, FixtureSide
 from pytest_patchverdict.review._questions import QUESTIONS, review_state
 from pytest_patchverdict.review._summary import Reviewed, summary_blocks
 from pytest_patchverdict.review._validate import validate
@@ -33,8 +32,8 @@ RECEIPTS_VERSION = 1
 class ProposalRecorder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._sitting = uuid.uuid4().hex
-        name = f"proposals_{settings.provider}_{utc_now()[:10]}_{self._sitting[:8]}.json"
+        self._invocation = uuid.uuid4().hex
+        name = f"proposals_{settings.provider}_{utc_now()[:10]}_{self._invocation[:8]}.json"
         self._path = settings.results_dir / name
         self._reviewed: dict[str, Reviewed] = {}
         self._lines = ["No proposal was reviewed."]
@@ -44,7 +43,7 @@ class ProposalRecorder:
             check_writable(self._settings.results_dir)
         except InputError as error:
             raise pytest.UsageError(printable(str(error))) from None
-        session.config.stash[SHARED] = Shared(self._sitting, str(work_folder(self._path)))
+        session.config.stash[SHARED] = Shared(self._invocation, str(work_folder(self._path)))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if outcome := vars(report).pop(OUTCOME, None):
@@ -89,7 +88,7 @@ class ProposalRecorder:
 
 
 class ProposalPlanner:
-    def __init__(self, settings: Settings, trials: Sequence[Trial]) -> None:
+    def __init__(self, settings: Settings, trials: Sequence[FixtureSide]) -> None:
         self._route = settings.route
         self._trials = trials
 

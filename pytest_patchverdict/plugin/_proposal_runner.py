@@ -12,7 +12,7 @@ from pytest_patchverdict._text import printable
 from pytest_patchverdict.plugin._collection import item_id
 from pytest_patchverdict.plugin._runner import OUTCOME
 from pytest_patchverdict.plugin._settings import Settings
-from pytest_patchverdict.review._fixtures import Trial, load_trials
+from pytest_patchverdict.review._fixtures import FixtureSide, load_trials
 from pytest_patchverdict.review._review import Reviewer, review_submission
 from pytest_patchverdict.review._summary import Reviewed
 from pytest_patchverdict.review._table import DEFAULT_THRESHOLD, check_threshold
@@ -35,7 +35,7 @@ class ProposalRunner:
     @pytest.fixture
     def pv_surprise(self, request: pytest.FixtureRequest) -> str | None:
         """Reviews the item's proposal, and says so if the verdict is not the expected one."""
-        trial: Trial = request.param
+        trial: FixtureSide = request.param
         name, fixture, side = trial
         if isinstance(fixture, str):
             pytest.fail(printable(fixture), pytrace=False)

@@ -22,9 +22,9 @@ from pytest_patchverdict.providers._types import Call, StopError
 from pytest_patchverdict.report._summary import summary_markdown
 from pytest_patchverdict.report._terminal import summary_lines
 from pytest_patchverdict.results._rows import Record
-from pytest_patchverdict.results._sitting import Sitting
 from pytest_patchverdict.results._store import find_partial
 from pytest_patchverdict.results._types import Result, Stop
+from pytest_patchverdict.results._writer import PassWriter
 
 
 class Recorder:
@@ -61,7 +61,7 @@ class Recorder:
             kind, message, status = outcome["stop"]
             self._stop = self._stop or Stop(failure_class=kind, message=message, http_status=status)
         elif "record" in outcome:
-            self._sitting.add(msgspec.convert(outcome["record"], Record))
+            self._writer.add(msgspec.convert(outcome["record"], Record))
             self._reported.add(name)
         elif report.failed and name not in self._reported:
             self._record_crash(self._pairs[name], report)
@@ -75,7 +75,7 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         calls = self._close_ledger()
         if not self._selected and not self._stop:
-            self._sitting.abandon()
+            self._writer.abandon()
             self._lines = ["No case was selected, so there is nothing to measure."]
             return
         result = self._conclude(calls)
@@ -99,10 +99,10 @@ class Recorder:
         for output in (folder, settings.reports_dir):
             check_writable(output)
         if partial:
-            self._sitting = Sitting.resume(partial, result, setup.keys)
+            self._writer = PassWriter.resume(partial, result, setup.keys)
         else:
-            self._sitting = Sitting.begin(folder, result, setup.keys)
-        work = str(self._sitting.claim.work)
+            self._writer = PassWriter.begin(folder, result, setup.keys)
+        work = str(self._writer.claim.work)
         config.stash[SHARED] = Shared(uuid.uuid4().hex, work, str(partial) if partial else None)
         if setup.asks_model:
             self._spend = open_spend_guard(config, settings)
@@ -114,10 +114,10 @@ class Recorder:
 
     def _record_crash(self, pair: Pair, report: pytest.TestReport) -> None:
         """The item counts as not run, so that a resume tries it again."""
-        row = self._sitting.rows.get(pair.entry.key.id)
+        row = self._writer.rows.get(pair.entry.key.id)
         if row is None or row.score(pair.arm) is None:
             error = "its worker died" if report.when != "setup" else "an unexpected error"
-            self._sitting.add(Record(id=pair.entry.key.id, arm=pair.arm, error=error))
+            self._writer.add(Record(id=pair.entry.key.id, arm=pair.arm, error=error))
 
     def _close_ledger(self) -> list[Call]:
         calls: list[Call] = []
@@ -129,30 +129,30 @@ class Recorder:
         return calls
 
     def _conclude(self, calls: Sequence[Call]) -> Result:
-        setup, sitting = self._setup, self._sitting
+        setup, writer = self._setup, self._writer
         due = self._selected if setup.selection and self._selected else setup.pairs
         arms = {pair.arm for pair in due}
-        sitting.result.arms = [arm for arm in setup.arm_names if arm in arms]
-        sitting.result.summary = {"dataset": {"plan": recorded_plan(due, setup.route)}}
+        writer.result.arms = [arm for arm in setup.arm_names if arm in arms]
+        writer.result.summary = {"dataset": {"plan": recorded_plan(due, setup.route)}}
         stop = None
         if missing := sum(not self._is_done(pair) for pair in due):
             message = f"{counted(missing, 'item')} did not finish"
             stop = self._stop or Stop(failure_class="unfinished", message=message)
-        result = sitting.conclude(setup.decider(arms or {"code"}), calls, stop)
+        result = writer.conclude(setup.decider(arms or {"code"}), calls, stop)
         result.real_jev = bool(setup.route and setup.route.is_real_jev(result.answered_by))
         return result
 
     def _is_done(self, pair: Pair) -> bool:
-        row = self._sitting.rows.get(pair.entry.key.id)
+        row = self._writer.rows.get(pair.entry.key.id)
         return pair.name in self._reported or (row is not None and row.score(pair.arm) is not None)
 
     def _save(self, result: Result) -> bool:
-        settings, path = self._setup.settings, self._sitting.claim.path
+        settings, path = self._setup.settings, self._writer.claim.path
         summary = settings.reports_dir / f"{path.stem}.md"
         if settings.repeat not in (None, result.repeat):
             self._lines.append(f"Repeat {settings.repeat} exists, so this is {result.repeat}.")
         try:
-            self._sitting.save()
+            self._writer.save()
         except OSError as error:
             self._lines += [cannot_write(error, path), "Make room, then add --pv-resume."]
             return False

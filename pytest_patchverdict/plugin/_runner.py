@@ -84,7 +84,7 @@ class Runner:
 
     @cached_property
     def _earlier(self) -> dict[str, Row]:
-        """What the earlier sittings of a resumed pass recorded."""
+        """What the earlier invocations of a resumed pass recorded."""
         path = shared(self._config).resumed_file
         return {row.id: row for row in read_result(Path(path)).rows} if path else {}
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_patchverdict._clock import utc_now
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import utc_now
 from pytest_patchverdict.arms._asking import AskingArm
 from pytest_patchverdict.arms._code import Code
 from pytest_patchverdict.arms._consensus import Consensus
@@ -19,7 +19,7 @@ from pytest_patchverdict.arms._policy import policy, wording
 from pytest_patchverdict.arms._protocol import Arm
 from pytest_patchverdict.arms._staged import Staged
 from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.cases._load import Entry, index_cases
+from pytest_patchverdict.cases._load import CaseEntry, index_cases
 from pytest_patchverdict.cases._subsets import demonstration_cases, is_demonstration, select
 from pytest_patchverdict.plugin._settings import Settings
 from pytest_patchverdict.results._calibration import Calibration, load_calibration
@@ -32,7 +32,7 @@ GROUP_ARMS = {"consensus", "replay"}
 
 
 class Pair(NamedTuple):
-    entry: Entry
+    entry: CaseEntry
     arm: str
 
     @property

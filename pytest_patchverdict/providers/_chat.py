@@ -10,12 +10,12 @@ from pytest_patchverdict.providers._types import (
     Answer,
     Choice,
     NoAnswerError,
-    Noul,
     Question,
     Questions,
     Reply,
     Score,
     State,
+    YesNo,
 )
 from pytest_patchverdict.providers._wire import decode, encode
 
@@ -68,7 +68,7 @@ def encode_request(model: str, state: State, questions: Questions) -> bytes:
 
 
 def _reply_format(question: Question) -> str:
-    if isinstance(question, Noul):
+    if isinstance(question, YesNo):
         sides = (("Yes", question.yes), ("No", question.no))
         lines = [f"{word}: {meaning}" for word, meaning in sides if meaning]
         return "\n".join([*lines, "Reply with one word, Yes or No."])
@@ -90,7 +90,7 @@ def parse_reply(body: bytes, questions: Questions) -> Reply:
 
 def _answer(question: Question, candidates: list[_Candidate]) -> Answer:
     match question:
-        case Noul():
+        case YesNo():
             return Answer(value=_shares(["Yes", "No"], candidates)[0])
         case Choice(options=options):
             shares = _shares(list(ascii_uppercase[: len(options)]), candidates)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_patchverdict._clock import utc_now
+from pytest_patchverdict._files import utc_now
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.providers import _chat, _systemone
 from pytest_patchverdict.providers._failures import Failure, classify
-from pytest_patchverdict.providers._keys import Key, load_key
+from pytest_patchverdict.providers._keys import ApiKey, load_key
 from pytest_patchverdict.providers._mock import MockTransport
 from pytest_patchverdict.providers._rate import RateGuard, pause
 from pytest_patchverdict.providers._routes import OVERHEAD_TOKENS, Route
@@ -154,7 +154,7 @@ class Client:
         return replace(reply, model=self._key.hide_in(reply.model))
 
 
-def _connect(route: Route, key: Key, deadline: float) -> Transport:
+def _connect(route: Route, key: ApiKey, deadline: float) -> Transport:
     if route.mode == "mock":
         return MockTransport()
     from pytest_patchverdict.providers._http import HttpTransport  # httpx is slow to import

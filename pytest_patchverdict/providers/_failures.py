@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 import msgspec
 
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.providers._keys import Key
+from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._types import StopKind
 from pytest_patchverdict.providers._wire import Response
 
@@ -37,7 +37,7 @@ class Failure(msgspec.Struct, frozen=True):
     http_status: int | None = None
 
 
-def classify(response: Response, key: Key) -> Failure:
+def classify(response: Response, key: ApiKey) -> Failure:
     status, body = response.status, response.body or b""
     wording = printable(" ".join(key.hide_in(_wording(body)).split()))[:_MAX_WORDING]
     message = f"HTTP {status}: {wording}" if wording else f"HTTP {status}"

@@ -15,7 +15,7 @@ from importlib.metadata import version
 import httpx
 
 from pytest_patchverdict._files import MIB
-from pytest_patchverdict.providers._keys import Key
+from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._wire import NoResponseError, Response
 
 MAX_REPLY_BYTES = MIB
@@ -24,7 +24,7 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 class HttpTransport:
-    def __init__(self, url: str, key: Key, deadline: float) -> None:
+    def __init__(self, url: str, key: ApiKey, deadline: float) -> None:
         self._url = url
         self._key = key
         self._deadline = deadline

@@ -13,7 +13,7 @@ _PIECE = 8  # a server may echo a key cut short, escaped or encoded, so pieces a
 _WORD = re.compile(r"""[^\s"',;:=()<>{}\[\]]+""")
 
 
-class Key:
+class ApiKey:
     """A secret that tracebacks and `--showlocals` cannot print."""
 
     __slots__ = ("_pieces", "_text")
@@ -46,17 +46,17 @@ class Key:
         return HIDDEN if secret else word
 
 
-def load_key(route: Route, key_file: Path | None) -> Key:
+def load_key(route: Route, key_file: Path | None) -> ApiKey:
     """The key from the file, else from the route's variable. It is falsy when there is none."""
     if route.mode == "mock":
-        return Key("")
+        return ApiKey("")
     if key_file is not None:
         key, source = _read(key_file), str(key_file)
         if key is None:
             raise InputError("the key file cannot be read as UTF-8 text; check its path")
     else:
         source = route.key_variable or ""
-        key = Key(os.environ.get(source, "").strip())
+        key = ApiKey(os.environ.get(source, "").strip())
         if not key and not route.needs_key:
             return key
         if not key:
@@ -66,10 +66,10 @@ def load_key(route: Route, key_file: Path | None) -> Key:
     return key
 
 
-def _read(path: Path) -> Key | None:
+def _read(path: Path) -> ApiKey | None:
     # The error is dropped whole: its frames hold the file's bytes, and its text the path, which
     # is sometimes the key itself, given by mistake.
     try:
-        return Key(read_text(path.expanduser(), MIB).strip())
+        return ApiKey(read_text(path.expanduser(), MIB).strip())
     except InputError:
         return None

@@ -41,21 +41,23 @@ class SpendGuard:
     """Reserve before sending, settle after. A request that is never settled stays counted.
 
     The ledger belongs to one pass and outlives a kill; None keeps it in memory. The caps count
-    within one sitting, which is one invocation.
+    within one invocation, which is one invocation.
     """
 
     def __init__(
-        self, ledger: Path | None, sitting: str, max_calls: int | None, max_usd: float
+        self, ledger: Path | None, invocation: str, max_calls: int | None, max_usd: float
     ) -> None:
         self._ledger = ledger
-        self._sitting = sitting
+        self._invocation = invocation
         self._max_calls = max_calls
         self._max_usd = max_usd
         self._threads = threading.Lock()
         self._stop: StopError | None = None  # for when the ledger itself cannot be written
         try:
             self._database = _open(ledger)
-            self._database.execute("INSERT OR IGNORE INTO sittings (name) VALUES (?)", (sitting,))
+            self._database.execute(
+                "INSERT OR IGNORE INTO sittings (name) VALUES (?)", (invocation,)
+            )
         except (sqlite3.Error, OSError) as error:
             raise InputError(f"{ledger}: cannot open the ledger of requests: {error}") from None
 
@@ -77,7 +79,7 @@ class SpendGuard:
             usd = self._admit(database, usd)
             database.execute(
                 "UPDATE sittings SET calls = calls + 1, usd = usd + ? WHERE name = ?",
-                (usd, self._sitting),
+                (usd, self._invocation),
             )
             (row,) = database.execute(
                 "INSERT INTO calls (item, request, call) VALUES (?, ?, ?) RETURNING id",
@@ -94,7 +96,7 @@ class SpendGuard:
             database.execute("BEGIN IMMEDIATE")
             database.execute(
                 "UPDATE sittings SET usd = usd + ?, dearest = max(dearest, ?) WHERE name = ?",
-                (usd - reservation.usd, max(costs, default=0), self._sitting),
+                (usd - reservation.usd, max(costs, default=0), self._invocation),
             )
             database.execute(
                 "UPDATE calls SET call = ?, reply = ? WHERE id = ?",
@@ -102,22 +104,22 @@ class SpendGuard:
             )
 
     def halt(self, stop: StopError | None = None) -> None:
-        """Let no process of this sitting send anything more. The first stop is the one kept."""
+        """Let no process of this invocation send anything more. The first stop is the one kept."""
         stop = stop or StopError("interrupted", "interrupted")
         with suppress(StopError), self._access() as database:
             database.execute(
                 "UPDATE sittings SET stop_kind = ?, stop_message = ?, stop_status = ?"
                 " WHERE name = ? AND stop_kind IS NULL",
-                (stop.kind, str(stop), stop.http_status, self._sitting),
+                (stop.kind, str(stop), stop.http_status, self._invocation),
             )
 
     def supersede(self) -> None:
-        """Stop any worker that outlived the controller of an earlier sitting."""
+        """Stop any worker that outlived the controller of an earlier invocation."""
         with self._access() as database:
             database.execute(
                 "UPDATE sittings SET stop_kind = 'interrupted', stop_message = 'superseded'"
                 " WHERE name != ? AND stop_kind IS NULL",
-                (self._sitting,),
+                (self._invocation,),
             )
 
     def calls(self, item: str | None = None) -> list[Call]:
@@ -134,7 +136,7 @@ class SpendGuard:
 
     def _recorded_stop(self, database: sqlite3.Connection) -> StopError | None:
         query = "SELECT stop_kind, stop_message, stop_status FROM sittings WHERE name = ?"
-        kind, message, status = database.execute(query, (self._sitting,)).fetchone()
+        kind, message, status = database.execute(query, (self._invocation,)).fetchone()
         return StopError(kind, message, status) if kind else self._stop
 
     def _admit(self, database: sqlite3.Connection, usd: float) -> float:
@@ -142,7 +144,7 @@ class SpendGuard:
         if stop := self._recorded_stop(database):
             raise stop
         query = "SELECT calls, usd, dearest FROM sittings WHERE name = ?"
-        calls, spent, dearest = database.execute(query, (self._sitting,)).fetchone()
+        calls, spent, dearest = database.execute(query, (self._invocation,)).fetchone()
         if self._max_calls is not None and calls >= self._max_calls:
             cap = counted(self._max_calls, "request")
             raise StopError("call_cap", f"the cap of {cap} is reached; raise --pv-max-calls")

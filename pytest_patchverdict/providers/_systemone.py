@@ -9,17 +9,17 @@ from pytest_patchverdict.providers._types import (
     Answer,
     Choice,
     NoAnswerError,
-    Noul,
     Question,
     Questions,
     Reply,
     Score,
     State,
+    YesNo,
 )
 from pytest_patchverdict.providers._wire import decode, encode
 
 _Probability = Annotated[float, Meta(ge=0, le=1)]
-_TYPES = {Noul: "noul", Choice: "choice", Score: "score"}
+_TYPES = {YesNo: "noul", Choice: "choice", Score: "score"}
 
 
 class _Envelope(Struct):
@@ -43,7 +43,7 @@ def encode_request(model: str, state: State, questions: Questions) -> bytes:
 def _question(question: Question) -> dict[str, object]:
     criteria: Collection[str]
     match question:
-        case Noul(yes=yes, no=no):
+        case YesNo(yes=yes, no=no):
             criteria = {side: text for side, text in (("true", yes), ("false", no)) if text}
         case Choice(options=options):
             criteria = options
@@ -70,7 +70,7 @@ def _check(answer: _Answer, question: Question, what: str) -> Answer:
     if answer.type != _TYPES[type(question)]:
         raise NoAnswerError(f"{what} is not a {_TYPES[type(question)]}")
     match question:
-        case Noul():
+        case YesNo():
             if answer.noul is None:
                 raise NoAnswerError(f"{what} has no probability")
             return Answer(value=answer.noul)

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 
-class Noul(Struct, frozen=True):
+class YesNo(Struct, frozen=True):
     """A yes/no question, with optional descriptions of each outcome."""
 
     instructions: str
@@ -24,7 +24,7 @@ class Score(Struct, frozen=True):
     levels: tuple[str, ...]
 
 
-Question = Noul | Choice | Score
+Question = YesNo | Choice | Score
 Questions = Mapping[str, Question]
 State = Mapping[str, object]
 
@@ -40,7 +40,7 @@ class Reply(Struct, frozen=True, kw_only=True):
     answers: dict[str, Answer]
 
 
-class Usage(Struct, frozen=True):
+class ReportedUsage(Struct, frozen=True):
     """What a server said that a request used. None means unknown, never zero."""
 
     input_tokens: int | None = None

@@ -7,7 +7,7 @@ from typing import Annotated, Protocol, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from pytest_patchverdict.providers._types import NoAnswerError, Usage
+from pytest_patchverdict.providers._types import NoAnswerError, ReportedUsage
 
 T = TypeVar("T")
 
@@ -63,14 +63,14 @@ class _Billed(Struct):
     cost: _Dollars | None = None  # Zen's, written as a string
 
 
-def read_usage(body: bytes) -> Usage:
+def read_usage(body: bytes) -> ReportedUsage:
     """Read apart from the answers: a malformed answer is still paid for."""
     try:
         billed = msgspec.json.decode(body, type=_Billed, strict=False)
     except (ValueError, RecursionError):
-        return Usage()
+        return ReportedUsage()
     usage = billed.usage or _ReportedUsage()
-    return Usage(
+    return ReportedUsage(
         usage.prompt_tokens if usage.input_tokens is None else usage.input_tokens,
         usage.completion_tokens if usage.output_tokens is None else usage.output_tokens,
         billed.cost if usage.cost is None else usage.cost,

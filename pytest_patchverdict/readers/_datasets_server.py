@@ -18,14 +18,14 @@ _CONNECTION_RETRIES = 2
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
-class Row(Struct):
+class DatasetRow(Struct):
     row_idx: int
     row: dict[str, object]
     truncated_cells: list[str] = []
 
 
 class Page(Struct):
-    rows: list[Row]
+    rows: list[DatasetRow]
     num_rows_total: int
     partial: bool = False
 

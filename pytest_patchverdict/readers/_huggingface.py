@@ -7,10 +7,15 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._select import Candidate, Origin, Settings, describe_dropped
+from pytest_patchverdict.cases._select import Origin, StudyCandidate, StudyDesign, describe_dropped
 from pytest_patchverdict.cases._types import Case
 from pytest_patchverdict.readers._chat import read_chat_row
-from pytest_patchverdict.readers._datasets_server import DatasetsServer, Page, Row, TooBigError
+from pytest_patchverdict.readers._datasets_server import (
+    DatasetRow,
+    DatasetsServer,
+    Page,
+    TooBigError,
+)
 from pytest_patchverdict.readers._json import Record, string
 
 RUNS, RUNS_SPLIT = "nebius/SWE-rebench-openhands-trajectories", "train"
@@ -34,7 +39,7 @@ class HuggingFaceSource:
         self._rows_read = 0
         self._bad_streak = 0
 
-    def candidates(self, settings: Settings) -> Iterator[Candidate]:
+    def candidates(self, settings: StudyDesign) -> Iterator[StudyCandidate]:
         """Runs from pages in the seeded order. A page is requested only when it is reached."""
         self._rows_total = self._count_rows()
         offsets = range(0, self._rows_total, PAGE_ROWS)
@@ -47,7 +52,7 @@ class HuggingFaceSource:
                     self._bad_streak = 0
                     yield candidate
 
-    def with_licences(self, chosen: list[Candidate]) -> list[Candidate]:
+    def with_licences(self, chosen: list[StudyCandidate]) -> list[StudyCandidate]:
         """The task's row gives its repository's licence, and the base commit too."""
         task_ids = sorted({candidate.case.key.task_id or "" for candidate in chosen} - {""})
         askable = [task_id for task_id in task_ids if not _FILTER_REFUSES.search(task_id)]
@@ -93,7 +98,7 @@ class HuggingFaceSource:
             return total
         raise InputError(f"{RUNS}: the server finds even single rows too big to send")
 
-    def _rows(self, offset: int, length: int) -> list[Row]:
+    def _rows(self, offset: int, length: int) -> list[DatasetRow]:
         try:
             return self._page(offset, length).rows
         except TooBigError:
@@ -103,7 +108,7 @@ class HuggingFaceSource:
             half = length // 2
             return self._rows(offset, half) + self._rows(offset + half, length - half)
 
-    def _candidate(self, row: Row) -> Candidate | None:
+    def _candidate(self, row: DatasetRow) -> StudyCandidate | None:
         if row.truncated_cells:
             self._drop(row.row_idx, "a truncated cell")
             return None
@@ -116,7 +121,7 @@ class HuggingFaceSource:
             self._drop(row.row_idx, "no label" if case.key.resolved is None else "no issue text")
             return None
         origin: Origin = {"row": row.row_idx, "trajectory_id": string(row.row, "trajectory_id")}
-        return Candidate(case, origin)
+        return StudyCandidate(case, origin)
 
     def _drop(self, number: int, reason: str, detail: str = "") -> None:
         self._warn(f"row {number}: dropped, with {reason}{detail}")
@@ -128,7 +133,7 @@ class HuggingFaceSource:
                 f"Dropped: {describe_dropped(self._dropped)}."
             )
 
-    def _task_rows(self, task_ids: list[str]) -> list[Row]:
+    def _task_rows(self, task_ids: list[str]) -> list[DatasetRow]:
         quoted = (task_id.replace("'", "''") for task_id in task_ids)
         where = " OR ".join(f"\"instance_id\"='{task_id}'" for task_id in quoted)
         try:
@@ -139,7 +144,7 @@ class HuggingFaceSource:
             return [row for task_id in task_ids for row in self._task_rows([task_id])]
 
 
-def _with_task(candidate: Candidate, task: Record) -> Candidate:
+def _with_task(candidate: StudyCandidate, task: Record) -> StudyCandidate:
     key = replace(
         candidate.case.key,
         licence=string(task, "license_name") or None,

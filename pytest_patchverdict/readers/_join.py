@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field, structs
 
-from pytest_patchverdict.cases._types import Case, Key
+from pytest_patchverdict.cases._types import AnswerKey, Case
 from pytest_patchverdict.cases._write import opaque_id
 from pytest_patchverdict.readers._json import Record
 from pytest_patchverdict.readers._run import Run
@@ -42,7 +42,7 @@ def make_case(run: Run, fingerprint: str, path: Path | None, known: Known) -> Ca
     task_id = _task_id(run, path, known)
     task = known.tasks.get(task_id, Task())
     agent = known.agent or run.agent
-    key = Key(
+    key = AnswerKey(
         id=opaque_id(task_id, agent, fingerprint),
         resolved=known.labels.get(task_id, run.resolved),
         task_id=task_id or None,

@@ -13,7 +13,7 @@ from pytest_patchverdict.replay._observe import Observer, attempt_key
 from pytest_patchverdict.replay._reading import describe_signals, measure_signals
 from pytest_patchverdict.replay._settings import ReplaySettings
 from pytest_patchverdict.replay._signals import Signals, read_signals
-from pytest_patchverdict.replay._types import Entry, Observations
+from pytest_patchverdict.replay._types import Observations, PatchState
 
 
 class Replayed(NamedTuple):
@@ -61,7 +61,7 @@ class Replay:
 
 def read_replay(seen: Observations, subject: Subject) -> Replayed:
     key = subject.derive(attempt_key)
-    entry = seen.entries.get(key, Entry())
+    entry = seen.entries.get(key, PatchState())
     if entry.applied is False:
         return Replayed({"cannot_run": 1}, [f"Nothing ran: {entry.note}."], applied=False)
     if seen.problem or not entry.applied or not seen.experiments:

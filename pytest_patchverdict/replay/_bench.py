@@ -31,8 +31,8 @@ class Bench:
         self, folder: Path, checkout: Checkout, sandbox: Sandbox, cache: Cache, limits: Limits
     ) -> None:
         self.base = folder / "base"
-        self._room = folder / "room"
-        self._copy = self._room / "work" / "copy"
+        self._workspace = folder / "workspace"
+        self._copy = self._workspace / "work" / "copy"
         self._checkout, self._sandbox, self._cache, self._limits = checkout, sandbox, cache, limits
         self._preload: list[str] = []
         self._is_built = False
@@ -69,7 +69,7 @@ class Bench:
         """The outcomes of the first jobs, at least one. A job that spoils the copy is the last."""
         request = self._lay_out(edits, jobs)
         arguments = ["-m", f"{_GUEST_NAME}._driver", str(request)]
-        command = self._sandbox.command(self._room, self._checkout.repository, arguments)
+        command = self._sandbox.command(self._workspace, self._checkout.repository, arguments)
         waits = [_START_SECONDS, self._limits.seconds]
         waits += [_RUNS_OF_A_JOB * self._seconds(job) for job in jobs]
         ended = supervise(command, self._sandbox.outer_variables(), waits, self._limits)
@@ -83,7 +83,7 @@ class Bench:
         outcomes = []
         for line in ended.lines[2 : 2 + expected]:
             text = line.decode(errors="replace").replace(str(self._copy), _COPY)
-            text = re.sub(r"\\ud[89a-f]..", "?", text.replace(str(self._room), "<room>"))
+            text = re.sub(r"\\ud[89a-f]..", "?", text.replace(str(self._workspace), "<workspace>"))
             try:
                 outcome = msgspec.json.decode(text, type=Outcome)
             except msgspec.DecodeError:
@@ -99,12 +99,14 @@ class Bench:
     def _lay_out(self, edits: Edits, jobs: Sequence[Job]) -> Path:
         if not self._is_built:
             self._add_built_files()
-        if self._room.exists():
+        if self._workspace.exists():
             # Not removed here: what a patch left may resist, and the whole folder goes later.
-            spent = self._room.with_name(f"spent-{len(list(self._room.parent.iterdir()))}")
-            shutil.rmtree(self._room.rename(spent), ignore_errors=True)
+            spent = self._workspace.with_name(
+                f"spent-{len(list(self._workspace.parent.iterdir()))}"
+            )
+            shutil.rmtree(self._workspace.rename(spent), ignore_errors=True)
         work = self._copy.parent
-        for folder in (self._room / "tmp", work / "home", work / "tmp"):
+        for folder in (self._workspace / "tmp", work / "home", work / "tmp"):
             folder.mkdir(parents=True)
         shutil.copytree(GUEST, work / "driver" / _GUEST_NAME)
         shutil.copytree(self.base, self._copy, symlinks=True)

@@ -12,7 +12,7 @@ from pytest_patchverdict.facts._types import Edit, FileChange, PatchFacts
 from pytest_patchverdict.replay._apply import apply_patch, stays_inside
 from pytest_patchverdict.replay._cache import digest
 from pytest_patchverdict.replay._python import test_functions
-from pytest_patchverdict.replay._types import Edits, Entry, Job
+from pytest_patchverdict.replay._types import Edits, Job, PatchState
 
 _MAX_JOBS = 4
 _MAX_FILES = 60
@@ -22,23 +22,25 @@ _USUAL_ROOT = "/testbed"  # where SWE-bench's containers keep the repository
 
 
 @dataclass
-class Candidate:
-    entry: Entry
+class PreparedAttempt:
+    entry: PatchState
     edits: Edits = field(default_factory=dict)  # of source alone, so no patch can rig the tests
     changes: list[FileChange] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
 
 
-def prepare(subject: Subject, base: Path, test_command: str | None) -> Candidate:
+def prepare(subject: Subject, base: Path, test_command: str | None) -> PreparedAttempt:
     patch = subject.facts.patch
     if patch.state != "readable":
-        return Candidate(Entry(note=f"the patch is {patch.state}"))
+        return PreparedAttempt(PatchState(note=f"the patch is {patch.state}"))
     applied = apply_patch(patch, base)
     if refused := [(change, why) for change, why in applied.refused if change.role == "source"]:
         # A patch that we pieced together may be wrong where the agent's own was not.
         is_ours = (subject.attempt.patch_source or "").startswith(RECORDED_EDITS)
         change, why = refused[0]
-        return Candidate(Entry(applied=None if is_ours else False, note=f"{change.path} {why}"))
+        return PreparedAttempt(
+            PatchState(applied=None if is_ours else False, note=f"{change.path} {why}")
+        )
     changes = patch.with_role("source")
     sources = {name for change in changes for name in (change.path, change.old_path or change.path)}
     edits = {path: content for path, content in applied.edits.items() if path in sources}
@@ -50,8 +52,8 @@ def prepare(subject: Subject, base: Path, test_command: str | None) -> Candidate
     written |= {k: v for k, v in _written_in_run(subject, base).items() if k not in written}
     files = dict(list(written.items())[:_MAX_FILES])
     note = "the patch applied only with fuzz" if applied.fuzzy else None
-    entry = Entry(applied=True, tree=digest(edits), note=note)
-    return Candidate(entry, edits, changes, _jobs(files, base, test_command))
+    entry = PatchState(applied=True, tree=digest(edits), note=note)
+    return PreparedAttempt(entry, edits, changes, _jobs(files, base, test_command))
 
 
 def _written_in_run(subject: Subject, base: Path) -> dict[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._git import git
 from pytest_patchverdict.arms._protocol import Checkout
-from pytest_patchverdict.cases._types import Key
+from pytest_patchverdict.cases._types import AnswerKey
 
 _REPOSITORY_NAME = re.compile(r"\w[\w.-]*")
 
@@ -16,7 +16,7 @@ class ReplayError(Exception):
     """Replay could not be set up, which says nothing about the patch."""
 
 
-def find_checkout(folder: Path | None, key: Key) -> Checkout | str:
+def find_checkout(folder: Path | None, key: AnswerKey) -> Checkout | str:
     """The case's repository and commit, or why there is none."""
     if folder is None:
         return "no folder of checkouts was given (--pv-checkouts)"

@@ -11,14 +11,14 @@ from pytest_patchverdict._git import resolve_commit
 from pytest_patchverdict.arms._protocol import Checkout, Subject
 from pytest_patchverdict.replay._bench import GUEST, Bench
 from pytest_patchverdict.replay._cache import Cache, default_folder, digest
-from pytest_patchverdict.replay._candidate import Candidate, prepare
+from pytest_patchverdict.replay._candidate import PreparedAttempt, prepare
 from pytest_patchverdict.replay._checkouts import ReplayError
 from pytest_patchverdict.replay._nearby import nearby_jobs
 from pytest_patchverdict.replay._project import module_name
 from pytest_patchverdict.replay._sandbox import Sandbox
 from pytest_patchverdict.replay._settings import ReplaySettings
 from pytest_patchverdict.replay._snippets import issue_jobs
-from pytest_patchverdict.replay._types import WHOLE, Entry, Experiment, Job, Observations
+from pytest_patchverdict.replay._types import WHOLE, Experiment, Job, Observations, PatchState
 
 _MAX_SHARED_JOBS = 12  # each runs on every tree, so the cost would grow with the square
 _MAX_SHARED_SCRIPT_SECONDS = 3
@@ -92,7 +92,7 @@ def _unique(subjects: Sequence[Subject]) -> list[Subject]:
 
 
 def _existing(
-    bench: Bench, candidates: Sequence[Candidate], issue: str, command: str | None
+    bench: Bench, candidates: Sequence[PreparedAttempt], issue: str, command: str | None
 ) -> list[Experiment]:
     """The experiments that run nothing but the project's own code."""
     changes = [change for candidate in candidates for change in candidate.changes]
@@ -112,7 +112,9 @@ def _existing(
     ]
 
 
-def _written(bench: Bench, candidates: Mapping[str, Candidate], issue: str) -> list[Experiment]:
+def _written(
+    bench: Bench, candidates: Mapping[str, PreparedAttempt], issue: str
+) -> list[Experiment]:
     by_job: dict[str, Experiment] = {}
     for key, candidate in candidates.items():
         for job in candidate.jobs:
@@ -139,7 +141,7 @@ def _worth_sharing(experiments: Sequence[Experiment]) -> set[int]:
     return {id(x) for x in (experiments[0], *common, *useful[:_MAX_SHARED_JOBS])}
 
 
-def _is_own(experiment: Experiment, tree: str, entries: Mapping[str, Entry]) -> bool:
+def _is_own(experiment: Experiment, tree: str, entries: Mapping[str, PatchState]) -> bool:
     return any(entries[author].tree == tree for author in experiment.authors)
 
 

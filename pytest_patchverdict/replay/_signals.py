@@ -15,7 +15,7 @@ _ENVIRONMENT_ERROR = re.compile(
 _OFFLINE = re.compile(r"ConnectionError|URLError|gaierror|ProxyError")
 _SEVERAL = 3  # patched trees
 _INCIDENTAL = re.compile(
-    r"0x[0-9a-f]{4,}|\btmp\w{6,}|<room>\S*|\d+\.\d+ ?(?:s|ms|seconds)\b|line \d+|\.py:\d+"
+    r"0x[0-9a-f]{4,}|\btmp\w{6,}|<workspace>\S*|\d+\.\d+ ?(?:s|ms|seconds)\b|line \d+|\.py:\d+"
     r"|\d{4}-\d\d-\d\d[ T][\d:.]+"
 )
 

@@ -61,7 +61,7 @@ class Experiment(Struct, kw_only=True):
     after: dict[str, Outcome] = {}  # by tree
 
 
-class Entry(Struct, kw_only=True):
+class PatchState(Struct, kw_only=True):
     """What became of one attempt's patch."""
 
     applied: bool | None = None  # None when that could not be tried
@@ -73,6 +73,6 @@ class Entry(Struct, kw_only=True):
 class Observations(Struct, kw_only=True):
     """All that was seen of the attempts at one issue."""
 
-    entries: dict[str, Entry] = {}  # by attempt
+    entries: dict[str, PatchState] = {}  # by attempt
     experiments: list[Experiment] = []
     problem: str | None = None  # with the environment, which is no fact about any patch

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.results._figures import Summary
+from pytest_patchverdict.results._figures import PassSummary
 from pytest_patchverdict.results._marks import marks, route_name
 from pytest_patchverdict.results._read import read_results
 from pytest_patchverdict.results._store import ARCHIVE
@@ -36,7 +36,7 @@ class Pass:
         return f"{self.name} [{', '.join(found)}]" if found else self.name
 
     @cached_property
-    def summary(self) -> Summary:
+    def summary(self) -> PassSummary:
         return measure_pass(self.result)
 
     @property

@@ -7,7 +7,7 @@ from pytest_patchverdict.report._document import Block, Heading, Paragraph, Tabl
 from pytest_patchverdict.report._numbers import UNKNOWN, number, out_of, percent
 from pytest_patchverdict.report._passes import Pass, without_repeats
 from pytest_patchverdict.report._summary import summary_blocks
-from pytest_patchverdict.results._frozen import Frozen, Trial, freeze
+from pytest_patchverdict.results._frozen import BandCheck, Frozen, freeze
 from pytest_patchverdict.stats._bands import Bands
 from pytest_patchverdict.stats._decisions import Decisions
 
@@ -67,7 +67,7 @@ def right_of(right: int, decided: int) -> str:
 
 
 def _applied(rules: Sequence[Frozen], other: Pass, base_rate: float | None) -> Iterator[Block]:
-    trials: list[tuple[Frozen, Trial]] = [
+    trials: list[tuple[Frozen, BandCheck]] = [
         (each, trial) for each in rules if (trial := each.tried_on(other.result))
     ]
     if not trials:

@@ -8,7 +8,7 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._markdown import render_markdown
 from pytest_patchverdict.report._numbers import UNKNOWN, dollars, number, out_of, with_interval
-from pytest_patchverdict.results._figures import ArmSummary, BestPick, Ranking, Summary
+from pytest_patchverdict.results._figures import ArmSummary, BestPick, PassSummary, Ranking
 from pytest_patchverdict.results._marks import marks, missing_band, pass_name
 from pytest_patchverdict.results._types import Result
 
@@ -18,11 +18,11 @@ def summary_markdown(result: Result) -> str:
     return render_markdown([heading, *summary_blocks(result, stored_summary(result))])
 
 
-def stored_summary(result: Result) -> Summary:
-    return msgspec.convert(result.summary, Summary)
+def stored_summary(result: Result) -> PassSummary:
+    return msgspec.convert(result.summary, PassSummary)
 
 
-def summary_blocks(result: Result, summary: Summary) -> Iterator[Block]:
+def summary_blocks(result: Result, summary: PassSummary) -> Iterator[Block]:
     yield from map(Paragraph, marks(result).values())
     if not summary.dataset.cases:
         yield Paragraph("No case was selected, so there is nothing to measure.")
@@ -38,7 +38,7 @@ def ranking_text(ranking: Ranking | None) -> str:
     return UNKNOWN if ranking is None else with_interval(ranking.auroc, ranking.auroc_ci)
 
 
-def _cases(result: Result, summary: Summary) -> str:
+def _cases(result: Result, summary: PassSummary) -> str:
     dataset = summary.dataset
     text = counted(dataset.cases, "case")
     if dataset.issues < dataset.cases:
@@ -48,7 +48,7 @@ def _cases(result: Result, summary: Summary) -> str:
     return f"{text}. Route: {result.label.rstrip('.')}." if result.label else f"{text}."
 
 
-def _accuracy(summary: Summary) -> Iterator[Block]:
+def _accuracy(summary: PassSummary) -> Iterator[Block]:
     arms = summary.arms
     if summary.dataset.labelled:
         yield Table(
@@ -118,7 +118,7 @@ def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
     yield Paragraph(text)
 
 
-def _counts(result: Result, summary: Summary) -> Iterator[str]:
+def _counts(result: Result, summary: PassSummary) -> Iterator[str]:
     rule = summary.code_rule
     if "code" in summary.arms:
         counts = {"accept": rule.accept, "reject": rule.reject, "unknown": rule.unknown}

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._load import Entry
+from pytest_patchverdict.cases._load import CaseEntry
 from pytest_patchverdict.facts._types import INTEGRITY_CODES, Finding
 from pytest_patchverdict.report._case_source import CaseSource
 from pytest_patchverdict.report._excerpts import Excerpt, clip, excerpt
@@ -80,7 +80,7 @@ class TriagePages:
             integrity_codes=sorted(INTEGRITY_CODES),
         )
 
-    def _detail(self, row: Row, entry: Entry | None, room: int) -> Detail:
+    def _detail(self, row: Row, entry: CaseEntry | None, room: int) -> Detail:
         findings = tuple(_serious_first(row.findings)[:_MAX_FINDINGS])
         arms = [arm for arm in ARMS if row.score(arm) is not None or arm in row.errors]
         return Detail(
@@ -93,7 +93,7 @@ class TriagePages:
         )
 
 
-def _load_excerpt(entry: Entry, findings: Sequence[Finding], room: int) -> Excerpt | None:
+def _load_excerpt(entry: CaseEntry, findings: Sequence[Finding], room: int) -> Excerpt | None:
     try:
         return excerpt(entry.load().attempt, findings, room)
     except InputError:  # its row already records the error

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from pytest_patchverdict.results._usage import Usage
+from pytest_patchverdict.results._usage import ArmUsage
 
 Interval = tuple[float, float]
 
@@ -44,7 +44,7 @@ class ArmSummary(Struct, kw_only=True):
     agents: dict[str, Ranking] = {}
     same_issue: Ranking | None = None
     best_of_n: BestPick | None = None
-    usage: Usage | None = None
+    usage: ArmUsage | None = None
 
 
 class Comparison(Struct, kw_only=True):
@@ -78,7 +78,7 @@ class CodeRule(Struct, kw_only=True):
     decided_correct: str
 
 
-class Summary(Struct, kw_only=True):
+class PassSummary(Struct, kw_only=True):
     dataset: Dataset
     code_rule: CodeRule
     arms: dict[str, ArmSummary]

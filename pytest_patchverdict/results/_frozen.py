@@ -18,7 +18,7 @@ from pytest_patchverdict.stats._decisions import (
 )
 
 
-class Trial(NamedTuple):
+class BandCheck(NamedTuple):
     """Frozen bands on the labelled cases of another pass."""
 
     decisions: Decisions
@@ -33,7 +33,7 @@ class Frozen(NamedTuple):
     bands: Bands
     on_dev: Decisions
 
-    def tried_on(self, other: Result) -> Trial | None:
+    def tried_on(self, other: Result) -> BandCheck | None:
         """None if the pass has no new labelled case, or only one of the two is a mock."""
         if self.arm in MODEL_ARMS and (self.dev.mode == "mock") != (other.mode == "mock"):
             return None
@@ -42,7 +42,7 @@ class Frozen(NamedTuple):
         new = [row for row in rows if issue_of(row) not in known]
         if not new:
             return None
-        return Trial(
+        return BandCheck(
             apply_bands(self.bands, arm_sample(new, self.arm)),
             seen=len(rows) - len(new),
             carried=tied_settings(self.dev, self.arm) != tied_settings(other, self.arm),

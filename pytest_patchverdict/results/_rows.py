@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from pytest_patchverdict.arms._protocol import Judgement
-from pytest_patchverdict.cases._types import Key
+from pytest_patchverdict.cases._types import AnswerKey
 from pytest_patchverdict.facts._types import Facts
 from pytest_patchverdict.results._types import Row
 
@@ -34,7 +34,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
         return row
 
 
-def blank_row(key: Key) -> Row:
+def blank_row(key: AnswerKey) -> Row:
     return Row(
         id=key.id, resolved=key.resolved, task_id=key.task_id, repo=key.repo, agent=key.agent
     )

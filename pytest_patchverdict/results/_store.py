@@ -19,7 +19,7 @@ from pytest_patchverdict.results._types import Result
 ARCHIVE = "interrupted"
 _WORK = ".patchverdict"
 
-Settings = Mapping[str, Any]
+PassIdentity = Mapping[str, Any]
 
 
 class _Header(msgspec.Struct):
@@ -68,7 +68,7 @@ def claim_new(folder: Path, result: Result) -> Claim:
     return claim
 
 
-def find_partial(folder: Path, settings: Settings, repeat: int | None) -> Path:
+def find_partial(folder: Path, settings: PassIdentity, repeat: int | None) -> Path:
     """The latest partial pass with these settings."""
     partial = [
         (len(_differences(header.settings, settings)), header, path)
@@ -100,7 +100,7 @@ def _headers(paths: Iterable[Path]) -> Iterator[tuple[Path, _Header]]:
             yield path, read_json(path, _Header)
 
 
-def _differences(before: Settings, now: Settings) -> list[str]:
+def _differences(before: PassIdentity, now: PassIdentity) -> list[str]:
     return [
         "the cases have changed"
         if name == "cases"

@@ -6,7 +6,13 @@ from typing import Any, get_args
 
 import msgspec
 
-from pytest_patchverdict.results._figures import ArmSummary, CodeRule, Comparison, Dataset, Summary
+from pytest_patchverdict.results._figures import (
+    ArmSummary,
+    CodeRule,
+    Comparison,
+    Dataset,
+    PassSummary,
+)
 from pytest_patchverdict.results._types import ARMS, MODEL_ARMS, Result, Row, Verdict
 from pytest_patchverdict.results._usage import arm_usage
 
@@ -19,12 +25,12 @@ def summarise(result: Result) -> dict[str, Any]:
     return summary
 
 
-def measure_pass(result: Result) -> Summary:
+def measure_pass(result: Result) -> PassSummary:
     rows = result.rows
     labelled = [row for row in rows if row.resolved is not None]
     verdicts = Counter(row.verdict for row in rows if row.verdict)
     findings = Counter(code for row in rows for code in {each.code for each in row.findings})
-    return Summary(
+    return PassSummary(
         dataset=Dataset(
             subset=result.subset,
             cases=len(rows),

@@ -76,7 +76,7 @@ class Row(Struct, kw_only=True):
 
 
 class Stop(Struct, kw_only=True):
-    """Why a sitting ended early, with each detail only where it was recorded."""
+    """Why an invocation ended early, with each detail only where it was recorded."""
 
     failure_class: str | None = None
     message: str | None = None
@@ -121,7 +121,7 @@ class Result(Struct, kw_only=True):
     call_cap: int | None = None
     policy: dict[str, Any] = {}
     stop: Stop | None = None  # of a partial pass
-    stops: list[Stop] = []  # of every sitting that stopped, in order
+    stops: list[Stop] = []  # of every invocation that stopped, in order
     summary: dict[str, Any] = {}
     metrics: Metrics | None = None
     wall_s: float | None = None

@@ -15,7 +15,7 @@ Number = TypeVar("Number", int, float)
 COST_BASIS = "list-price estimate from reported input tokens"
 
 
-class Usage(Struct, kw_only=True):
+class ArmUsage(Struct, kw_only=True):
     """What one model arm used in one pass."""
 
     runs: int  # that it answered, gated ones included
@@ -49,7 +49,7 @@ def total_metrics(calls: Sequence[Call], wall_s: float | None = None) -> Metrics
     )
 
 
-def arm_usage(result: Result, arm: str) -> Usage | None:
+def arm_usage(result: Result, arm: str) -> ArmUsage | None:
     """None for an arm that sent nothing."""
     calls = [call for call in result.calls if call.item.endswith(f"-{arm}")]
     if calls:
@@ -62,7 +62,7 @@ def arm_usage(result: Result, arm: str) -> Usage | None:
         return None
     runs = sum(row.score(arm) is not None for row in result.rows)
     tokens = _known_sum(part.input_tokens for part in parts)
-    return Usage(
+    return ArmUsage(
         runs=runs,
         requests=requests,
         completed_requests=sum(part.completed_requests for part in parts),

@@ -32,7 +32,7 @@ class Fixture(Struct, frozen=True, kw_only=True):
         )
 
 
-class Trial(NamedTuple):
+class FixtureSide(NamedTuple):
     """One proposal of a fixture, or the reason why a file gives none."""
 
     name: str
@@ -40,7 +40,7 @@ class Trial(NamedTuple):
     side: Side = "good"
 
 
-def load_trials(path: Path) -> list[Trial]:
+def load_trials(path: Path) -> list[FixtureSide]:
     files = [path] if path.is_file() else sorted(path.glob("[!.]*.json"))
     if not files:
         raise InputError(f"{path}: holds no proposal fixture (*.json)")
@@ -52,8 +52,8 @@ def load_trials(path: Path) -> list[Trial]:
             if (first := seen.setdefault(str(fixture.id), file)) != file:
                 raise InputError(f"{file}: duplicate id `{fixture.id}`, first in {first.name}")
         except InputError as error:
-            trials.append(Trial(file.name, str(error)))
+            trials.append(FixtureSide(file.name, str(error)))
             continue
         sides = (side for side in SIDES if side in fixture.proposals)
-        trials += [Trial(f"{fixture.id}-{side}", fixture, side) for side in sides]
+        trials += [FixtureSide(f"{fixture.id}-{side}", fixture, side) for side in sides]
     return trials

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_patchverdict._clock import utc_now
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import utc_now
 from pytest_patchverdict.providers._client import Client
 from pytest_patchverdict.providers._mock import MockTransport
 from pytest_patchverdict.providers._rate import RateGuard

@@ -6,7 +6,7 @@ from pytest_patchverdict.arms._protocol import Context, Subject
 from pytest_patchverdict.arms._weights import load_weights
 from pytest_patchverdict.arms.training._examples import compare, make_example
 from pytest_patchverdict.arms.training._fit import log_odds
-from pytest_patchverdict.cases._types import Attempt, Case, Key, Step
+from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case, Step
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff
 
 WEIGHTS = load_weights()
@@ -63,7 +63,7 @@ def test_one_attempt_gets_the_evidence_and_says_so():
 
 def test_training_scores_what_the_arm_scores():
     subjects = [subject(steps=(Step(command="ls"),)), subject(), subject(STRAY)]
-    examples = [make_example(Case(Key(id="x", resolved=True), x.attempt)) for x in subjects]
+    examples = [make_example(Case(AnswerKey(id="x", resolved=True), x.attempt)) for x in subjects]
     compare(examples)
     by_arm = Consensus(WEIGHTS).log_odds(subjects[0], subjects[1:])
     assert log_odds("consensus", WEIGHTS, examples[0]) == pytest.approx(by_arm)

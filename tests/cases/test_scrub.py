@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_patchverdict.cases._scrub import Scrubber, private_matter, scrub_case
-from pytest_patchverdict.cases._types import Attempt, Case, Key, Step
+from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case, Step
 from pytest_patchverdict.cases._write import encode_case
 
 # Put together here, so that no secret scanner takes this file for a leak.
@@ -55,7 +55,7 @@ def test_code_that_only_looks_private_is_kept(text):
 
 def test_a_patch_that_swaps_one_address_for_another_still_does():
     patch = "-u = 'http://old.example'\n+u = 'http://new.example'\n"
-    case = Case(Key(id="a"), Attempt(issue="Use http://new.example", patch=patch))
+    case = Case(AnswerKey(id="a"), Attempt(issue="Use http://new.example", patch=patch))
     clean = scrub_case(case).attempt
     assert clean.issue == "Use REDACTED_URL_1"
     assert clean.patch == "-u = 'REDACTED_URL_2'\n+u = 'REDACTED_URL_1'\n"
@@ -65,13 +65,13 @@ def test_every_text_of_a_case_is_scrubbed():
     text = "jo@example.com"
     step = Step(**{name: text for name in Step.__struct_fields__ if name != "exit_code"})
     fields = dict.fromkeys(Attempt.__struct_fields__, text) | {"steps": (step,)}
-    case = Case(Key(id="a", fail_to_pass=(text,), test_patch=text), Attempt(**fields))
+    case = Case(AnswerKey(id="a", fail_to_pass=(text,), test_patch=text), Attempt(**fields))
     assert b"example.com" not in encode_case(scrub_case(case))
 
 
 @pytest.mark.parametrize(("patch", "steps"), [(None, None), ("", ())])
 def test_unknown_and_empty_stay_apart(patch, steps):
-    case = Case(Key(id="a"), Attempt(issue="x", patch=patch, steps=steps))
+    case = Case(AnswerKey(id="a"), Attempt(issue="x", patch=patch, steps=steps))
     assert scrub_case(case) == case
 
 
@@ -86,7 +86,7 @@ def test_unknown_and_empty_stay_apart(patch, steps):
 )
 def test_what_cannot_be_scrubbed_is_named(output, matter):
     attempt = Attempt(issue="x", patch="", steps=(Step(command="cat a", output=output),))
-    assert private_matter(Case(Key(id="a"), attempt)) == matter
+    assert private_matter(Case(AnswerKey(id="a"), attempt)) == matter
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)

@@ -7,15 +7,17 @@ from hypothesis import strategies as st
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases._manifest import count_splits, shared_repositories
-from pytest_patchverdict.cases._select import Candidate, Settings, select_study_set
-from pytest_patchverdict.cases._types import Attempt, Case, Key
+from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign, select_study_set
+from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case
 
-SMALL = Settings(dev=2, test=4, zen=2)
+SMALL = StudyDesign(dev=2, test=4, zen=2)
 
 
 def candidate(number, repo, issue, resolved, text="Broken"):
-    key = Key(id=f"run{number}", repo=repo, task_id=issue and f"{repo}-{issue}", resolved=resolved)
-    return Candidate(Case(key, Attempt(issue=text, patch="")), {})
+    key = AnswerKey(
+        id=f"run{number}", repo=repo, task_id=issue and f"{repo}-{issue}", resolved=resolved
+    )
+    return StudyCandidate(Case(key, Attempt(issue=text, patch="")), {})
 
 
 def endless():
@@ -35,7 +37,7 @@ def within_limits(keys):
 
 
 def test_the_default_set_has_the_shape_of_the_study():
-    keys = keys_of(endless(), Settings())
+    keys = keys_of(endless(), StudyDesign())
     assert count_splits(keys) == {
         "all": {"cases": 210, "resolved": 105},
         "dev": {"cases": 60, "resolved": 30},
@@ -104,4 +106,4 @@ def test_unfit_runs_are_dropped_and_counted():
 )
 def test_impossible_sizes_are_refused(sizes, message):
     with pytest.raises(InputError, match=message):
-        Settings(**sizes)
+        StudyDesign(**sizes)

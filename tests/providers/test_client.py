@@ -3,18 +3,18 @@ from contextlib import ExitStack, closing
 
 import pytest
 from typesafe_sdk import Choice as SdkChoice
-from typesafe_sdk import Noul as SdkNoul
 from typesafe_sdk import Score as SdkScore
 from typesafe_sdk import TypeSafeClient
+from typesafe_sdk import YesNo as SdkNoul
 
 from pytest_patchverdict.providers._client import Client
 from pytest_patchverdict.providers._rate import RateGuard
 from pytest_patchverdict.providers._routes import resolve_route
 from pytest_patchverdict.providers._spend import SpendGuard
-from pytest_patchverdict.providers._types import Choice, NoAnswerError, Noul, Score, StopError
+from pytest_patchverdict.providers._types import Choice, NoAnswerError, Score, StopError, YesNo
 from tests.loopback import Send, answer, completion
 
-YES_NO = {"q": Noul("Is it so?")}
+YES_NO = {"q": YesNo("Is it so?")}
 ALL_KINDS = YES_NO | {
     "pick": Choice("Which?", {"a": "The first.", "b": "The second."}),
     "level": Score("How much?", ("Little.", "Some.", "Much.")),

@@ -51,7 +51,7 @@ class Stage(NamedTuple):
     # Comparing attempts means comparing agents too, so there no agent gets its own intercept.
     within_agent: bool = True
     # A few cases that differ plainly from the public data may divide the penalty by one of these.
-    slacks: tuple[float, ...] = (1, 30)
+    penalty_divisors: tuple[float, ...] = (1, 30)
 
 
 STAGES = {
@@ -59,7 +59,9 @@ STAGES = {
     "run": Stage(["own_evidence", *_run.FEATURES], 80),
     "consensus": Stage(["own_evidence", *_agreement.FEATURES], 30, within_agent=False),
     "informed": Stage(["own_evidence", *_answers.FEATURES], 5),
-    "replay": Stage(["own_evidence", *_replay.FEATURES], 100, within_agent=False, slacks=(1,)),
+    "replay": Stage(
+        ["own_evidence", *_replay.FEATURES], 100, within_agent=False, penalty_divisors=(1,)
+    ),
 }
 
 
@@ -132,13 +134,15 @@ def _fit(
 ) -> Model:
     if not is_enough(examples):
         return start
-    features, penalty, within_agent, slacks = STAGES[stage]
+    features, penalty, within_agent, penalty_divisors = STAGES[stage]
     observations = [
         Observation(measure(x), bool(x.key.resolved), (within_agent and x.key.agent) or "", weight)
         for x, weight in zip(examples, _weights(stage, examples), strict=True)
     ]
-    slacks = slacks if len(examples) < _FEW_CASES else (1,)
-    return fit_model(observations, features, [penalty / slack for slack in slacks], start)
+    penalty_divisors = penalty_divisors if len(examples) < _FEW_CASES else (1,)
+    return fit_model(
+        observations, features, [penalty / divisor for divisor in penalty_divisors], start
+    )
 
 
 def _weights(stage: str, examples: Sequence[Example]) -> list[float]:

@@ -6,7 +6,7 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._numbers import dollars, number, out_of
 from pytest_patchverdict.report._passes import Pass
-from pytest_patchverdict.results._usage import Usage
+from pytest_patchverdict.results._usage import ArmUsage
 
 
 def cost(passes: Sequence[Pass]) -> Iterator[Block]:
@@ -40,7 +40,7 @@ def cost(passes: Sequence[Pass]) -> Iterator[Block]:
     yield Table(header, [[*names, *_per_1000(usage)] for names, usage in used], 2)
 
 
-def _totals(usage: Usage) -> list[str]:
+def _totals(usage: ArmUsage) -> list[str]:
     return [
         out_of(usage.completed_requests, usage.requests),
         number(usage.input_tokens, ","),
@@ -52,7 +52,7 @@ def _totals(usage: Usage) -> list[str]:
     ]
 
 
-def _per_1000(usage: Usage) -> list[str]:
+def _per_1000(usage: ArmUsage) -> list[str]:
     seconds = usage.seconds_per_1000_runs
     return [
         number(usage.requests_per_1000_runs, ",.0f"),

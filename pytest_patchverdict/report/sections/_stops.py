@@ -1,4 +1,4 @@
-"""Every sitting that stopped early, from the passes' own records and from the archive."""
+"""Every invocation that stopped early, from the passes' own records and from the archive."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

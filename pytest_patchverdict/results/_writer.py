@@ -8,10 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_patchverdict._clock import utc_now
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import write_json
-from pytest_patchverdict.cases._types import Key
+from pytest_patchverdict._files import utc_now, write_json
+from pytest_patchverdict.cases._types import AnswerKey
 from pytest_patchverdict.providers._types import Call
 from pytest_patchverdict.results._journal import Journal, read_journal
 from pytest_patchverdict.results._read import read_result
@@ -25,9 +24,9 @@ from pytest_patchverdict.results._verdict import Decider
 _KILLED = "killed, or still running; --pv-resume continues it"
 
 
-class Sitting:
+class PassWriter:
     def __init__(
-        self, claim: Claim, result: Result, rows: dict[str, Row], keys: Mapping[str, Key]
+        self, claim: Claim, result: Result, rows: dict[str, Row], keys: Mapping[str, AnswerKey]
     ) -> None:
         self.claim = claim
         self.result = result
@@ -39,12 +38,12 @@ class Sitting:
         self._earlier: Result | None = None
 
     @classmethod
-    def begin(cls, folder: Path, result: Result, keys: Mapping[str, Key]) -> "Sitting":
+    def begin(cls, folder: Path, result: Result, keys: Mapping[str, AnswerKey]) -> "PassWriter":
         _mark_unfinished(result)
         return cls(claim_new(folder, result), result, {}, keys)
 
     @classmethod
-    def resume(cls, path: Path, result: Result, keys: Mapping[str, Key]) -> "Sitting":
+    def resume(cls, path: Path, result: Result, keys: Mapping[str, AnswerKey]) -> "PassWriter":
         claim = Claim(path)
         earlier = read_result(path)
         if earlier.status == "complete":
@@ -59,11 +58,11 @@ class Sitting:
             calls=earlier.calls,
             wall_s=earlier.wall_s,
         )
-        sitting = cls(claim, result, restore_rows(path, earlier, keys), keys)
-        sitting._earlier = earlier
+        writer = cls(claim, result, restore_rows(path, earlier, keys), keys)
+        writer._earlier = earlier
         _mark_unfinished(result)
-        write_json(path, replace(result, rows=list(sitting.rows.values())))
-        return sitting
+        write_json(path, replace(result, rows=list(writer.rows.values())))
+        return writer
 
     def add(self, record: Record) -> None:
         self._journal.append(record)
@@ -127,15 +126,15 @@ class Sitting:
         )
 
 
-def restore_rows(path: Path, earlier: Result, keys: Mapping[str, Key]) -> dict[str, Row]:
-    """The rows of a partial pass, with whatever a killed sitting left in its journal."""
+def restore_rows(path: Path, earlier: Result, keys: Mapping[str, AnswerKey]) -> dict[str, Row]:
+    """The rows of a partial pass, with whatever a killed invocation left in its journal."""
     rows = {row.id: row for row in earlier.rows}
     for record in read_journal(work_folder(path)):
         _merge(rows, record, keys)
     return rows
 
 
-def _merge(rows: dict[str, Row], record: Record, keys: Mapping[str, Key]) -> None:
+def _merge(rows: dict[str, Row], record: Record, keys: Mapping[str, AnswerKey]) -> None:
     rows[record.id] = record.add_to(rows.get(record.id) or blank_row(keys[record.id]))
 
 

@@ -1,7 +1,0 @@
-"""The time as our files record it."""
-
-from datetime import UTC, datetime
-
-
-def utc_now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
