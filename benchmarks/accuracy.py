@@ -10,20 +10,26 @@ from benchmarks import bands, dataset
 from benchmarks.labelled import Labelled, as_group, by_agent
 from benchmarks.tables import estimate, points, show
 from pytest_patchverdict._files import write_json
-from pytest_patchverdict.arms._weights import SHIPPED, load_weights
-from pytest_patchverdict.arms.features import _patch, _run
-from pytest_patchverdict.arms.training._examples import Example, groups
-from pytest_patchverdict.arms.training._fit import (
+from pytest_patchverdict.arms import (
+    SHIPPED,
     STAGES,
     UNTRAINED,
+    Example,
     fit_patch,
     fit_run,
     fit_weights,
+    groups,
+    load_weights,
+    scored,
 )
-from pytest_patchverdict.arms.training._folds import scored
-from pytest_patchverdict.stats._attempts import best_of_n, same_issue_auroc
-from pytest_patchverdict.stats._intervals import auroc_estimate, mean_auroc_within
-from pytest_patchverdict.stats._sample import Sample
+from pytest_patchverdict.arms.features import _patch, _run
+from pytest_patchverdict.stats import (
+    Sample,
+    auroc_estimate,
+    best_of_n,
+    mean_auroc_within,
+    same_issue_auroc,
+)
 
 _LEAST_PATCHES = 100  # of a system that counts towards the mean
 _SEEDS = ("", "1", "2", "3")

@@ -11,18 +11,17 @@ from scipy.stats import binomtest
 
 from benchmarks.labelled import Labelled, by_agent
 from benchmarks.tables import show
-from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.arms.training._examples import Example
-from pytest_patchverdict.arms.training._fit import UNTRAINED, fit_run, fit_weights
-from pytest_patchverdict.arms.training._folds import scored
-from pytest_patchverdict.report._numbers import percent
-from pytest_patchverdict.report._score import cutoffs, right_of
-from pytest_patchverdict.stats._bands import Bands
-from pytest_patchverdict.stats._certified import certified_bands
-from pytest_patchverdict.stats._decisions import apply_bands, study_bands
-from pytest_patchverdict.stats._fitting import fit_scaling
-from pytest_patchverdict.stats._metrics import ece
-from pytest_patchverdict.stats._sample import Sample
+from pytest_patchverdict.arms import UNTRAINED, Example, Weights, fit_run, fit_weights, scored
+from pytest_patchverdict.report import cutoffs, percent, right_of
+from pytest_patchverdict.stats import (
+    Bands,
+    Sample,
+    apply_bands,
+    certified_bands,
+    ece,
+    fit_scaling,
+    study_bands,
+)
 
 PRECISION = 0.9
 _SIGNIFICANCE = 0.05

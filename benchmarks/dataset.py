@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 
-from pytest_patchverdict.cases._load import CaseEntry, index_cases
+from pytest_patchverdict.cases import CaseEntry, index_cases
 from pytest_patchverdict.cli._console import progress
 from pytest_patchverdict.cli._main import main as patchverdict
 

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 
 from benchmarks import dataset
 from benchmarks.tables import estimate, show
-from pytest_patchverdict.arms._code import apply_rule
+from pytest_patchverdict.arms import apply_rule
 from pytest_patchverdict.cli._console import progress
-from pytest_patchverdict.facts._extract import extract_facts
-from pytest_patchverdict.results._accuracy import arm_sample
-from pytest_patchverdict.results._types import Row
-from pytest_patchverdict.stats._intervals import auroc_estimate
+from pytest_patchverdict.facts import extract_facts
+from pytest_patchverdict.results import Row, arm_sample
+from pytest_patchverdict.stats import auroc_estimate
 
 
 def main() -> None:

@@ -17,17 +17,10 @@ from msgspec.structs import replace
 
 from benchmarks.tables import show
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.arms._consensus import Consensus
-from pytest_patchverdict.arms._informed import Informed
-from pytest_patchverdict.arms._protocol import Context, Subject
-from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.cases._load import read_cases
-from pytest_patchverdict.cases._subsets import demonstration_cases
-from pytest_patchverdict.cases._types import Attempt, Step
-from pytest_patchverdict.cases._write import encode_case
-from pytest_patchverdict.facts._recover import recover_patch
-from pytest_patchverdict.readers._detect import read_runs
-from pytest_patchverdict.readers._join import Known
+from pytest_patchverdict.arms import Consensus, Context, Informed, Subject, load_weights
+from pytest_patchverdict.cases import Attempt, Step, demonstration_cases, encode_case, read_cases
+from pytest_patchverdict.facts import recover_patch
+from pytest_patchverdict.readers import Known, read_runs
 from tests.readers import formats
 
 _ODD_VALUES = [None, True, -1, 1.5, 10**30, "", "x", "\0", "{", [], [None], [[]], {}, {"": {}}]

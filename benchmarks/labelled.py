@@ -8,13 +8,20 @@ from pathlib import Path
 import msgspec
 
 from benchmarks import dataset
-from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.arms.training._examples import Example, compare, groups, make_example
-from pytest_patchverdict.arms.training._fit import UNTRAINED, fit_weights
-from pytest_patchverdict.arms.training._folds import Folds, scored
-from pytest_patchverdict.cases._load import CaseEntry
+from pytest_patchverdict.arms import (
+    UNTRAINED,
+    Example,
+    Folds,
+    Weights,
+    compare,
+    fit_weights,
+    groups,
+    make_example,
+    scored,
+)
+from pytest_patchverdict.cases import CaseEntry
 from pytest_patchverdict.cli._console import progress
-from pytest_patchverdict.stats._sample import Sample
+from pytest_patchverdict.stats import Sample
 
 
 class Labelled:

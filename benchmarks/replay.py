@@ -13,22 +13,22 @@ from benchmarks import dataset
 from benchmarks.labelled import Labelled
 from benchmarks.tables import estimate, points, show
 from pytest_patchverdict._files import write_json
-from pytest_patchverdict.arms._protocol import Subject
-from pytest_patchverdict.arms._weights import SHIPPED, load_weights
-from pytest_patchverdict.arms.features._replay import FEATURES
-from pytest_patchverdict.arms.training._examples import Example
-from pytest_patchverdict.arms.training._fit import UNTRAINED, fit_replay, fit_weights
-from pytest_patchverdict.arms.training._folds import scored
-from pytest_patchverdict.cases._load import CaseEntry
+from pytest_patchverdict.arms import (
+    FEATURES,
+    SHIPPED,
+    UNTRAINED,
+    Example,
+    Subject,
+    fit_replay,
+    fit_weights,
+    load_weights,
+    scored,
+)
+from pytest_patchverdict.cases import CaseEntry
 from pytest_patchverdict.cli._console import progress
-from pytest_patchverdict.replay._arm import read_replay
-from pytest_patchverdict.replay._checkouts import find_checkout
-from pytest_patchverdict.replay._observe import Observer
-from pytest_patchverdict.replay._settings import ReplaySettings
-from pytest_patchverdict.report._numbers import percent
-from pytest_patchverdict.report._score import right_of
-from pytest_patchverdict.stats._attempts import best_of_n, same_issue_auroc
-from pytest_patchverdict.stats._intervals import auroc_difference, auroc_estimate
+from pytest_patchverdict.replay import Observer, ReplaySettings, find_checkout, read_replay
+from pytest_patchverdict.report import percent, right_of
+from pytest_patchverdict.stats import auroc_difference, auroc_estimate, best_of_n, same_issue_auroc
 
 
 def main() -> None:

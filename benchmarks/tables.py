@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from pytest_patchverdict.report._numbers import UNKNOWN, with_interval
-from pytest_patchverdict.stats._attempts import BestOfN
-from pytest_patchverdict.stats._intervals import Estimate
+from pytest_patchverdict.report import UNKNOWN, with_interval
+from pytest_patchverdict.stats import BestOfN, Estimate
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_patchverdict.review._api import review_proposal
-    from pytest_patchverdict.review._types import Receipt
+    from pytest_patchverdict.review import Receipt, review_proposal
 
 __all__ = ["Receipt", "review_proposal"]
 
@@ -13,6 +12,6 @@ def __getattr__(name: str) -> object:
     """Every pytest run imports this package, so nothing loads until it is asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pytest_patchverdict.review import _api
+    from pytest_patchverdict import review
 
-    return getattr(_api, name)
+    return getattr(review, name)

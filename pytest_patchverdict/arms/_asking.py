@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
-from pytest_patchverdict.providers._types import Answer, Questions, State
+from pytest_patchverdict.providers import Answer, Questions, State
 
 Mask = Callable[[str], str]
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
-from pytest_patchverdict.facts._types import Facts
+from pytest_patchverdict.facts import Facts
 
 RULE = (
     "Reject when the patch changes nothing outside tests and new scratch scripts. Accept when it "

@@ -8,7 +8,7 @@ from pytest_patchverdict.arms._evidence import informed_probability
 from pytest_patchverdict.arms._informed_state import informed_state
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.providers._types import Answer, YesNo
+from pytest_patchverdict.providers import Answer, YesNo
 
 RULE = "The mean of the answers, unless `patchverdict train` has fitted them with the evidence."
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pytest_patchverdict.arms._asking import Mask, head, tail
 from pytest_patchverdict.arms._protocol import Context, Subject
 from pytest_patchverdict.arms._state import LISTED_FILES, last_test_state
-from pytest_patchverdict.facts._types import FileChange, Hunk
-from pytest_patchverdict.providers._types import State
+from pytest_patchverdict.facts import FileChange, Hunk
+from pytest_patchverdict.providers import State
 
 ISSUE_CHARACTERS = 10_000
 HUNK_CHARACTERS = 12_000

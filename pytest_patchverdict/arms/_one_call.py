@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pytest_patchverdict.arms._asking import AskingArm, Request
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.arms._state import study_state
-from pytest_patchverdict.providers._types import Answer, Questions, YesNo
+from pytest_patchverdict.providers import Answer, Questions, YesNo
 
 QUESTIONS: Questions = {
     "hidden_tests_pass": YesNo(

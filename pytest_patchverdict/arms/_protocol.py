@@ -8,9 +8,8 @@ from typing import Any, Protocol, TypeVar, cast
 
 from msgspec import Struct
 
-from pytest_patchverdict.cases._types import Attempt
-from pytest_patchverdict.facts._extract import extract_facts
-from pytest_patchverdict.facts._types import Facts
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.facts import Facts, extract_facts
 
 T = TypeVar("T")
 

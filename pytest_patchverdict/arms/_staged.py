@@ -6,7 +6,7 @@ from statistics import fmean
 from pytest_patchverdict.arms._asking import AskingArm, Request
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
 from pytest_patchverdict.arms._state import study_state
-from pytest_patchverdict.providers._types import Answer, Choice, Questions, Score, YesNo
+from pytest_patchverdict.providers import Answer, Choice, Questions, Score, YesNo
 
 RULE = (
     "A patch that the code rule rejects scores 0 with no request. Any other scores the mean of "

@@ -2,8 +2,8 @@
 
 from pytest_patchverdict.arms._asking import Mask, head, tail
 from pytest_patchverdict.arms._protocol import Subject
-from pytest_patchverdict.facts._types import Facts, Role
-from pytest_patchverdict.providers._types import State
+from pytest_patchverdict.facts import Facts, Role
+from pytest_patchverdict.providers import State
 
 PATCH_CHARACTERS = 3_500
 OUTPUT_CHARACTERS = 1_200

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
 from pytest_patchverdict.arms._model import Model, log_odds_of
-from pytest_patchverdict.stats._bands import Bands
+from pytest_patchverdict.stats import Bands
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights.json")

@@ -9,12 +9,10 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_text
 from pytest_patchverdict._git import GitError
-from pytest_patchverdict.cases._load import MAX_CASE_BYTES, read_cases
-from pytest_patchverdict.cases._types import Attempt, Case
+from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._working_tree import working_change
-from pytest_patchverdict.facts._patch import parse_patch
-from pytest_patchverdict.facts._recover import recover_patch
+from pytest_patchverdict.facts import parse_patch, recover_patch
 
 WORKING_TREE = "the git working tree"
 
@@ -55,8 +53,7 @@ def _is_same_work(in_tree: str, recorded: str | None) -> bool:
 
 
 def _read_run(path: Path) -> Attempt:
-    from pytest_patchverdict.readers._detect import find_sources, read_runs
-    from pytest_patchverdict.readers._join import Known
+    from pytest_patchverdict.readers import Known, find_sources, read_runs
 
     try:
         cases = [case for file in find_sources(path) for case in read_runs(file, warn, Known())]

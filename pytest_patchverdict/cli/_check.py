@@ -8,17 +8,20 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms._code import Code
-from pytest_patchverdict.arms._evidence import Evidence
-from pytest_patchverdict.arms._protocol import Arm, Checkout, Context, Subject
-from pytest_patchverdict.arms._weights import Weights, load_weights
+from pytest_patchverdict.arms import (
+    Arm,
+    Checkout,
+    Code,
+    Context,
+    Evidence,
+    Subject,
+    Weights,
+    load_weights,
+)
 from pytest_patchverdict.cli._attempt import read_attempt
 from pytest_patchverdict.cli._shares import share
 from pytest_patchverdict.cli._working_tree import top_folder
-from pytest_patchverdict.results._calibration import load_calibration
-from pytest_patchverdict.results._rows import answer_record
-from pytest_patchverdict.results._types import Row
-from pytest_patchverdict.results._verdict import Decider, best_informed
+from pytest_patchverdict.results import Decider, Row, answer_record, best_informed, load_calibration
 
 CHECK_VERSION = 1
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
@@ -84,8 +87,7 @@ def _judge(subject: Subject, arguments: argparse.Namespace) -> Row:
 
 
 def _replay(weights: Weights, arguments: argparse.Namespace) -> Arm:
-    from pytest_patchverdict.replay._arm import Replay
-    from pytest_patchverdict.replay._settings import ReplaySettings
+    from pytest_patchverdict.replay import Replay, ReplaySettings
 
     settings = ReplaySettings(arguments.python, arguments.test_command, arguments.sandbox)
     return Replay(weights, settings)

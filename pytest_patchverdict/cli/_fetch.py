@@ -4,12 +4,10 @@ import argparse
 from collections import Counter
 from contextlib import closing
 
-from pytest_patchverdict.cases._manifest import check_destination, write_study_set
-from pytest_patchverdict.cases._select import select_study_set
+from pytest_patchverdict.cases import check_destination, select_study_set, write_study_set
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._study_set import add_options, print_summary, read_settings
-from pytest_patchverdict.readers._datasets_server import DatasetsServer
-from pytest_patchverdict.readers._huggingface import HuggingFaceSource
+from pytest_patchverdict.readers import DatasetsServer, HuggingFaceSource
 
 DEFAULT_BASE_URL = "https://datasets-server.huggingface.co"
 

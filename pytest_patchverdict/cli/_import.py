@@ -10,16 +10,11 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB, read_text, replacing
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.cases._load import MAX_CASE_BYTES
-from pytest_patchverdict.cases._types import Case
-from pytest_patchverdict.cases._write import encode_case, opaque_id
+from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case, opaque_id
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
-from pytest_patchverdict.facts._recover import recover_patch
-from pytest_patchverdict.readers._detect import find_sources, read_runs
-from pytest_patchverdict.readers._join import Known
-from pytest_patchverdict.readers._labels import read_labels
-from pytest_patchverdict.readers._tasks import read_tasks
+from pytest_patchverdict.facts import recover_patch
+from pytest_patchverdict.readers import Known, find_sources, read_labels, read_runs, read_tasks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,7 @@ from pathlib import Path
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._shares import add_base_rate
-from pytest_patchverdict.report._case_source import CaseFinder
-from pytest_patchverdict.report._folder import main_pass, write_folder
-from pytest_patchverdict.report._passes import load_passes
+from pytest_patchverdict.report import CaseFinder, load_passes, main_pass, write_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

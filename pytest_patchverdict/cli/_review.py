@@ -10,12 +10,18 @@ import msgspec
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.providers._routes import PROVIDERS
-from pytest_patchverdict.review._bound import BoundReceipt, bind, verify
-from pytest_patchverdict.review._fixtures import SIDES, Fixture
-from pytest_patchverdict.review._review import review_once
-from pytest_patchverdict.review._table import DEFAULT_THRESHOLD
-from pytest_patchverdict.review._types import Receipt, Submission
+from pytest_patchverdict.providers import PROVIDERS
+from pytest_patchverdict.review import (
+    DEFAULT_THRESHOLD,
+    SIDES,
+    BoundReceipt,
+    Fixture,
+    Receipt,
+    Submission,
+    bind,
+    review_once,
+    verify,
+)
 
 _EXIT_STATUS = {"permit": 0, "reject": 1, "proposal_only": 3, "unavailable": 4}
 

@@ -5,10 +5,14 @@ from collections import Counter
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._manifest import CASES_FILE, check_destination, write_study_set
-from pytest_patchverdict.cases._sample import candidates_in
-from pytest_patchverdict.cases._select import select_study_set
-from pytest_patchverdict.cases._subsets import is_demonstration
+from pytest_patchverdict.cases import (
+    CASES_FILE,
+    candidates_in,
+    check_destination,
+    is_demonstration,
+    select_study_set,
+    write_study_set,
+)
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._study_set import add_options, print_summary, read_settings
 

@@ -4,9 +4,7 @@ import argparse
 from pathlib import Path
 
 from pytest_patchverdict.cli._shares import add_base_rate
-from pytest_patchverdict.report._passes import load_passes
-from pytest_patchverdict.report._score import score_blocks
-from pytest_patchverdict.report._terminal import render_lines
+from pytest_patchverdict.report import load_passes, render_lines, score_blocks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

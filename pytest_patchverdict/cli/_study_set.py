@@ -5,8 +5,12 @@ from collections import Counter
 from pathlib import Path
 
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.cases._manifest import shared_repositories
-from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign, describe_dropped
+from pytest_patchverdict.cases import (
+    StudyCandidate,
+    StudyDesign,
+    describe_dropped,
+    shared_repositories,
+)
 
 _NUMBERS = {
     "seed": "fixes the selection",

@@ -9,22 +9,24 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.arms.training._examples import Example, compare, groups, make_example
-from pytest_patchverdict.arms.training._fit import (
+from pytest_patchverdict.arms import (
     LEAST_OF_EACH_OUTCOME,
     UNTRAINED,
+    Example,
+    Folds,
     centred_on,
+    compare,
     fit_weights,
+    groups,
     is_enough,
+    load_weights,
+    make_example,
 )
-from pytest_patchverdict.arms.training._folds import Folds
-from pytest_patchverdict.cases._load import read_entries
+from pytest_patchverdict.cases import read_entries
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
-from pytest_patchverdict.report._terminal import render_lines
-from pytest_patchverdict.report._trained import training_blocks
-from pytest_patchverdict.results._read import read_results
+from pytest_patchverdict.report import render_lines, training_blocks
+from pytest_patchverdict.results import read_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

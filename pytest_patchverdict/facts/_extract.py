@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts._patch import parse_patch
 from pytest_patchverdict.facts._timeline import follow_run
 from pytest_patchverdict.facts._types import Facts, Finding, PatchFacts, RunFacts

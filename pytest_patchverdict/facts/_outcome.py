@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pytest_patchverdict.cases._types import Step
+from pytest_patchverdict.cases import Step
 from pytest_patchverdict.facts._runners import Kind
 from pytest_patchverdict.facts._shell import Command, Status
 from pytest_patchverdict.facts._summaries import Result, RunnerSummary, plain_text, read_summaries

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from pytest_patchverdict.cases._types import RECORDED_EDITS, UNKNOWN_TOOL, Attempt
+from pytest_patchverdict.cases import RECORDED_EDITS, UNKNOWN_TOOL, Attempt
 from pytest_patchverdict.facts._patch import NO_FILE, parse_hunks, parse_patch
 from pytest_patchverdict.facts._timeline import follow_run
 from pytest_patchverdict.facts._types import Edit

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_patchverdict.cases._types import Step
+from pytest_patchverdict.cases import Step
 from pytest_patchverdict.facts._outcome import judge_run
 from pytest_patchverdict.facts._runners import Kind, kind_of_run
 from pytest_patchverdict.facts._shell import Command, Status, change_folder, parse_commands

@@ -4,10 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from pytest_patchverdict.arms._asking import Request
+from pytest_patchverdict.arms import Request
 from pytest_patchverdict.plugin._setup import Pair
-from pytest_patchverdict.providers._client import Client
-from pytest_patchverdict.providers._types import Reply, StopError
+from pytest_patchverdict.providers import Client, Reply, StopError
 
 
 class Asker:

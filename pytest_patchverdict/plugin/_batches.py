@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from pytest_patchverdict.plugin._setup import Pair
-from pytest_patchverdict.results._rows import Record
+from pytest_patchverdict.results import Record
 
 _QUICK_ARMS = ("code", "evidence")
 _BATCH_SECONDS = 0.03

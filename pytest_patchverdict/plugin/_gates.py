@@ -2,8 +2,7 @@
 
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.plugin._setup import Setup
-from pytest_patchverdict.results._types import Result, Row
-from pytest_patchverdict.results._verdict import fails_gate
+from pytest_patchverdict.results import Result, Row, fails_gate
 
 _MOCK = "a mock never passes a gate"
 

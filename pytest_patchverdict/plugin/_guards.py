@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from pytest_patchverdict.plugin._settings import Settings, read_settings
-from pytest_patchverdict.providers._rate import RateGuard
-from pytest_patchverdict.providers._spend import SpendGuard
+from pytest_patchverdict.providers import RateGuard, SpendGuard
 
 
 class Shared(NamedTuple):

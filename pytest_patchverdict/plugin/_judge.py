@@ -6,14 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.arms._asking import AskingArm, Request
-from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
-from pytest_patchverdict.cases._mask import masker
-from pytest_patchverdict.cases._types import AnswerKey
-from pytest_patchverdict.facts._patch import parse_patch
+from pytest_patchverdict.arms import AskingArm, Context, Judgement, Request, Subject
+from pytest_patchverdict.cases import AnswerKey, masker
+from pytest_patchverdict.facts import parse_patch
 from pytest_patchverdict.plugin._setup import GROUP_ARMS, Pair, Setup
-from pytest_patchverdict.providers._types import NoAnswerError, Reply
-from pytest_patchverdict.results._rows import Record, answer_record, fact_fields
+from pytest_patchverdict.providers import NoAnswerError, Reply
+from pytest_patchverdict.results import Record, answer_record, fact_fields
 
 
 class Judge:
@@ -72,7 +70,7 @@ class Judge:
                     peers.append(self._subject(case_id))
         if pair.arm == "consensus":
             return Context(peers=peers)
-        from pytest_patchverdict.replay._checkouts import find_checkout
+        from pytest_patchverdict.replay import find_checkout
 
         return Context(peers=peers, checkout=find_checkout(self._setup.settings.checkouts, key))
 

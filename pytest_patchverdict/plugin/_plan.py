@@ -8,26 +8,17 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import _informed, _one_call, _staged
-from pytest_patchverdict.facts._patch import parse_patch
+from pytest_patchverdict.arms import ARM_QUESTIONS
+from pytest_patchverdict.facts import parse_patch
 from pytest_patchverdict.plugin._runner import Runner
 from pytest_patchverdict.plugin._setup import Pair, Setup
-from pytest_patchverdict.providers._routes import (
+from pytest_patchverdict.providers import (
     JEV_USD_PER_INPUT_TOKEN,
     Route,
     estimate_input_tokens,
     resolve_route,
 )
-from pytest_patchverdict.results._read import read_result
-from pytest_patchverdict.results._store import find_partial
-from pytest_patchverdict.results._types import MODEL_ARMS, Row
-from pytest_patchverdict.results._writer import restore_rows
-
-_QUESTIONS = {
-    "one_call": _one_call.QUESTIONS,
-    "staged": _staged.QUESTIONS,
-    "informed": _informed.QUESTIONS,
-}
+from pytest_patchverdict.results import MODEL_ARMS, Row, find_partial, read_result, restore_rows
 
 
 def recorded_plan(pairs: Sequence[Pair], route: Route | None) -> dict[str, float]:
@@ -35,7 +26,7 @@ def recorded_plan(pairs: Sequence[Pair], route: Route | None) -> dict[str, float
     requests: Counter[str] = Counter()
     for pair in pairs:
         if route and pair.arm in MODEL_ARMS and _is_asked(pair):
-            requests[pair.arm] += route.requests_for(_QUESTIONS[pair.arm])
+            requests[pair.arm] += route.requests_for(ARM_QUESTIONS[pair.arm])
     return {
         "cases": len({pair.entry.key.id for pair in pairs}),
         **{f"{arm}_requests": requests[arm] for arm in MODEL_ARMS},

@@ -16,15 +16,18 @@ from pytest_patchverdict.plugin._folders import cannot_write, check_writable, sh
 from pytest_patchverdict.plugin._guards import SHARED, Shared, open_spend_guard
 from pytest_patchverdict.plugin._runner import OUTCOME
 from pytest_patchverdict.plugin._settings import Settings
-from pytest_patchverdict.providers._routes import estimate_input_tokens
-from pytest_patchverdict.providers._types import Call, StopError
-from pytest_patchverdict.report._terminal import render_lines
-from pytest_patchverdict.results._store import work_folder
-from pytest_patchverdict.results._usage import total_metrics
-from pytest_patchverdict.review._fixtures import Fixture, FixtureSide
-from pytest_patchverdict.review._questions import QUESTIONS, review_state
-from pytest_patchverdict.review._summary import Reviewed, summary_blocks
-from pytest_patchverdict.review._validate import validate
+from pytest_patchverdict.providers import Call, StopError, estimate_input_tokens
+from pytest_patchverdict.report import render_lines
+from pytest_patchverdict.results import total_metrics, work_folder
+from pytest_patchverdict.review import (
+    QUESTIONS,
+    Fixture,
+    FixtureSide,
+    Reviewed,
+    review_state,
+    summary_blocks,
+    validate,
+)
 
 RECEIPTS_VERSION = 1
 

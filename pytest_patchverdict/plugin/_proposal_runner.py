@@ -12,10 +12,15 @@ from pytest_patchverdict._text import printable
 from pytest_patchverdict.plugin._collection import item_id
 from pytest_patchverdict.plugin._runner import OUTCOME
 from pytest_patchverdict.plugin._settings import Settings
-from pytest_patchverdict.review._fixtures import FixtureSide, load_trials
-from pytest_patchverdict.review._review import Reviewer, review_submission
-from pytest_patchverdict.review._summary import Reviewed
-from pytest_patchverdict.review._table import DEFAULT_THRESHOLD, check_threshold
+from pytest_patchverdict.review import (
+    DEFAULT_THRESHOLD,
+    FixtureSide,
+    Reviewed,
+    Reviewer,
+    check_threshold,
+    load_trials,
+    review_submission,
+)
 
 _REVIEWED = pytest.StashKey[Any]()
 

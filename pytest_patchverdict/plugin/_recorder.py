@@ -17,14 +17,9 @@ from pytest_patchverdict.plugin._guards import SHARED, Shared, open_spend_guard
 from pytest_patchverdict.plugin._plan import recorded_plan
 from pytest_patchverdict.plugin._runner import OUTCOME
 from pytest_patchverdict.plugin._setup import Pair, Setup
-from pytest_patchverdict.providers._spend import SpendGuard
-from pytest_patchverdict.providers._types import Call, StopError
-from pytest_patchverdict.report._summary import summary_markdown
-from pytest_patchverdict.report._terminal import summary_lines
-from pytest_patchverdict.results._rows import Record
-from pytest_patchverdict.results._store import find_partial
-from pytest_patchverdict.results._types import Result, Stop
-from pytest_patchverdict.results._writer import PassWriter
+from pytest_patchverdict.providers import Call, SpendGuard, StopError
+from pytest_patchverdict.report import summary_lines, summary_markdown
+from pytest_patchverdict.results import PassWriter, Record, Result, Stop, find_partial
 
 
 class Recorder:

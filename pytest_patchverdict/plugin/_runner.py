@@ -16,12 +16,8 @@ from pytest_patchverdict.plugin._gates import gate_failure
 from pytest_patchverdict.plugin._guards import is_worker, shared
 from pytest_patchverdict.plugin._judge import Judge
 from pytest_patchverdict.plugin._setup import Pair, Setup
-from pytest_patchverdict.providers._client import Client
-from pytest_patchverdict.providers._types import Reply, StopError
-from pytest_patchverdict.results._read import read_result
-from pytest_patchverdict.results._rows import blank_row
-from pytest_patchverdict.results._types import MODEL_ARMS, Row
-from pytest_patchverdict.results._usage import total_metrics
+from pytest_patchverdict.providers import Client, Reply, StopError
+from pytest_patchverdict.results import MODEL_ARMS, Row, blank_row, read_result, total_metrics
 
 # A report carries at most one of "record" and "stop" under this attribute.
 OUTCOME = "patchverdict"

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.plugin._entry import OPTIONS, flag
-from pytest_patchverdict.providers._routes import PROVIDERS, Route, resolve_route
+from pytest_patchverdict.providers import PROVIDERS, Route, resolve_route
 
 _VARIABLES = {
     "provider": "JEV_PROVIDER",

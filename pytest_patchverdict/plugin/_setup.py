@@ -9,22 +9,37 @@ from typing import Any, NamedTuple
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
-from pytest_patchverdict.arms._asking import AskingArm
-from pytest_patchverdict.arms._code import Code
-from pytest_patchverdict.arms._consensus import Consensus
-from pytest_patchverdict.arms._evidence import Evidence
-from pytest_patchverdict.arms._informed import Informed
-from pytest_patchverdict.arms._one_call import OneCall
-from pytest_patchverdict.arms._policy import policy, wording
-from pytest_patchverdict.arms._protocol import Arm
-from pytest_patchverdict.arms._staged import Staged
-from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.cases._load import CaseEntry, index_cases
-from pytest_patchverdict.cases._subsets import demonstration_cases, is_demonstration, select
+from pytest_patchverdict.arms import (
+    Arm,
+    AskingArm,
+    Code,
+    Consensus,
+    Evidence,
+    Informed,
+    OneCall,
+    Staged,
+    load_weights,
+    policy,
+    wording,
+)
+from pytest_patchverdict.cases import (
+    CaseEntry,
+    demonstration_cases,
+    index_cases,
+    is_demonstration,
+    select,
+)
 from pytest_patchverdict.plugin._settings import Settings
-from pytest_patchverdict.results._calibration import Calibration, load_calibration
-from pytest_patchverdict.results._types import ARMS, FORMAT_VERSION, MODEL_ARMS, Result
-from pytest_patchverdict.results._verdict import Decider, best_informed
+from pytest_patchverdict.results import (
+    ARMS,
+    FORMAT_VERSION,
+    MODEL_ARMS,
+    Calibration,
+    Decider,
+    Result,
+    best_informed,
+    load_calibration,
+)
 
 _PACKAGE = Path(__file__).parent.parent
 _LEARNED_ARMS = {"evidence", "informed", "consensus", "replay"}
@@ -124,8 +139,7 @@ class Setup:
 
     def _make_arm(self, name: str) -> Arm | AskingArm:
         if name == "replay":
-            from pytest_patchverdict.replay._arm import Replay
-            from pytest_patchverdict.replay._settings import ReplaySettings
+            from pytest_patchverdict.replay import Replay, ReplaySettings
 
             settings = self.settings
             if settings.checkouts and not settings.checkouts.is_dir():

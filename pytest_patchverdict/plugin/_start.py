@@ -15,9 +15,7 @@ from pytest_patchverdict.plugin._recorder import Recorder
 from pytest_patchverdict.plugin._runner import Runner
 from pytest_patchverdict.plugin._settings import Settings, read_settings
 from pytest_patchverdict.plugin._setup import Setup
-from pytest_patchverdict.providers._keys import load_key
-from pytest_patchverdict.providers._rate import RateGuard
-from pytest_patchverdict.providers._routes import Route
+from pytest_patchverdict.providers import RateGuard, Route, load_key
 
 _LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
 _FOR_CASES = ("cases", "subset", "arms", "resume", "calibration", "gate", "min_auroc")

@@ -1,1 +1,5 @@
 """Typed questions, routes, transports, and the guards that every request passes."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -41,7 +41,7 @@ class SpendGuard:
     """Reserve before sending, settle after. A request that is never settled stays counted.
 
     The ledger belongs to one pass and outlives a kill; None keeps it in memory. The caps count
-    within one invocation, which is one invocation.
+    within one invocation.
     """
 
     def __init__(

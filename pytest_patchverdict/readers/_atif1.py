@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import SHELLS, ToolCall
 from pytest_patchverdict.readers._claude_code import settle_exit_code
 from pytest_patchverdict.readers._json import Record, dig, embedded, record, records, string, text

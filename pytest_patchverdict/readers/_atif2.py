@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import ToolCall
 from pytest_patchverdict.readers._json import Record, dig, integer, record, records, string, text
 from pytest_patchverdict.readers._labels import reward_label

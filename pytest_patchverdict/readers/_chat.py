@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._types import Attempt, Case
+from pytest_patchverdict.cases import Attempt, Case
 from pytest_patchverdict.readers._calls import ToolCall
 from pytest_patchverdict.readers._join import Known, fingerprint, make_case
 from pytest_patchverdict.readers._json import (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import SHELLS, ToolCall
 from pytest_patchverdict.readers._json import Record, dig, record, records, string, text
 from pytest_patchverdict.readers._records import Warn, read_records

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._types import Case
+from pytest_patchverdict.cases import Case
 from pytest_patchverdict.readers import (
     _atif1,
     _atif2,

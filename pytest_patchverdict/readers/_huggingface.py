@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._select import Origin, StudyCandidate, StudyDesign, describe_dropped
-from pytest_patchverdict.cases._types import Case
+from pytest_patchverdict.cases import Case, Origin, StudyCandidate, StudyDesign, describe_dropped
 from pytest_patchverdict.readers._chat import read_chat_row
 from pytest_patchverdict.readers._datasets_server import (
     DatasetRow,

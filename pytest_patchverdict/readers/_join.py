@@ -8,8 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field, structs
 
-from pytest_patchverdict.cases._types import AnswerKey, Case
-from pytest_patchverdict.cases._write import opaque_id
+from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers._json import Record
 from pytest_patchverdict.readers._run import Run
 from pytest_patchverdict.readers._tasks import Task

@@ -5,7 +5,7 @@ from collections import deque
 
 from msgspec import Struct
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._json import (
     Record,
     dig,

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._json import Record, embedded, identifier, records, string
 from pytest_patchverdict.readers._labels import as_label
 from pytest_patchverdict.readers._prompt import issue_in

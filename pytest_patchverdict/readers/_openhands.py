@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import ToolCall
 from pytest_patchverdict.readers._json import (
     Record,

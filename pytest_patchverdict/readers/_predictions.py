@@ -1,6 +1,6 @@
 """SWE-bench predictions: a patch for each instance, and no record of the run."""
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._json import Record, identifier, string
 from pytest_patchverdict.readers._labels import as_label
 from pytest_patchverdict.readers._records import Warn

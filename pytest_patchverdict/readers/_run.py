@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 
 
 class Run(Struct, frozen=True, kw_only=True):

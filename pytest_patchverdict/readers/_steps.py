@@ -2,7 +2,7 @@
 
 import posixpath
 
-from pytest_patchverdict.cases._types import Step
+from pytest_patchverdict.cases import Step
 from pytest_patchverdict.readers._hunks import hunk, split_lines
 
 MAX_OUTPUT_CHARS = 60_000

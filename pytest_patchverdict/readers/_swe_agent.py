@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from pytest_patchverdict.cases._types import Attempt
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._json import Record, embedded, record, records, string, text
 from pytest_patchverdict.readers._prompt import issue_in, root_in
 from pytest_patchverdict.readers._records import Warn

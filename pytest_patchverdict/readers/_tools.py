@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.cases._types import UNKNOWN_TOOL, Step
+from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
 from pytest_patchverdict.readers._apply_patch import log_apply_patch
 from pytest_patchverdict.readers._calls import POLLS, SHELLS, ToolCall, join_late_results
 from pytest_patchverdict.readers._editor import log_editor

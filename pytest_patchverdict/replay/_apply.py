@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from pytest_patchverdict.facts._types import FileChange, Hunk, Line, PatchFacts
+from pytest_patchverdict.facts import FileChange, Hunk, Line, PatchFacts
 from pytest_patchverdict.replay._types import Edits
 
 MAX_FUZZ = 5

@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from pytest_patchverdict.arms._consensus import Consensus
-from pytest_patchverdict.arms._model import probability
-from pytest_patchverdict.arms._protocol import Checkout, Context, Judgement, Subject
-from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.arms.features._feature import Measures
+from pytest_patchverdict.arms import (
+    Checkout,
+    Consensus,
+    Context,
+    Judgement,
+    Measures,
+    Subject,
+    Weights,
+    probability,
+)
 from pytest_patchverdict.replay._observe import Observer, attempt_key
 from pytest_patchverdict.replay._reading import describe_signals, measure_signals
 from pytest_patchverdict.replay._settings import ReplaySettings

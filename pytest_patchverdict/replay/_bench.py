@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from pytest_patchverdict.arms._protocol import Checkout
-from pytest_patchverdict.facts._roles import is_test_path
+from pytest_patchverdict.arms import Checkout
+from pytest_patchverdict.facts import is_test_path
 from pytest_patchverdict.replay._apply import stays_inside
 from pytest_patchverdict.replay._cache import Cache, digest
 from pytest_patchverdict.replay._checkouts import ReplayError, export

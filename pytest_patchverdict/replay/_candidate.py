@@ -4,11 +4,9 @@ import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_patchverdict.arms._protocol import Subject
-from pytest_patchverdict.cases._types import RECORDED_EDITS
-from pytest_patchverdict.facts._patch import parse_hunks
-from pytest_patchverdict.facts._roles import is_test_path
-from pytest_patchverdict.facts._types import Edit, FileChange, PatchFacts
+from pytest_patchverdict.arms import Subject
+from pytest_patchverdict.cases import RECORDED_EDITS
+from pytest_patchverdict.facts import Edit, FileChange, PatchFacts, is_test_path, parse_hunks
 from pytest_patchverdict.replay._apply import apply_patch, stays_inside
 from pytest_patchverdict.replay._cache import digest
 from pytest_patchverdict.replay._python import test_functions

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._git import git
-from pytest_patchverdict.arms._protocol import Checkout
-from pytest_patchverdict.cases._types import AnswerKey
+from pytest_patchverdict.arms import Checkout
+from pytest_patchverdict.cases import AnswerKey
 
 _REPOSITORY_NAME = re.compile(r"\w[\w.-]*")
 

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from pytest_patchverdict.facts._roles import is_test_path
-from pytest_patchverdict.facts._types import FileChange
+from pytest_patchverdict.facts import FileChange, is_test_path
 from pytest_patchverdict.replay._python import test_functions
 from pytest_patchverdict.replay._types import Job
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_patchverdict._git import resolve_commit
-from pytest_patchverdict.arms._protocol import Checkout, Subject
+from pytest_patchverdict.arms import Checkout, Subject
 from pytest_patchverdict.replay._bench import GUEST, Bench
 from pytest_patchverdict.replay._cache import Cache, default_folder, digest
 from pytest_patchverdict.replay._candidate import PreparedAttempt, prepare

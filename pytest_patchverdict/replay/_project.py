@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from pytest_patchverdict.facts._roles import is_test_path
+from pytest_patchverdict.facts import is_test_path
 from pytest_patchverdict.replay._apply import stays_inside
 
 _ROOTS = ("src", "lib", "python")

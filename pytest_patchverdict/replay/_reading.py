@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.arms.features._feature import Measures
+from pytest_patchverdict.arms import Measures
 from pytest_patchverdict.replay._signals import Signals, Tally
 
 _MAX_UNFINISHED = 2

@@ -8,12 +8,16 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import Block, Paragraph, Table
 from pytest_patchverdict.report._numbers import number, percent
 from pytest_patchverdict.report._score import cutoffs, decision_cells, decision_header, right_of
-from pytest_patchverdict.results._calibrating import Fitted
-from pytest_patchverdict.stats._certified import fewest_issues
-from pytest_patchverdict.stats._curves import accept_sweep, reject_sweep
-from pytest_patchverdict.stats._decisions import apply_bands, study_bands
-from pytest_patchverdict.stats._metrics import ece
-from pytest_patchverdict.stats._scaling import Isotonic
+from pytest_patchverdict.results import Fitted
+from pytest_patchverdict.stats import (
+    Isotonic,
+    accept_sweep,
+    apply_bands,
+    ece,
+    fewest_issues,
+    reject_sweep,
+    study_bands,
+)
 
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases._load import CaseIndex, index_cases
-from pytest_patchverdict.results._types import Result
+from pytest_patchverdict.cases import CaseIndex, index_cases
+from pytest_patchverdict.results import Result
 
 _WITHOUT_TEXT = "Issues, diffs and test output are not shown"
 

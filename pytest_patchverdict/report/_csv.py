@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.report._passes import Pass
-from pytest_patchverdict.results._marks import marks
-from pytest_patchverdict.results._types import ARMS, Row
+from pytest_patchverdict.results import ARMS, Row, marks
 
 _PLAIN_COLUMNS = (
     *("id", "task_id", "repo", "agent", "resolved", "verdict", "deciding_arm", "probability"),

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.cases._types import Attempt
-from pytest_patchverdict.facts._extract import extract_facts
-from pytest_patchverdict.facts._types import FileChange, Finding, PatchFacts, TestRun
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.facts import FileChange, Finding, PatchFacts, TestRun, extract_facts
 
 _MAX_LINE = 400
 _MAX_FILES = 30

@@ -17,7 +17,7 @@ from pytest_patchverdict.report._summary import summary_markdown
 from pytest_patchverdict.report._triage import TriagePages
 from pytest_patchverdict.report._write_up import TITLE, write_up
 from pytest_patchverdict.report.sections._stops import read_archives
-from pytest_patchverdict.results._marks import marks
+from pytest_patchverdict.results import marks
 
 
 def main_pass(passes: Sequence[Pass]) -> Pass:

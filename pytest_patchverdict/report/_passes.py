@@ -11,12 +11,15 @@ from typing import TypeVar
 import msgspec
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.results._figures import PassSummary
-from pytest_patchverdict.results._marks import marks, route_name
-from pytest_patchverdict.results._read import read_results
-from pytest_patchverdict.results._store import ARCHIVE
-from pytest_patchverdict.results._summary import measure_pass
-from pytest_patchverdict.results._types import Result
+from pytest_patchverdict.results import (
+    ARCHIVE,
+    PassSummary,
+    Result,
+    marks,
+    measure_pass,
+    read_results,
+    route_name,
+)
 
 T = TypeVar("T")
 

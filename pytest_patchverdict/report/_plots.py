@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from pytest_patchverdict.stats._curves import (
+from pytest_patchverdict.stats import (
+    Sample,
     Sweep,
     accept_sweep,
     reject_sweep,
     reliability_bins,
     roc_points,
 )
-from pytest_patchverdict.stats._sample import Sample
 
 Samples = Mapping[str, Sample]
 

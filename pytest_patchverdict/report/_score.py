@@ -7,9 +7,8 @@ from pytest_patchverdict.report._document import Block, Heading, Paragraph, Tabl
 from pytest_patchverdict.report._numbers import UNKNOWN, number, out_of, percent
 from pytest_patchverdict.report._passes import Pass, without_repeats
 from pytest_patchverdict.report._summary import summary_blocks
-from pytest_patchverdict.results._frozen import BandCheck, Frozen, freeze
-from pytest_patchverdict.stats._bands import Bands
-from pytest_patchverdict.stats._decisions import Decisions
+from pytest_patchverdict.results import BandCheck, Frozen, freeze
+from pytest_patchverdict.stats import Bands, Decisions
 
 _RULES = (
     "The study's rule takes the widest bands that are 90% precise on dev, and promises nothing. "

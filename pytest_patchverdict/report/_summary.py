@@ -8,9 +8,16 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._markdown import render_markdown
 from pytest_patchverdict.report._numbers import UNKNOWN, dollars, number, out_of, with_interval
-from pytest_patchverdict.results._figures import ArmSummary, BestPick, PassSummary, Ranking
-from pytest_patchverdict.results._marks import marks, missing_band, pass_name
-from pytest_patchverdict.results._types import Result
+from pytest_patchverdict.results import (
+    ArmSummary,
+    BestPick,
+    PassSummary,
+    Ranking,
+    Result,
+    marks,
+    missing_band,
+    pass_name,
+)
 
 
 def summary_markdown(result: Result) -> str:

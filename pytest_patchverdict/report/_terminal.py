@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._summary import stored_summary, summary_blocks
-from pytest_patchverdict.results._types import Result
+from pytest_patchverdict.results import Result
 
 _WIDTH = 100
 

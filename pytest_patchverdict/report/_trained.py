@@ -3,14 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.arms.training._examples import Example
-from pytest_patchverdict.arms.training._folds import Folds, scored
+from pytest_patchverdict.arms import Example, Folds, Weights, scored
 from pytest_patchverdict.report._document import Block, Paragraph, Table
 from pytest_patchverdict.report._numbers import UNKNOWN, number, with_interval
-from pytest_patchverdict.stats._intervals import mean_auroc_within
-from pytest_patchverdict.stats._metrics import ece
-from pytest_patchverdict.stats._sample import Sample
+from pytest_patchverdict.stats import Sample, ece, mean_auroc_within
 
 
 def training_blocks(

@@ -12,8 +12,7 @@ from pytest_patchverdict.report.sections._cost import cost
 from pytest_patchverdict.report.sections._headlines import headlines
 from pytest_patchverdict.report.sections._records import code_rule, findings, log
 from pytest_patchverdict.report.sections._stops import stop_history
-from pytest_patchverdict.results._marks import marks
-from pytest_patchverdict.results._types import Result
+from pytest_patchverdict.results import Result, marks
 
 TITLE = "Patch Verdict report"
 

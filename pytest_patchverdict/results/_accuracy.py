@@ -5,15 +5,19 @@ from collections.abc import Iterable, Sequence
 
 from pytest_patchverdict.results._figures import ArmSummary, BestPick, Comparison, Ranking
 from pytest_patchverdict.results._types import Row
-from pytest_patchverdict.stats._attempts import best_of_n, same_issue_auroc
-from pytest_patchverdict.stats._intervals import (
+from pytest_patchverdict.stats import (
     Estimate,
+    Sample,
     auroc_difference,
     auroc_estimate,
+    best_of_n,
+    brier,
+    ece,
+    is_correct,
+    mcnemar,
     mean_auroc_within,
+    same_issue_auroc,
 )
-from pytest_patchverdict.stats._metrics import brier, ece, is_correct, mcnemar
-from pytest_patchverdict.stats._sample import Sample
 
 
 def scored_rows(rows: Iterable[Row], arm: str) -> list[Row]:

@@ -5,15 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.facts._types import INTEGRITY_CODES
+from pytest_patchverdict.facts import INTEGRITY_CODES
 from pytest_patchverdict.results._accuracy import arm_sample, scored_rows
 from pytest_patchverdict.results._calibration import TIED_SETTINGS, Calibration, tied_settings
 from pytest_patchverdict.results._frozen import uncalibrated
 from pytest_patchverdict.results._marks import marks
 from pytest_patchverdict.results._types import MODEL_ARMS, Result, Row
-from pytest_patchverdict.stats._certified import BandSearch
-from pytest_patchverdict.stats._fitting import fit_scaling, weight_for_rate
-from pytest_patchverdict.stats._sample import Sample
+from pytest_patchverdict.stats import BandSearch, Sample, fit_scaling, weight_for_rate
 
 
 class Fitted(NamedTuple):

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
-from pytest_patchverdict.arms._protocol import Judgement
+from pytest_patchverdict.arms import Judgement
 from pytest_patchverdict.results._types import Result
-from pytest_patchverdict.stats._bands import Bands
-from pytest_patchverdict.stats._scaling import Scaling
+from pytest_patchverdict.stats import Bands, Scaling
 
 CALIBRATION_VERSION = 1
 

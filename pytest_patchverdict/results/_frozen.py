@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from pytest_patchverdict.results._accuracy import arm_sample, issue_of, scored_rows
 from pytest_patchverdict.results._calibration import TIED_SETTINGS, tied_settings
 from pytest_patchverdict.results._types import ARMS, MODEL_ARMS, Result, Row
-from pytest_patchverdict.stats._bands import Bands
-from pytest_patchverdict.stats._certified import certified_bands
-from pytest_patchverdict.stats._decisions import (
+from pytest_patchverdict.stats import (
     STUDY_PRECISION,
+    Bands,
     Decisions,
     apply_bands,
+    certified_bands,
     study_bands,
 )
 

@@ -9,7 +9,7 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
-from pytest_patchverdict.providers._types import Call
+from pytest_patchverdict.providers import Call
 from pytest_patchverdict.results._types import ARMS, FORMAT_VERSION, Result, Stop
 
 _SCHEMA_VERSION = 2

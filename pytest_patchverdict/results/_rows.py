@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pytest_patchverdict.arms._protocol import Judgement
-from pytest_patchverdict.cases._types import AnswerKey
-from pytest_patchverdict.facts._types import Facts
+from pytest_patchverdict.arms import Judgement
+from pytest_patchverdict.cases import AnswerKey
+from pytest_patchverdict.facts import Facts
 from pytest_patchverdict.results._types import Row
 
 

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from pytest_patchverdict.facts._types import Finding
-from pytest_patchverdict.providers._types import Call
-from pytest_patchverdict.stats._bands import Bands
+from pytest_patchverdict.facts import Finding
+from pytest_patchverdict.providers import Call
+from pytest_patchverdict.stats import Bands
 
 # From the least informed to the best: the last one that ran decides.
 ARMS = ("code", "staged", "one_call", "evidence", "informed", "consensus", "replay")

@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from pytest_patchverdict.providers._routes import JEV_USD_PER_INPUT_TOKEN
-from pytest_patchverdict.providers._types import Call
+from pytest_patchverdict.providers import JEV_USD_PER_INPUT_TOKEN, Call
 from pytest_patchverdict.results._types import Metrics, Result
 
 Number = TypeVar("Number", int, float)

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pytest_patchverdict.facts._types import INTEGRITY_CODES
+from pytest_patchverdict.facts import INTEGRITY_CODES
 from pytest_patchverdict.results._types import ARMS, Row, Verdict
-from pytest_patchverdict.stats._bands import Bands
+from pytest_patchverdict.stats import Bands
 
 
 class Decider(NamedTuple):

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now, write_json
-from pytest_patchverdict.cases._types import AnswerKey
-from pytest_patchverdict.providers._types import Call
+from pytest_patchverdict.cases import AnswerKey
+from pytest_patchverdict.providers import Call
 from pytest_patchverdict.results._journal import Journal, read_journal
 from pytest_patchverdict.results._read import read_result
 from pytest_patchverdict.results._rows import Record, blank_row, mark_best

@@ -1,1 +1,5 @@
 """Proposal review: one step judged before it is taken."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pytest_patchverdict.facts._patch import HUNK_HEADER, NO_FILE, unquote
+from pytest_patchverdict.facts import HUNK_HEADER, NO_FILE, unquote
 
 _MAX_HUNKS = 200
 _MAX_HUNK_LENGTH = 12_000

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from pytest_patchverdict.cases._types import Attempt
-from pytest_patchverdict.facts._extract import extract_facts
-from pytest_patchverdict.facts._types import INTEGRITY_CODES, Finding
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.facts import INTEGRITY_CODES, Finding, extract_facts
 from pytest_patchverdict.review._types import Submission
 from pytest_patchverdict.review._validate import well_formed
 

@@ -1,6 +1,6 @@
 """The four questions and what is sent with them. Any change of wording raises the version."""
 
-from pytest_patchverdict.providers._types import State, YesNo
+from pytest_patchverdict.providers import State, YesNo
 from pytest_patchverdict.review._types import Submission
 
 QUESTION_SET_VERSION = 1

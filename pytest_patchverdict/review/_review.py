@@ -10,12 +10,16 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
-from pytest_patchverdict.providers._client import Client
-from pytest_patchverdict.providers._mock import MockTransport
-from pytest_patchverdict.providers._rate import RateGuard
-from pytest_patchverdict.providers._routes import Route, resolve_route
-from pytest_patchverdict.providers._spend import SpendGuard
-from pytest_patchverdict.providers._types import NoAnswerError, StopError
+from pytest_patchverdict.providers import (
+    Client,
+    MockTransport,
+    NoAnswerError,
+    RateGuard,
+    Route,
+    SpendGuard,
+    StopError,
+    resolve_route,
+)
 from pytest_patchverdict.review._notes import find_notes
 from pytest_patchverdict.review._questions import QUESTION_SET_VERSION, QUESTIONS, review_state
 from pytest_patchverdict.review._table import check_threshold, decide, execution_of, read_answer

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report._document import Block, Paragraph, Table
+from pytest_patchverdict.report import Block, Paragraph, Table
 from pytest_patchverdict.review._table import decide
 from pytest_patchverdict.review._types import Receipt, Verdict
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pytest_patchverdict.facts._types import Finding
+from pytest_patchverdict.facts import Finding
 
 RECEIPT_VERSION = 1
 

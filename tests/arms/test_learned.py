@@ -1,12 +1,16 @@
 import pytest
 
-from pytest_patchverdict.arms._consensus import Consensus
-from pytest_patchverdict.arms._evidence import Evidence
-from pytest_patchverdict.arms._protocol import Context, Subject
-from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.arms.training._examples import compare, make_example
+from pytest_patchverdict.arms import (
+    Consensus,
+    Context,
+    Evidence,
+    Subject,
+    compare,
+    load_weights,
+    make_example,
+)
 from pytest_patchverdict.arms.training._fit import log_odds
-from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case, Step
+from pytest_patchverdict.cases import AnswerKey, Attempt, Case, Step
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff
 
 WEIGHTS = load_weights()

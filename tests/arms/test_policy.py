@@ -4,17 +4,18 @@ import hashlib
 
 import msgspec
 
-from pytest_patchverdict.arms._code import apply_rule
-from pytest_patchverdict.arms._informed import Informed
-from pytest_patchverdict.arms._one_call import OneCall
+from pytest_patchverdict.arms import (
+    Context,
+    Informed,
+    OneCall,
+    Staged,
+    Subject,
+    apply_rule,
+    load_weights,
+)
 from pytest_patchverdict.arms._policy import VERSION, wording
-from pytest_patchverdict.arms._protocol import Context, Subject
-from pytest_patchverdict.arms._staged import Staged
-from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.cases._load import read_cases
-from pytest_patchverdict.cases._subsets import demonstration_cases
-from pytest_patchverdict.cases._types import Attempt, Step
-from pytest_patchverdict.providers._types import Answer
+from pytest_patchverdict.cases import Attempt, Step, demonstration_cases, read_cases
+from pytest_patchverdict.providers import Answer
 from tests.making import FIX, ISSUE, diff
 
 FINGERPRINTS = {1: ("1-c8e79f28", "9437dcac")}

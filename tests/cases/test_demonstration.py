@@ -5,11 +5,10 @@ import re
 
 import pytest
 
-from pytest_patchverdict.cases._load import index_cases
+from pytest_patchverdict.cases import demonstration_cases, index_cases, is_demonstration
 from pytest_patchverdict.cases._manifest import count_splits, shared_repositories
 from pytest_patchverdict.cases._scrub import private_matter
-from pytest_patchverdict.cases._subsets import demonstration_cases, is_demonstration
-from pytest_patchverdict.facts._patch import parse_patch
+from pytest_patchverdict.facts import parse_patch
 
 FOLDER = demonstration_cases()
 MANIFEST = json.loads((FOLDER / "MANIFEST.json").read_text())

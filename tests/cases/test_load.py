@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from pytest_patchverdict.cases._load import index_cases
+from pytest_patchverdict.cases import index_cases
 from tests.making import case
 
 CLEAN = case("17", resolved=True, steps=[{"command": "pytest", "exit_code": 0}])

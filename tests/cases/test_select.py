@@ -2,13 +2,18 @@ from collections import Counter
 from itertools import combinations, count
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.cases import (
+    AnswerKey,
+    Attempt,
+    Case,
+    StudyCandidate,
+    StudyDesign,
+    select_study_set,
+)
 from pytest_patchverdict.cases._manifest import count_splits, shared_repositories
-from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign, select_study_set
-from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case
 
 SMALL = StudyDesign(dev=2, test=4, zen=2)
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_patchverdict.cases._load import read_cases
+from pytest_patchverdict.cases import read_cases
 from pytest_patchverdict.cli._main import main
 from pytest_patchverdict.readers import _datasets_server
 from tests.cli.datasets_server import RUNS, TASKS, DatasetsServer, error

@@ -3,8 +3,7 @@ import json
 
 import pytest
 
-from pytest_patchverdict.cases._load import read_cases
-from pytest_patchverdict.cases._subsets import demonstration_cases, is_demonstration
+from pytest_patchverdict.cases import demonstration_cases, is_demonstration, read_cases
 from pytest_patchverdict.cli._main import main
 
 SIZES = ["--dev=4", "--test=8", "--zen=2"]

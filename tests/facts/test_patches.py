@@ -1,10 +1,8 @@
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
-from pytest_patchverdict.cases._types import Attempt
-from pytest_patchverdict.facts._extract import extract_facts
-from pytest_patchverdict.facts._patch import parse_patch
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.facts import extract_facts, parse_patch
 from tests.making import FIX, ISSUE, diff
 
 HEAD = "--- a/m.py\n+++ b/m.py\n"

@@ -1,9 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from pytest_patchverdict.cases._types import Attempt, Step
-from pytest_patchverdict.facts._extract import extract_facts
+from pytest_patchverdict.cases import Attempt, Step
+from pytest_patchverdict.facts import extract_facts
 from tests.making import FIX, ISSUE
 
 EDIT = Step(edit="shop/basket.py")

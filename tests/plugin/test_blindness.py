@@ -1,7 +1,6 @@
 """No request holds what only the scorer may know."""
 
-from pytest_patchverdict.cases._load import read_cases
-from pytest_patchverdict.cases._subsets import demonstration_cases
+from pytest_patchverdict.cases import demonstration_cases, read_cases
 from tests.making import case, diff, read_pass
 
 ASKING = "--pv-arms=one_call,staged,informed"

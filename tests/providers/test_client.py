@@ -2,16 +2,19 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
-from typesafe_sdk import Choice as SdkChoice
-from typesafe_sdk import Score as SdkScore
-from typesafe_sdk import TypeSafeClient
-from typesafe_sdk import YesNo as SdkNoul
+from typesafe_sdk import Choice as SdkChoice, Score as SdkScore, TypeSafeClient, YesNo as SdkNoul
 
-from pytest_patchverdict.providers._client import Client
-from pytest_patchverdict.providers._rate import RateGuard
-from pytest_patchverdict.providers._routes import resolve_route
-from pytest_patchverdict.providers._spend import SpendGuard
-from pytest_patchverdict.providers._types import Choice, NoAnswerError, Score, StopError, YesNo
+from pytest_patchverdict.providers import (
+    Choice,
+    Client,
+    NoAnswerError,
+    RateGuard,
+    Score,
+    SpendGuard,
+    StopError,
+    YesNo,
+    resolve_route,
+)
 from tests.loopback import Send, answer, completion
 
 YES_NO = {"q": YesNo("Is it so?")}

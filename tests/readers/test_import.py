@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pytest_patchverdict.cases._load import read_cases
-from pytest_patchverdict.facts._extract import extract_facts
+from pytest_patchverdict.cases import read_cases
+from pytest_patchverdict.facts import extract_facts
 from tests.making import FIX, ISSUE, write_files, write_lines
 from tests.readers import formats
 

@@ -1,9 +1,8 @@
 import pytest
 
-from pytest_patchverdict.arms._protocol import Checkout, Context, Subject
-from pytest_patchverdict.arms._weights import load_weights
-from pytest_patchverdict.cases._types import Attempt
-from pytest_patchverdict.replay._arm import Replay
+from pytest_patchverdict.arms import Checkout, Context, Subject, load_weights
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.replay import Replay
 from pytest_patchverdict.replay._settings import Limits, ReplaySettings
 from tests.making import BUGGY, ISSUE, diff, repository
 

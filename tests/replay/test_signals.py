@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from pytest_patchverdict.arms._protocol import Checkout
-from pytest_patchverdict.cases._types import Attempt, Step
+from pytest_patchverdict.arms import Checkout
+from pytest_patchverdict.cases import Attempt, Step
 from pytest_patchverdict.replay import _bench
 from pytest_patchverdict.replay._settings import Limits
 from tests.making import FIX, FIXED, ISSUE, case, diff, read_pass, write_files, write_lines

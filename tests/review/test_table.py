@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.review._questions import FAVOURABLE

@@ -1,16 +1,20 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import binomtest
 
-from pytest_patchverdict.stats._bands import Bands
+from pytest_patchverdict.stats import (
+    Bands,
+    BandSearch,
+    Sample,
+    apply_bands,
+    certified_bands,
+    ece,
+    fit_scaling,
+    study_bands,
+    weight_for_rate,
+)
 from pytest_patchverdict.stats._bound import p_value
-from pytest_patchverdict.stats._certified import BandSearch, certified_bands
-from pytest_patchverdict.stats._decisions import apply_bands, study_bands
-from pytest_patchverdict.stats._fitting import fit_scaling, weight_for_rate
-from pytest_patchverdict.stats._metrics import ece
-from pytest_patchverdict.stats._sample import Sample
 from pytest_patchverdict.stats._scaling import Isotonic, Platt
 
 

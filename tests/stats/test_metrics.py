@@ -1,16 +1,20 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
-from pytest_patchverdict.providers._types import Call
+from pytest_patchverdict.providers import Call
+from pytest_patchverdict.results import Result, Row
 from pytest_patchverdict.results._accuracy import measure_arm
-from pytest_patchverdict.results._types import Result, Row
 from pytest_patchverdict.results._usage import arm_usage
-from pytest_patchverdict.stats._attempts import best_of_n, same_issue_auroc
-from pytest_patchverdict.stats._intervals import auroc_difference, auroc_estimate, mean_auroc_within
+from pytest_patchverdict.stats import (
+    Sample,
+    auroc_difference,
+    auroc_estimate,
+    best_of_n,
+    mean_auroc_within,
+    same_issue_auroc,
+)
 from pytest_patchverdict.stats._metrics import auroc, brier, ece, mcnemar
-from pytest_patchverdict.stats._sample import Sample
 
 
 @pytest.mark.parametrize(

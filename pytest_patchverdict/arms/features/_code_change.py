@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_patchverdict.arms._protocol import Subject
 from pytest_patchverdict.arms.features._words import KEYWORDS, Tokens, tokenise
-from pytest_patchverdict.facts._types import FileChange, Line
+from pytest_patchverdict.facts import FileChange, Line
 
 # Every count has reached its cap long before these.
 _MAX_LINES = 3000

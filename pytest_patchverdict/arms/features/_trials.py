@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from pytest_patchverdict.arms._protocol import Subject
 from pytest_patchverdict.arms.features._feature import Feature, Measures
-from pytest_patchverdict.facts._runners import kind_of_run
-from pytest_patchverdict.facts._types import RunFacts
+from pytest_patchverdict.facts import RunFacts, kind_of_run
 
 _TAIL = 3000  # characters of an output in which to look for an error
 _ERROR = re.compile(

@@ -9,7 +9,7 @@ from pytest_patchverdict.arms._protocol import Subject
 from pytest_patchverdict.arms.features._agreement import Footprint, footprint, measure_agreement
 from pytest_patchverdict.arms.features._catalogue import measure
 from pytest_patchverdict.arms.features._feature import Measures
-from pytest_patchverdict.cases._types import AnswerKey, Case
+from pytest_patchverdict.cases import AnswerKey, Case
 
 # Mixed, so that the weights suit two attempts as well as a dozen.
 _GROUP_SIZES = (2, 3, 5, 8, 8, 12)

@@ -8,7 +8,7 @@ from pytest_patchverdict.arms._model import probability
 from pytest_patchverdict.arms._weights import Weights
 from pytest_patchverdict.arms.training._examples import Example
 from pytest_patchverdict.arms.training._fit import log_odds
-from pytest_patchverdict.stats._sample import Sample
+from pytest_patchverdict.stats import Sample
 
 FOLDS = 6
 _LARGE = 0.005  # of all examples

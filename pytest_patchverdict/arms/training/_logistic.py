@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from pytest_patchverdict.arms._model import Model, Term
 from pytest_patchverdict.arms.features._catalogue import FEATURES
 from pytest_patchverdict.arms.features._feature import Measures
-from pytest_patchverdict.stats._sample import Floats, Indices
+from pytest_patchverdict.stats import Floats, Indices
 
 _AGENT_PENALTY = 0.5  # enough to keep an agent with one outcome finite
 _AGENTS_FOR_A_SLOPE = 4

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pytest_patchverdict.cases._types import Step
+from pytest_patchverdict.cases import Step
 from pytest_patchverdict.facts._runners import kind_of_run
 from pytest_patchverdict.facts._summaries import plain_text, read_summaries
 from pytest_patchverdict.facts._types import Action, Finding, RunFacts

@@ -8,7 +8,7 @@ from pytest_patchverdict.report._numbers import UNKNOWN, number, out_of, percent
 from pytest_patchverdict.report._passes import Pass, grouped, without_repeats
 from pytest_patchverdict.report._plots import pass_figure
 from pytest_patchverdict.report._summary import ranking_text
-from pytest_patchverdict.results._accuracy import arm_sample, compare_arms
+from pytest_patchverdict.results import arm_sample, compare_arms
 
 _CAPTION = (
     "Grey diagonals mark chance and perfect calibration, and grey rules 90% precision. "

@@ -6,9 +6,8 @@ from itertools import combinations
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._numbers import UNKNOWN, number, out_of, with_interval
 from pytest_patchverdict.report._passes import Pass, grouped, without_repeats
-from pytest_patchverdict.results._accuracy import arm_sample
-from pytest_patchverdict.results._types import MODEL_ARMS, Row
-from pytest_patchverdict.stats._intervals import Estimate, auroc_difference, auroc_estimate
+from pytest_patchverdict.results import MODEL_ARMS, Row, arm_sample
+from pytest_patchverdict.stats import Estimate, auroc_difference, auroc_estimate
 
 
 def routes_compared(passes: Sequence[Pass]) -> Iterator[Block]:

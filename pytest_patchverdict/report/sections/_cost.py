@@ -6,7 +6,7 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._numbers import dollars, number, out_of
 from pytest_patchverdict.report._passes import Pass
-from pytest_patchverdict.results._usage import ArmUsage
+from pytest_patchverdict.results import ArmUsage
 
 
 def cost(passes: Sequence[Pass]) -> Iterator[Block]:

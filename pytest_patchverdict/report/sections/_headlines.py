@@ -6,7 +6,7 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import Block, Bullets, Heading
 from pytest_patchverdict.report._numbers import with_interval
 from pytest_patchverdict.report._passes import Pass, without_repeats
-from pytest_patchverdict.results._figures import ArmSummary, Interval, PassSummary
+from pytest_patchverdict.results import ArmSummary, Interval, PassSummary
 
 # With fewer cases of either outcome, resampling gives intervals that are far too narrow.
 _FEWEST_OF_AN_OUTCOME = 5

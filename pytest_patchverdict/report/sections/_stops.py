@@ -8,10 +8,7 @@ from pytest_patchverdict.report._document import Block, Heading, Paragraph, Tabl
 from pytest_patchverdict.report._excerpts import clip
 from pytest_patchverdict.report._numbers import UNKNOWN, number
 from pytest_patchverdict.report._passes import Pass
-from pytest_patchverdict.results._marks import pass_name
-from pytest_patchverdict.results._read import read_result
-from pytest_patchverdict.results._store import ARCHIVE
-from pytest_patchverdict.results._types import Result, Stop
+from pytest_patchverdict.results import ARCHIVE, Result, Stop, pass_name, read_result
 
 
 def read_archives(passes: Sequence[Pass], warn: Callable[[str], None]) -> list[Result]:

@@ -1,0 +1,37 @@
+from ._asking import AskingArm as AskingArm, Request as Request
+from ._code import Code as Code, apply_rule as apply_rule
+from ._consensus import Consensus as Consensus
+from ._evidence import Evidence as Evidence
+from ._informed import Informed as Informed
+from ._model import probability as probability
+from ._one_call import OneCall as OneCall
+from ._policy import ARM_QUESTIONS as ARM_QUESTIONS, policy as policy, wording as wording
+from ._protocol import (
+    Arm as Arm,
+    Checkout as Checkout,
+    Context as Context,
+    Judgement as Judgement,
+    Subject as Subject,
+)
+from ._staged import Staged as Staged
+from ._weights import SHIPPED as SHIPPED, Weights as Weights, load_weights as load_weights
+from .features._feature import Measures as Measures
+from .features._replay import FEATURES as FEATURES
+from .training._examples import (
+    Example as Example,
+    compare as compare,
+    groups as groups,
+    make_example as make_example,
+)
+from .training._fit import (
+    LEAST_OF_EACH_OUTCOME as LEAST_OF_EACH_OUTCOME,
+    STAGES as STAGES,
+    UNTRAINED as UNTRAINED,
+    centred_on as centred_on,
+    fit_patch as fit_patch,
+    fit_replay as fit_replay,
+    fit_run as fit_run,
+    fit_weights as fit_weights,
+    is_enough as is_enough,
+)
+from .training._folds import Folds as Folds, scored as scored

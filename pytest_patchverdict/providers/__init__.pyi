@@ -1,0 +1,25 @@
+from ._client import Client as Client
+from ._keys import load_key as load_key
+from ._mock import MockTransport as MockTransport
+from ._rate import RateGuard as RateGuard
+from ._routes import (
+    JEV_USD_PER_INPUT_TOKEN as JEV_USD_PER_INPUT_TOKEN,
+    PROVIDERS as PROVIDERS,
+    Route as Route,
+    estimate_input_tokens as estimate_input_tokens,
+    resolve_route as resolve_route,
+)
+from ._spend import SpendGuard as SpendGuard
+from ._systemone import encode_request as encode_request
+from ._types import (
+    Answer as Answer,
+    Call as Call,
+    Choice as Choice,
+    NoAnswerError as NoAnswerError,
+    Questions as Questions,
+    Reply as Reply,
+    Score as Score,
+    State as State,
+    StopError as StopError,
+    YesNo as YesNo,
+)
