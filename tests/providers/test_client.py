@@ -2,7 +2,7 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
-from typesafe_sdk import Choice as SdkChoice, Score as SdkScore, TypeSafeClient, YesNo as SdkNoul
+from typesafe_sdk import Choice as SdkChoice, Noul as SdkNoul, Score as SdkScore, TypeSafeClient
 
 from pytest_patchverdict.providers import (
     Choice,
