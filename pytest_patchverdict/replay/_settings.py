@@ -1,5 +1,6 @@
 """What the user chooses about replay, and the limits on the code that it runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,5 +22,11 @@ class ReplaySettings:
     python: str | None = None  # None is the interpreter that runs Patch Verdict
     test_command: str | None = None
     sandbox: str = "bwrap"
+    prove: bool = False
+    mounts: tuple[str | Path, ...] = ()
+    env: tuple[str, ...] = ()  # NAME, or NAME=VALUE
+    budget: float | None = None  # seconds for one patch's existing tests; None is not given
+    deadline: float | None = None  # seconds for all that is done for one patch
+    progress: Callable[[str], None] | None = None
     cache: Path | None = None  # None is the user's cache folder
     limits: Limits = Limits()
