@@ -1,12 +1,16 @@
 """Reading users' files within stated limits, and writing files whole or not at all."""
 
+import gzip
+import io
 import os
 import re
+import sys
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 
@@ -16,29 +20,115 @@ T = TypeVar("T")
 
 MIB = 1 << 20
 MAX_DOCUMENT_BYTES = 256 * MIB
+STANDARD_INPUT = Path("-")
+PATCH_ENCODINGS = ("cp1252", "latin_1")
+
+_ENCODINGS = ["utf_8", "utf_16", *PATCH_ENCODINGS]
+_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
-def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+    @property
+    def patch_encoding(self) -> str | None:
+        """What gives a diff its bytes back, or None for UTF-8. UTF-16 is only a shell's doing."""
+        return self.encoding if self.encoding in PATCH_ENCODINGS else None
+
+
+def decode(data: bytes) -> Decoded:
+    """Any bytes as text. Valid UTF-8 is always read as UTF-8, and no byte is lost."""
+    from charset_normalizer import from_bytes
+
+    # With no sample to weigh, the first encoding that fits wins. Code often looks like another.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    assert match is not None  # Latin-1 has a letter for every byte
+    return Decoded(str(match), match.encoding)
+
+
+def read_decoded(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> Decoded:
+    """The text of a file or of `-`, which may be compressed, with its line ends as saved."""
     try:
-        with path.open("rb") as file:
-            # A pipe has no size, so the read is bounded too.
-            too_big = os.fstat(file.fileno()).st_size > limit
-            data = b"" if too_big else file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if too_big or len(data) > limit:
-        raise InputError(f"{path}: larger than the limit of {limit / MIB:g} MiB")
-    return data
+        with _opened(path, limit) as file:
+            data = _unpacked(file).read(limit + 1)
+    except EOFError:
+        raise InputError(f"{path}: the compressed file is cut off") from None
+    if len(data) > limit:
+        raise too_large(path, limit)
+    return decode(data)
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
-    """The file's text, with its line ends as saved: a patch can depend on them."""
-    data = read_bytes(path, limit)
+    return read_decoded(path, limit).text
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
+    """For a file too large to hold. Raises EOFError where a compressed one is cut off."""
+    with _opened(path, MAX_DOCUMENT_BYTES) as file:
+        opening, stream = b"", _unpacked(file)
+        with suppress(EOFError):
+            while len(opening) < MIB and (more := stream.read1(MIB)):
+                opening += more
+        # Whole lines and whole pairs of bytes, so that the sample ends with a whole character.
+        opening = opening[: opening.rfind(b"\n") + 1] or opening.rstrip(bytes(range(128, 256)))
+        encoding = decode(opening + b"\0" * (len(opening) % 2)).encoding
+        encoding = "utf-8-sig" if encoding == "utf_8" else encoding
+        yield io.TextIOWrapper(_unpacked(file), encoding, errors="replace", newline="")  # type: ignore[arg-type]
+
+
+def too_large(place: object, limit: int = MAX_DOCUMENT_BYTES) -> InputError:
+    return InputError(f"{place}: larger than the limit of {limit / MIB:g} MiB")
+
+
+@contextmanager
+def _opened(path: Path, limit: int) -> Iterator[io.BufferedIOBase]:
+    """A file that can be read twice, so a pipe is held in memory."""
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
+            if path != STANDARD_INPUT and isinstance(file, io.BufferedReader) and file.seekable():
+                yield file
+            elif len(data := file.read(limit + 1)) <= limit:
+                yield io.BytesIO(data)
+            else:
+                raise too_large(path, limit)
+    except (OSError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _unpacked(file: io.BufferedIOBase) -> io.BufferedIOBase:
+    file.seek(0)
+    start = file.read(len(_ZSTANDARD))
+    file.seek(0)
+    if start.startswith(_GZIP):
+        return gzip.GzipFile(fileobj=file)
+    return io.BufferedReader(_Zstandard(file)) if start == _ZSTANDARD else file
+
+
+class _Zstandard(io.RawIOBase):
+    """A Zstandard stream that fails as other files do, with OSError."""
+
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        import zstandard
+
+        self._error = zstandard.ZstdError
+        self._reader = zstandard.ZstdDecompressor().stream_reader(
+            file,
+            read_across_frames=True,
+            closefd=False,
+        )
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: object) -> int:
+        try:
+            return self._reader.readinto(buffer)
+        except self._error as error:
+            raise OSError(str(error)) from None
 
 
 def read_json(path: Path, kind: type[T]) -> T:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import PATCH_ENCODINGS
 from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case, Step
 from pytest_patchverdict.cases._write import FORMAT_VERSION
 
@@ -38,6 +39,8 @@ def parse_case(raw: object, ignored: set[str]) -> Case:
             _known_fields(step, _STEP_FIELDS, ignored) if isinstance(step, dict) else step
             for step in fields["steps"]
         ]
+    if fields.get("patch_encoding", "latin_1") not in PATCH_ENCODINGS:
+        raise InputError(f"`patch_encoding` must be {' or '.join(PATCH_ENCODINGS)}")
     try:
         return Case(parse_key(fields), msgspec.convert(fields, Attempt, strict=False))
     except msgspec.ValidationError as error:

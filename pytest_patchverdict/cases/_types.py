@@ -28,6 +28,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True, kw_only=True):
     issue: str
     patch: str | None  # "" when nothing was submitted, None when it is unknown
     patch_source: str | None = None  # set when the run's own record held no patch
+    patch_encoding: str | None = None  # what gives the patch its bytes back, when not UTF-8
     steps: tuple[Step, ...] | None = None  # None is "no record", not "ran nothing"
     final_message: str | None = None
     exit_status: str | None = None

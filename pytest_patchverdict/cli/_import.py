@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import MIB, read_text, replacing
+from pytest_patchverdict._files import MIB, read_decoded, replacing
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case, opaque_id
 from pytest_patchverdict.cli._console import progress, warn
@@ -87,7 +87,9 @@ def _with_patch(cases: Iterable[Case], patch: Path | None) -> Iterator[Case]:
         elif number:
             raise InputError("--patch is for a single run, and there are several")
         else:
-            attempt = replace(case.attempt, patch=read_text(patch), patch_source="--patch")
+            given = read_decoded(patch)
+            attempt = replace(case.attempt, patch=given.text, patch_encoding=given.patch_encoding)
+            attempt = replace(attempt, patch_source="--patch")
             yield replace(case, attempt=attempt)
 
 

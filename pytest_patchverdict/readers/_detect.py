@@ -5,6 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import STANDARD_INPUT
 from pytest_patchverdict.cases import Case
 from pytest_patchverdict.readers import (
     _atif1,
@@ -30,7 +31,7 @@ from pytest_patchverdict.readers._tasks import is_task
 _ROW_FORMATS = (_atif1, _mini, _nebius, _openhands, _swe_agent, _chat, _predictions)
 # A whole file of lines is one run, or a few.
 _LOG_FORMATS = (_claude_code, _codex, _atif2)
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst")
 _OPENING_RECORDS = 10
 _CONVERSATION = "base_state.json"  # of the OpenHands SDK, beside its folder of events
 
@@ -39,7 +40,7 @@ Found = Iterator[tuple[Run, list[Record]]]
 
 def find_sources(path: Path) -> list[Path]:
     """The files to read under a path, leaving out those that repeat or belong to another."""
-    if not path.exists():
+    if not path.exists() and path != STANDARD_INPUT:
         raise InputError(f"{path}: no such file or folder")
     if not path.is_dir():
         return [path]

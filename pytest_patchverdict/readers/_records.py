@@ -1,19 +1,18 @@
 """The JSON objects in a file, whether it is one document, a list, or one object a line."""
 
-import codecs
-import gzip
-import io
-import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import MAX_DOCUMENT_BYTES, MIB
+from pytest_patchverdict._files import MAX_DOCUMENT_BYTES, open_text, too_large
 from pytest_patchverdict.readers._json import Record, decode
 
 Warn: TypeAlias = Callable[[str], None]
+
+_MAX_LINE = MAX_DOCUMENT_BYTES + 1
 
 
 def read_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
@@ -28,33 +27,19 @@ def read_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
             return
         size += len(line)
         if size > MAX_DOCUMENT_BYTES:
-            raise _too_large(str(path))
+            raise too_large(path)
     yield from _members(path, "".join(head), warn)
 
 
 def read_lines(path: Path, warn: Warn) -> Iterator[str]:
-    """The lines of a text file, which may be gzipped or, as PowerShell saves it, in UTF-16."""
     try:
-        with path.open("rb") as file:
-            start = file.peek(2)[:2]
-            stream = gzip.GzipFile(fileobj=file) if start == b"\x1f\x8b" else file
-            wide = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            encoding = "utf-16" if wide else "utf-8-sig"
-            reader = io.TextIOWrapper(stream, encoding, errors="replace", newline="")
-            number = 0
-            while line := reader.readline(MAX_DOCUMENT_BYTES + 1):
-                number += 1
-                if len(line) > MAX_DOCUMENT_BYTES:
-                    raise _too_large(f"{path}:{number}")
+        with open_text(path) as stream:
+            for number, line in enumerate(iter(partial(stream.readline, _MAX_LINE), ""), 1):
+                if len(line) == _MAX_LINE:
+                    raise too_large(f"{path}:{number}")
                 yield line
     except EOFError:
         warn(f"{path}: the compressed file is cut off")
-    except (OSError, zlib.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _too_large(place: str) -> InputError:
-    return InputError(f"{place}: larger than the limit of {MAX_DOCUMENT_BYTES / MIB:g} MiB")
 
 
 def _is_whole_object(line: str) -> bool:

@@ -1,0 +1,71 @@
+import gzip
+import io
+from pathlib import Path
+
+import pytest
+import zstandard
+from hypothesis import example, given, settings, strategies as st
+
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import MIB, decode, open_text, read_decoded, read_text
+
+TEXT = "+    return 'café'  # 5 ±\r\nnaïve\n"
+PACKINGS = {"plain": bytes, "gzip": gzip.compress, "zstandard": zstandard.compress}
+quick = settings(max_examples=200, derandomize=True, deadline=None)
+
+
+def streamed(path):
+    with open_text(path) as stream:
+        return stream.read()
+
+
+@pytest.mark.parametrize("read", [read_text, streamed])
+@pytest.mark.parametrize("packing", PACKINGS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+def test_text_is_the_same_however_it_was_saved(tmp_path, monkeypatch, read, packing, encoding):
+    data = PACKINGS[packing](TEXT.encode(encoding))
+    (tmp_path / "file").write_bytes(data)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert read(tmp_path / "file") == read(Path("-")) == TEXT
+
+
+@quick
+@given(st.text().filter(lambda text: not text.startswith("\ufeff")))
+@example("# -*- coding: latin-1 -*-\nÃ© \x1b[32m✓")
+def test_valid_utf8_is_never_read_as_something_else(text):
+    assert decode(text.encode()) == (text, "utf_8")
+
+
+@quick
+@given(st.binary())
+@example("é".encode() + b"\xe9\x81")
+def test_a_patch_gets_its_bytes_back(data):
+    patch = decode(b"+" + data)
+    assert patch.text.encode(patch.patch_encoding or "utf-8") == b"+" + data
+
+
+def test_a_diff_from_powershell_is_applied_as_utf8(tmp_path):
+    (tmp_path / "a.diff").write_bytes(TEXT.encode("utf-16"))
+    assert read_decoded(tmp_path / "a.diff").patch_encoding is None
+
+
+@pytest.mark.parametrize("line", ["é" * 99 + "\n", "xé", "é"])
+def test_a_character_that_is_cut_off_spoils_only_itself(tmp_path, line):
+    for times in (3, MIB):
+        text = "é" + (line * times)[: 2 * MIB] + "x"
+        (tmp_path / "file").write_bytes(text.encode() + b"\xc3")
+        assert streamed(tmp_path / "file") == text + "\ufffd"
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_the_limit_counts_what_a_file_unpacks_to(tmp_path, packing):
+    (tmp_path / "file").write_bytes(PACKINGS[packing](b"x" * (MIB + 1)))
+    with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
+        read_text(tmp_path / "file", MIB)
+
+
+@pytest.mark.parametrize("packing", ["gzip", "zstandard"])
+def test_a_damaged_archive_is_named(tmp_path, packing):
+    (tmp_path / "file").write_bytes(PACKINGS[packing](b"text")[:4] + b"\xff" * 40)
+    with pytest.raises(InputError, match="file: "):
+        read_text(tmp_path / "file")
