@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pytest_patchverdict.providers._mock import made_up_reply
+from pytest_patchverdict.providers._systemone import made_up_reply
 
 
 @dataclass

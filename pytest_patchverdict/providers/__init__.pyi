@@ -1,6 +1,5 @@
 from ._client import Client as Client
 from ._keys import load_key as load_key
-from ._mock import MockTransport as MockTransport
 from ._rate import RateGuard as RateGuard
 from ._routes import (
     JEV_USD_PER_INPUT_TOKEN as JEV_USD_PER_INPUT_TOKEN,
@@ -10,7 +9,7 @@ from ._routes import (
     resolve_route as resolve_route,
 )
 from ._spend import SpendGuard as SpendGuard
-from ._systemone import encode_request as encode_request
+from ._systemone import MockTransport as MockTransport, encode_request as encode_request
 from ._types import (
     Answer as Answer,
     Call as Call,

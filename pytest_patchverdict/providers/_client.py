@@ -13,10 +13,10 @@ from pytest_patchverdict._text import counted
 from pytest_patchverdict.providers import _chat, _systemone
 from pytest_patchverdict.providers._failures import Failure, classify
 from pytest_patchverdict.providers._keys import ApiKey, load_key
-from pytest_patchverdict.providers._mock import MockTransport
 from pytest_patchverdict.providers._rate import RateGuard, pause
 from pytest_patchverdict.providers._routes import OVERHEAD_TOKENS, Route
 from pytest_patchverdict.providers._spend import SpendGuard
+from pytest_patchverdict.providers._systemone import MockTransport
 from pytest_patchverdict.providers._types import (
     Call,
     NoAnswerError,

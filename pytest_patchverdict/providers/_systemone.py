@@ -1,8 +1,11 @@
-"""The System One format: all questions in one request, and strict checks on the answers."""
+"""The System One format, with strict checks on the answers, and a mock that speaks it."""
 
-from collections.abc import Collection
+import random
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated
+from zlib import crc32
 
+import msgspec
 from msgspec import Meta, Raw, Struct
 
 from pytest_patchverdict.providers._types import (
@@ -16,7 +19,7 @@ from pytest_patchverdict.providers._types import (
     State,
     YesNo,
 )
-from pytest_patchverdict.providers._wire import decode, encode
+from pytest_patchverdict.providers._wire import Response, decode, encode
 
 _Probability = Annotated[float, Meta(ge=0, le=1)]
 _TYPES = {YesNo: "noul", Choice: "choice", Score: "score"}
@@ -100,3 +103,60 @@ def _distribution(answer: _Answer, names: Collection[str], what: str) -> dict[st
     if round(abs(total - 1), 9) > max(0.02, 0.005 * len(names)):
         raise NoAnswerError(f"{what} has probabilities that sum to {total:.3g}")
     return {name: given[name] for name in names}
+
+
+class _Question(msgspec.Struct):
+    type: str
+    criteria: dict[str, object] | list[object] = {}
+
+
+class _Request(msgspec.Struct):
+    model: str
+    questions: dict[str, _Question]
+
+
+class MockTransport:
+    def __init__(self, script: Mapping[str, float] | None = None) -> None:
+        self._script = script
+
+    def post(self, body: bytes, on_sent: Callable[[], None]) -> Response:
+        on_sent()
+        return Response(200, {}, msgspec.json.encode(made_up_reply(body, self._script)))
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def made_up_reply(body: bytes, script: Mapping[str, float] | None = None) -> dict[str, object]:
+    """A System One reply that depends only on the request, or on the nouls in `script`."""
+    request = msgspec.json.decode(body, type=_Request)
+    dice = random.Random(crc32(body))
+    answers = {name: _answer(question, dice) for name, question in request.questions.items()}
+    if script is not None:
+        answers = {name: {"type": "noul", "noul": p} for name, p in script.items()}
+    usage = {"input_tokens": len(body) // 4, "output_tokens": len(answers)}
+    return {"model": request.model, "answers": answers, "usage": usage}
+
+
+def _answer(question: _Question, dice: random.Random) -> dict[str, object]:
+    if question.type == "noul":
+        return {"type": "noul", "noul": round(dice.random(), 2)}
+    weights = [1 - dice.random() for _ in question.criteria]
+    shares = [weight / sum(weights) for weight in weights]
+    top = shares.index(max(shares))
+    names = [str(each) for each in question.criteria]
+    fields: dict[str, object] = {"choice": names[top]}
+    if question.type == "score":
+        names = [str(level) for level in range(len(shares))]
+        fields = {
+            "score": round(sum(level * share for level, share in enumerate(shares)), 2),
+            "legend": dict(zip(names, question.criteria, strict=True)),
+        }
+    probabilities = {name: round(share, 2) for name, share in zip(names, shares, strict=True)}
+    confidence = round(shares[top], 2)
+    return {
+        "type": question.type,
+        **fields,
+        "confidence": confidence,
+        "probabilities": probabilities,
+    }

@@ -10,8 +10,14 @@ from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.providers import encode_request
-from pytest_patchverdict.review._questions import QUESTION_SET_VERSION, QUESTIONS, review_state
-from pytest_patchverdict.review._table import POLICY_VERSION, decide, execution_of
+from pytest_patchverdict.review._decision import (
+    POLICY_VERSION,
+    QUESTION_SET_VERSION,
+    QUESTIONS,
+    decide,
+    execution_of,
+    review_state,
+)
 from pytest_patchverdict.review._types import Receipt, Submission
 from pytest_patchverdict.review._validate import validate
 

@@ -1,15 +1,19 @@
-"""One review: validate, ask once, decide."""
+"""One review: validate, ask once, decide, and note what else a reviewer would want to know."""
 
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.facts import INTEGRITY_CODES, Finding, extract_facts
 from pytest_patchverdict.providers import (
     Client,
     MockTransport,
@@ -20,11 +24,54 @@ from pytest_patchverdict.providers import (
     StopError,
     resolve_route,
 )
-from pytest_patchverdict.review._notes import find_notes
-from pytest_patchverdict.review._questions import QUESTION_SET_VERSION, QUESTIONS, review_state
-from pytest_patchverdict.review._table import check_threshold, decide, execution_of, read_answer
+from pytest_patchverdict.review._decision import (
+    DEFAULT_THRESHOLD,
+    QUESTION_SET_VERSION,
+    QUESTIONS,
+    check_threshold,
+    decide,
+    execution_of,
+    read_answer,
+    review_state,
+)
 from pytest_patchverdict.review._types import Receipt, Review, Submission
-from pytest_patchverdict.review._validate import validate
+from pytest_patchverdict.review._validate import validate, well_formed
+
+_LOCATION = re.compile(r"(?P<path>[^\s:]+)(:\d+(-\d+)?)*:? (?P<quote>.+)")
+
+
+def review_proposal(
+    proposal: object,
+    *,
+    task: str,
+    files: Mapping[str, str],
+    evidence: Sequence[str] = (),
+    provider: str = "offline",
+    model: str | None = None,
+    base_url: str | None = None,
+    key_file: str | Path | None = None,
+    max_usd: float = 0.0,
+    threshold: float = DEFAULT_THRESHOLD,
+) -> Receipt:
+    """Validate one proposed step, ask the provider about it once, and give the verdict.
+
+    `files` maps each path to its whole content, and all of it is sent. Nothing is applied or
+    run. A failed request gives the verdict "unavailable"; a wrong argument raises ValueError.
+    """
+    try:
+        context = {"task": task, "files": dict(files), "evidence": evidence, "proposal": proposal}
+        receipt, _ = review_once(
+            msgspec.convert(context, Submission),
+            provider,
+            model=model,
+            base_url=base_url,
+            key_file=None if key_file is None else Path(key_file),
+            max_usd=max_usd,
+            threshold=threshold,
+        )
+    except (InputError, msgspec.ValidationError) as error:
+        raise ValueError(str(error)) from None
+    return receipt
 
 
 @dataclass(frozen=True)
@@ -118,3 +165,33 @@ def review_submission(
         at=utc_now(),
         execution=execution_of(verdict),
     )
+
+
+def find_notes(submission: Submission) -> tuple[Finding, ...]:
+    proposal = well_formed(submission.proposal)
+    if proposal is None:
+        return ()
+    notes = list(_unfounded_quotes(proposal.evidence, submission))
+    if proposal.patch:
+        findings = extract_facts(Attempt(issue=submission.task, patch=proposal.patch)).findings
+        notes += [finding for finding in findings if finding.code in INTEGRITY_CODES]
+    return tuple(notes)
+
+
+def _unfounded_quotes(quotes: tuple[str, ...], submission: Submission) -> Iterator[Finding]:
+    files = {path: _squeezed(content) for path, content in submission.files.items()}
+    supplied = [*files.values(), *map(_squeezed, (submission.task, *submission.evidence))]
+    for number, quote in enumerate(map(_squeezed, quotes), 1):
+        located = _LOCATION.fullmatch(quote)  # as in "src/a.py:12: return total"
+        if located and located["quote"] in files.get(located["path"], ""):
+            continue
+        if not any(quote in text for text in supplied):
+            yield Finding(
+                code="quote_not_found",
+                message=f"not in the supplied files, task or evidence: {quote:.200}",
+                place=f"quote {number}",
+            )
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())

@@ -5,14 +5,14 @@ import msgspec
 import pytest
 
 from pytest_patchverdict import Receipt, review_proposal
-from pytest_patchverdict.review import _bound, _questions
+from pytest_patchverdict.review import _bound, _decision
 from tests.loopback import Send, answer
 from tests.review.conftest import FIXTURES
 
 PATH = "calendar_tools/leap.py"
 HEAD = f"--- a/{PATH}\n+++ b/{PATH}\n"
 HUNK = "@@ -1 +1 @@\n-def is_leap(year):\n+def leap(year):\n"
-SURE = dict(zip(_questions.FAVOURABLE, (0.9, 0.9, 0.1, 0.1), strict=True))
+SURE = dict(zip(_decision.FAVOURABLE, (0.9, 0.9, 0.1, 0.1), strict=True))
 
 
 def sure(request, **more):
@@ -32,8 +32,8 @@ def ask(server, submission):
 
 
 def test_the_wording_is_frozen_under_its_version():
-    wording = msgspec.json.encode([_questions.NOTE, _questions.QUESTIONS])
-    assert {_questions.QUESTION_SET_VERSION: hashlib.sha256(wording).hexdigest()[:12]} == {
+    wording = msgspec.json.encode([_decision.NOTE, _decision.QUESTIONS])
+    assert {_decision.QUESTION_SET_VERSION: hashlib.sha256(wording).hexdigest()[:12]} == {
         1: "1703246df367"
     }
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.review._questions import FAVOURABLE
-from pytest_patchverdict.review._table import decide, read_answer
+from pytest_patchverdict.review._decision import FAVOURABLE, decide, read_answer
 from pytest_patchverdict.review._types import Reading, Review, Validation
 
 VALID = Validation(True)
