@@ -1,20 +1,25 @@
-from ._asking import AskingArm as AskingArm, Request as Request
 from ._code import Code as Code, apply_rule as apply_rule
 from ._consensus import Consensus as Consensus
 from ._evidence import Evidence as Evidence
 from ._informed import Informed as Informed
-from ._model import probability as probability
 from ._one_call import OneCall as OneCall
 from ._policy import ARM_QUESTIONS as ARM_QUESTIONS, policy as policy, wording as wording
 from ._protocol import (
     Arm as Arm,
+    AskingArm as AskingArm,
     Checkout as Checkout,
     Context as Context,
     Judgement as Judgement,
+    Request as Request,
     Subject as Subject,
 )
 from ._staged import Staged as Staged
-from ._weights import SHIPPED as SHIPPED, Weights as Weights, load_weights as load_weights
+from ._weights import (
+    SHIPPED as SHIPPED,
+    Weights as Weights,
+    load_weights as load_weights,
+    probability as probability,
+)
 from .features._feature import Measures as Measures
 from .features._replay import FEATURES as FEATURES
 from .training._examples import (
@@ -29,9 +34,9 @@ from .training._fit import (
     UNTRAINED as UNTRAINED,
     centred_on as centred_on,
     fit_patch as fit_patch,
-    fit_replay as fit_replay,
     fit_run as fit_run,
     fit_weights as fit_weights,
     is_enough as is_enough,
 )
 from .training._folds import Folds as Folds, scored as scored
+from .training._replay import fit_replay as fit_replay

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from pytest_patchverdict.arms._evidence import Evidence, evidence_log_odds
-from pytest_patchverdict.arms._model import probability
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
-from pytest_patchverdict.arms._weights import Weights
+from pytest_patchverdict.arms._weights import Weights, probability
 from pytest_patchverdict.arms.features._agreement import footprint, measure_agreement
 from pytest_patchverdict.arms.features._catalogue import measure
 from pytest_patchverdict.arms.features._feature import Measures

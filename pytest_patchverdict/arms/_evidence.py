@@ -1,10 +1,8 @@
 """A learned score over facts from the issue, the patch and the run. It needs no model."""
 
-from pytest_patchverdict.arms._model import probability
 from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
-from pytest_patchverdict.arms._weights import Weights
-from pytest_patchverdict.arms.features._answers import measure_answers
-from pytest_patchverdict.arms.features._catalogue import has_run, measure
+from pytest_patchverdict.arms._weights import Weights, probability
+from pytest_patchverdict.arms.features._catalogue import has_run, measure, measure_answers
 from pytest_patchverdict.arms.features._feature import Measures
 
 

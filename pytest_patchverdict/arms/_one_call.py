@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from pytest_patchverdict.arms._asking import AskingArm, Request
-from pytest_patchverdict.arms._protocol import Context, Judgement, Subject
+from pytest_patchverdict.arms._protocol import AskingArm, Context, Judgement, Request, Subject
 from pytest_patchverdict.arms._state import study_state
 from pytest_patchverdict.providers import Answer, Questions, YesNo
 

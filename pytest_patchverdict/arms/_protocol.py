@@ -1,15 +1,17 @@
 """What an arm is given and what it gives back. Nothing here can carry a label or an id."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from msgspec import Struct
 
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts import Facts, extract_facts
+from pytest_patchverdict.providers import Answer, Questions, State
 
 T = TypeVar("T")
 
@@ -57,3 +59,32 @@ class Arm(Protocol):
     """An arm that needs no model. The others are `AskingArm`s."""
 
     def judge(self, subject: Subject, context: Context) -> Judgement: ...
+
+
+Mask = Callable[[str], str]
+
+
+class Request(NamedTuple):
+    state: State
+    questions: Questions
+
+
+class AskingArm(ABC):
+    """Builds its request apart from sending it, so that requests can be counted or sent ahead."""
+
+    @abstractmethod
+    def request(self, subject: Subject, context: Context) -> Request | None:
+        """None when code alone settles the case."""
+
+    @abstractmethod
+    def read(self, subject: Subject, answers: Mapping[str, Answer]) -> Judgement:
+        """The answers are empty when there was no request."""
+
+
+def head(text: str, limit: int, mask: Mask) -> str:
+    """The start of the text. Masking comes first, so that a cut cannot leave half a name."""
+    return mask(text[: 4 * limit])[:limit]
+
+
+def tail(text: str, limit: int, mask: Mask) -> str:
+    return mask(text[-4 * limit :])[-limit:]

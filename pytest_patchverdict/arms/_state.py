@@ -1,7 +1,6 @@
 """The state that the study's two model arms send."""
 
-from pytest_patchverdict.arms._asking import Mask, head, tail
-from pytest_patchverdict.arms._protocol import Subject
+from pytest_patchverdict.arms._protocol import Mask, Subject, head, tail
 from pytest_patchverdict.facts import Facts, Role
 from pytest_patchverdict.providers import State
 

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from pytest_patchverdict.arms._consensus import consensus_measures
 from pytest_patchverdict.arms._evidence import evidence_log_odds, informed_measures
-from pytest_patchverdict.arms._model import Model, Term
-from pytest_patchverdict.arms._weights import FORMAT_VERSION, Weights
-from pytest_patchverdict.arms.features import _agreement, _answers, _patch, _replay, _run
-from pytest_patchverdict.arms.features._catalogue import has_run
+from pytest_patchverdict.arms._weights import FORMAT_VERSION, Model, Term, Weights
+from pytest_patchverdict.arms.features import _agreement, _patch, _run
+from pytest_patchverdict.arms.features._catalogue import ANSWER_FEATURES, has_run
 from pytest_patchverdict.arms.features._feature import Measures
 from pytest_patchverdict.arms.training._examples import Example
 from pytest_patchverdict.arms.training._logistic import Observation, fit_model
@@ -21,21 +20,6 @@ LEAST_OF_EACH_OUTCOME = 10  # below this, a model keeps the weights that it star
 _FEW_CASES = 500
 
 _ADDS_NOTHING = Model(intercept=0, terms={"own_evidence": Term(1, 0)})
-# Few replayed issues are at hand, so the fit starts from half of the effects that an earlier
-# experiment on another repository found, and moves as far as the data bear out.
-_REPLAY_PRIOR = Model(
-    intercept=0,
-    terms={
-        "own_evidence": Term(1, 0),
-        "cannot_run": Term(-1.4, 0),
-        "own_tests_fixed": Term(0.65, 0),
-        "other_tests_fixed": Term(0.55, 0),
-        "all_other_tests_fixed": Term(0.55, 0),
-        "snippet_fixed": Term(0.85, 0),
-        "outputs_agree": Term(1, 0.4),
-        "breaks_alone": Term(-1, 0.1),
-    },
-)
 UNTRAINED = Weights(
     weights_version=FORMAT_VERSION,
     patch=Model(intercept=0, terms={}),
@@ -58,10 +42,7 @@ STAGES = {
     "patch": Stage([*_patch.FEATURES], 300),
     "run": Stage(["own_evidence", *_run.FEATURES], 80),
     "consensus": Stage(["own_evidence", *_agreement.FEATURES], 30, within_agent=False),
-    "informed": Stage(["own_evidence", *_answers.FEATURES], 5),
-    "replay": Stage(
-        ["own_evidence", *_replay.FEATURES], 100, within_agent=False, penalty_divisors=(1,)
-    ),
+    "informed": Stage(["own_evidence", *ANSWER_FEATURES], 5),
 }
 
 
@@ -69,10 +50,14 @@ def fit_weights(examples: Sequence[Example], start: Weights) -> Weights:
     """Each model moves from the one in `start` as far as the examples bear out."""
     weights = fit_run(examples, fit_patch(examples, start))
     compared = [x for x in examples if x.peers]
-    consensus = _fit("consensus", compared, lambda x: with_peers(weights, x), weights.consensus)
+    consensus = fit_stage(
+        STAGES["consensus"], compared, lambda x: with_peers(weights, x), weights.consensus
+    )
     weights = replace(weights, consensus=consensus)
     if is_enough(answered := [x for x in examples if x.answers]):
-        informed = _fit("informed", answered, lambda x: with_answers(weights, x), _ADDS_NOTHING)
+        informed = fit_stage(
+            STAGES["informed"], answered, lambda x: with_answers(weights, x), _ADDS_NOTHING
+        )
         weights = replace(weights, informed=informed)
     return weights
 
@@ -81,7 +66,9 @@ def fit_patch(examples: Sequence[Example], start: Weights) -> Weights:
     alone = [x for x in examples if not has_run(x.measures)]
     # Where bare patches abound, the runs are left fresh for the model that builds on this one.
     basis = alone if len(alone) > len(examples) / 2 else examples
-    return replace(start, patch=_fit("patch", basis, lambda x: x.measures, start.patch))
+    return replace(
+        start, patch=fit_stage(STAGES["patch"], basis, lambda x: x.measures, start.patch)
+    )
 
 
 def fit_run(examples: Sequence[Example], start: Weights) -> Weights:
@@ -89,14 +76,7 @@ def fit_run(examples: Sequence[Example], start: Weights) -> Weights:
         return example.measures | {"own_evidence": start.patch.log_odds(example.measures)}
 
     runs = [x for x in examples if has_run(x.measures)]
-    return replace(start, run=_fit("run", runs, measures, start.run))
-
-
-def fit_replay(examples: Sequence[Example], start: Weights) -> Weights:
-    replayed = [x for x in examples if x.replayed]
-    model = _fit("replay", replayed, lambda x: with_replay(start, x), _REPLAY_PRIOR)
-    # Signals at their usual values leave the consensus as it is, like a case where nothing ran.
-    return replace(start, replay=replace(model, intercept=0, rate_weight=1))
+    return replace(start, run=fit_stage(STAGES["run"], runs, measures, start.run))
 
 
 def centred_on(weights: Weights, examples: Sequence[Example]) -> Weights:
@@ -129,12 +109,12 @@ def log_odds(arm: str, weights: Weights, example: Example, rate_shift: float = 0
     return evidence_log_odds(weights, example.measures, rate_shift)
 
 
-def _fit(
-    stage: str, examples: Sequence[Example], measure: Callable[[Example], Measures], start: Model
+def fit_stage(
+    stage: Stage, examples: Sequence[Example], measure: Callable[[Example], Measures], start: Model
 ) -> Model:
     if not is_enough(examples):
         return start
-    features, penalty, within_agent, penalty_divisors = STAGES[stage]
+    features, penalty, within_agent, penalty_divisors = stage
     observations = [
         Observation(measure(x), bool(x.key.resolved), (within_agent and x.key.agent) or "", weight)
         for x, weight in zip(examples, _weights(stage, examples), strict=True)
@@ -145,10 +125,10 @@ def _fit(
     )
 
 
-def _weights(stage: str, examples: Sequence[Example]) -> list[float]:
+def _weights(stage: Stage, examples: Sequence[Example]) -> list[float]:
     """So that neither one much-tried issue nor one prolific agent decides the weights."""
     issues = [x.issue for x in examples]
-    if stage == "run":
+    if stage is STAGES["run"]:
         shares = _damped([x.key.agent for x in examples], 0.6)
         total = len(examples) / min(len({x.key.agent for x in examples}), 3)
     else:

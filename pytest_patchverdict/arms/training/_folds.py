@@ -4,8 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from pytest_patchverdict.arms._model import probability
-from pytest_patchverdict.arms._weights import Weights
+from pytest_patchverdict.arms._weights import Weights, probability
 from pytest_patchverdict.arms.training._examples import Example
 from pytest_patchverdict.arms.training._fit import log_odds
 from pytest_patchverdict.stats import Sample

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from pytest_patchverdict.arms._model import Model, Term
+from pytest_patchverdict.arms._weights import Model, Term
 from pytest_patchverdict.arms.features._catalogue import FEATURES
 from pytest_patchverdict.arms.features._feature import Measures
 from pytest_patchverdict.stats import Floats, Indices
