@@ -1,4 +1,4 @@
-"""Finding and indexing cases. Large JSON Lines stay on disk until a case is needed."""
+"""Finding, indexing and selecting cases. Large JSON Lines stay on disk until a case is needed."""
 
 import codecs
 import hashlib
@@ -9,17 +9,19 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import MIB
-from pytest_patchverdict.cases._parse import parse_case, parse_key
-from pytest_patchverdict.cases._types import AnswerKey, Case
+from pytest_patchverdict._files import MIB, read_json
+from pytest_patchverdict.cases._case import AnswerKey, Case, parse_case, parse_key
 
 MAX_CASE_BYTES = 32 * MIB
 
 _KEPT_BYTES = 1000  # a case this small is cheaper to keep than to read again
 _YAML_SUFFIXES = (".yaml", ".yml")
 _SUFFIXES = (".jsonl", ".ndjson", *_YAML_SUFFIXES)
+
+_PACKAGE = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,3 +180,34 @@ def _bad_entry(raw: object, stand_in_id: str, place: str, error: InputError) -> 
         with suppress(InputError, msgspec.ValidationError):
             key = parse_key({name: raw[name] for name in ("id", "split", "zen") if raw.get(name)})
     return CaseEntry(key, place, problem=f"{place}: {error}")
+
+
+class _Manifest(Struct):
+    demonstration: bool = False
+
+
+def select(entries: list[CaseEntry], subset: str, limit: int | None) -> list[CaseEntry]:
+    return [entry for entry in entries if _belongs(entry, subset)][:limit]
+
+
+def _belongs(entry: CaseEntry, subset: str) -> bool:
+    # A bad case whose split cannot be read might belong to any subset, so it shows in all.
+    if subset == "all" or (entry.problem and entry.key.split is None):
+        return True
+    if subset == "zen":
+        return entry.key.zen
+    return entry.key.split == ("dev" if subset == "dev" else "test")
+
+
+def demonstration_cases() -> Path:
+    """A wheel holds them inside the package, a checkout beside it."""
+    packaged = _PACKAGE / "demonstration"
+    return packaged if packaged.is_dir() else _PACKAGE.parent / "cases"
+
+
+def is_demonstration(cases: Path) -> bool:
+    manifest = (cases if cases.is_dir() else cases.parent) / "MANIFEST.json"
+    try:
+        return read_json(manifest, _Manifest).demonstration
+    except InputError:
+        return False

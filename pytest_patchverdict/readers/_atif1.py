@@ -8,10 +8,8 @@ from pytest_patchverdict.readers._calls import SHELLS, ToolCall
 from pytest_patchverdict.readers._claude_code import settle_exit_code
 from pytest_patchverdict.readers._json import Record, dig, embedded, record, records, string, text
 from pytest_patchverdict.readers._mini import FORMAT_ERROR, shell_result
-from pytest_patchverdict.readers._prompt import root_in
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name
-from pytest_patchverdict.readers._task_file import issue_of
+from pytest_patchverdict.readers._run import Run, agent_name, issue_of, root_in
 from pytest_patchverdict.readers._tools import steps_of
 
 # Harbor repeats Claude Code's structured result after the text.

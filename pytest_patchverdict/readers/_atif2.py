@@ -11,8 +11,7 @@ from pytest_patchverdict.readers._calls import ToolCall
 from pytest_patchverdict.readers._json import Record, dig, integer, record, records, string, text
 from pytest_patchverdict.readers._labels import reward_label
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name
-from pytest_patchverdict.readers._task_file import issue_of
+from pytest_patchverdict.readers._run import Run, agent_name, issue_of
 from pytest_patchverdict.readers._tools import steps_of, warn_of_rolled_back
 
 _EVALUATION = "com.harborframework.evaluation"

@@ -19,9 +19,8 @@ from pytest_patchverdict.readers._json import (
     text,
 )
 from pytest_patchverdict.readers._labels import as_label
-from pytest_patchverdict.readers._prompt import issue_in, root_in
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name
+from pytest_patchverdict.readers._run import Run, agent_name, issue_in, root_in
 from pytest_patchverdict.readers._tools import steps_of
 
 # A model without native tool calls writes them as text.

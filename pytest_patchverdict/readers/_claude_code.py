@@ -8,8 +8,7 @@ from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import SHELLS, ToolCall
 from pytest_patchverdict.readers._json import Record, dig, record, records, string, text
 from pytest_patchverdict.readers._records import Warn, read_records
-from pytest_patchverdict.readers._run import Run, agent_name
-from pytest_patchverdict.readers._task_file import issue_of
+from pytest_patchverdict.readers._run import Run, agent_name, issue_of
 from pytest_patchverdict.readers._tools import steps_of, warn_of_rolled_back
 
 _NOT_A_TASK = re.compile(

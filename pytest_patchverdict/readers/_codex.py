@@ -16,8 +16,7 @@ from pytest_patchverdict.readers._json import (
     text,
 )
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name
-from pytest_patchverdict.readers._task_file import issue_of
+from pytest_patchverdict.readers._run import Run, agent_name, issue_of
 from pytest_patchverdict.readers._tools import steps_of, warn_of_rolled_back
 
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")

@@ -20,12 +20,11 @@ from pytest_patchverdict.readers import (
     _predictions,
     _swe_agent,
 )
-from pytest_patchverdict.readers._join import Known, fingerprint, make_case
+from pytest_patchverdict.readers._join import Known, fingerprint, is_task, make_case
 from pytest_patchverdict.readers._json import Record, records, string
 from pytest_patchverdict.readers._labels import is_report
 from pytest_patchverdict.readers._records import Warn, read_records
 from pytest_patchverdict.readers._run import Run
-from pytest_patchverdict.readers._tasks import is_task
 
 # One record is one run. The loosest tests come last.
 _ROW_FORMATS = (_atif1, _mini, _nebius, _openhands, _swe_agent, _chat, _predictions)

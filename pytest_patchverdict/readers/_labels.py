@@ -7,8 +7,7 @@ from typing import TypeAlias
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.readers._json import Record, identifier, items
-from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._tables import read_rows, row_id
+from pytest_patchverdict.readers._records import Warn, read_rows, row_id
 
 # None is an instance that the file names and gives no label, such as an infrastructure failure.
 Labels: TypeAlias = dict[str, bool | None]

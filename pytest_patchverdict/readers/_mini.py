@@ -18,9 +18,8 @@ from pytest_patchverdict.readers._json import (
     string,
     text,
 )
-from pytest_patchverdict.readers._prompt import issue_in
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name
+from pytest_patchverdict.readers._run import Run, agent_name, issue_in
 from pytest_patchverdict.readers._steps import StepLog
 
 _OPENING_FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")

@@ -6,11 +6,10 @@ from itertools import pairwise
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._json import Record, embedded, identifier, records, string
 from pytest_patchverdict.readers._labels import as_label
-from pytest_patchverdict.readers._prompt import issue_in
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run
+from pytest_patchverdict.readers._run import Run, issue_in
 from pytest_patchverdict.readers._steps import StepLog
-from pytest_patchverdict.readers._swe_commands import SweShell
+from pytest_patchverdict.readers._swe_agent import SweShell
 
 _FENCE = re.compile(r"^```(\S*)[ \t\r]*$", re.MULTILINE)
 _FOOTER = "(Open file: "

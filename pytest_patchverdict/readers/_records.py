@@ -1,5 +1,6 @@
-"""The JSON objects in a file, whether it is one document, a list, or one object a line."""
+"""The records in a file: one JSON document, a list, one object a line, or a table's rows."""
 
+import csv
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -8,11 +9,13 @@ from typing import TypeAlias
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MAX_DOCUMENT_BYTES, open_text, too_large
-from pytest_patchverdict.readers._json import Record, decode
+from pytest_patchverdict.readers._json import Record, decode, identifier
 
 Warn: TypeAlias = Callable[[str], None]
 
 _MAX_LINE = MAX_DOCUMENT_BYTES + 1
+
+ID_FIELDS = ("instance_id", "task_id", "id")
 
 
 def read_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
@@ -87,3 +90,30 @@ def _members(path: Path, document: str, warn: Warn) -> Iterator[tuple[str, Recor
 
 def _fault(error: ValueError) -> str:
     return f"cut off or not JSON ({getattr(error, 'msg', error)})"
+
+
+def read_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
+    """Each row with its place."""
+    if {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes)):
+        return read_records(path, warn)
+    return _csv_rows(path, warn)
+
+
+def row_id(row: Record) -> str:
+    return next(filter(None, (identifier(row, field) for field in ID_FIELDS)), "")
+
+
+def _csv_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
+    lines = read_lines(path, warn)
+    header = next(lines, "")
+    # Spreadsheets write semicolons where the comma is the decimal mark.
+    delimiter = max(",;\t", key=header.count)
+    csv.field_size_limit(MAX_DOCUMENT_BYTES)
+    reader = csv.reader(chain([header], lines), delimiter=delimiter, skipinitialspace=True)
+    try:
+        fields = [field.strip().lower() for field in next(reader, [])]
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield f"{path}:{reader.line_num}", dict(zip(fields, cells, strict=False))
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: {error}") from None

@@ -9,9 +9,8 @@ import msgspec
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
-from pytest_patchverdict.readers._apply_patch import log_apply_patch
 from pytest_patchverdict.readers._calls import POLLS, SHELLS, ToolCall, join_late_results
-from pytest_patchverdict.readers._editor import log_editor
+from pytest_patchverdict.readers._editors import log_apply_patch, log_editor
 from pytest_patchverdict.readers._json import first_string, integer, items, records, string
 from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._steps import StepLog

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from pytest_patchverdict.cases import demonstration_cases, index_cases, is_demonstration
-from pytest_patchverdict.cases._manifest import count_splits, shared_repositories
-from pytest_patchverdict.cases._scrub import private_matter
+from pytest_patchverdict.cases._redact import private_matter
+from pytest_patchverdict.cases._study_set import count_splits, shared_repositories
 from pytest_patchverdict.facts import parse_patch
 
 FOLDER = demonstration_cases()

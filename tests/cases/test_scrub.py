@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case, Step, encode_case
-from pytest_patchverdict.cases._scrub import Scrubber, private_matter, scrub_case
+from pytest_patchverdict.cases._redact import Scrubber, private_matter, scrub_case
 
 # Put together here, so that no secret scanner takes this file for a leak.
 TOKEN = "ghp" + "_" + "a1B2" * 9

@@ -13,7 +13,7 @@ from pytest_patchverdict.cases import (
     StudyDesign,
     select_study_set,
 )
-from pytest_patchverdict.cases._manifest import count_splits, shared_repositories
+from pytest_patchverdict.cases._study_set import count_splits, shared_repositories
 
 SMALL = StudyDesign(dev=2, test=4, zen=2)
 

@@ -1,22 +1,38 @@
-"""A study set on disk: the cases, and the manifest that says where they came from."""
+"""A study set on disk: the case files it is drawn from, and the manifest that says so."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import asdict
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import replacing, write_json
-from pytest_patchverdict.cases._pool import MAX_ISSUES_PER_REPO
-from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign
-from pytest_patchverdict.cases._types import AnswerKey
-from pytest_patchverdict.cases._write import encode_case
+from pytest_patchverdict.cases._case import AnswerKey, encode_case
+from pytest_patchverdict.cases._load import CaseEntry, read_entries
+from pytest_patchverdict.cases._select import MAX_ISSUES_PER_REPO, StudyCandidate, StudyDesign
 
 MANIFEST_VERSION = 1
 CASES_FILE = "cases.jsonl"
 MANIFEST_FILE = "MANIFEST.json"
+
+
+def candidates_in(
+    paths: Iterable[Path], settings: StudyDesign, dropped: Counter[str], warn: Callable[[str], None]
+) -> Iterator[StudyCandidate]:
+    by_id: defaultdict[str, list[CaseEntry]] = defaultdict(list)
+    for entry in read_entries(paths, warn):
+        if entry.problem:
+            dropped["an unreadable record"] += 1
+        else:
+            by_id[entry.key.id].append(entry)
+    for case_id in sorted(by_id, key=settings.rank):
+        cases = [entry.load() for entry in by_id[case_id]]
+        # Files may share an id. Content orders them, so that the order of the paths cannot.
+        by_digest = {hashlib.sha256(encode_case(case)).hexdigest(): case for case in cases}
+        for digest in sorted(by_digest):
+            yield StudyCandidate(by_digest[digest], {"case_sha256": digest})
 
 
 def check_destination(folder: Path) -> None:

@@ -1,27 +1,94 @@
-"""One case from its fields, as people and their tools really write them."""
+"""A case, and its fields in a file.
 
+It has two parts, so that handing an arm what only the scorer may know is a type error.
+"""
+
+import hashlib
 from collections.abc import Collection
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
+from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import PATCH_ENCODINGS
-from pytest_patchverdict.cases._types import AnswerKey, Attempt, Case, Step
-from pytest_patchverdict.cases._write import FORMAT_VERSION
+
+UNKNOWN_TOOL = "unknown tool: "  # opens `Step.tool` when the call may have edited files
+RECORDED_EDITS = "the recorded edits"  # opens `Attempt.patch_source`
+
+FORMAT_VERSION = 1
 
 MAX_ID_LENGTH = 200
+
+_NAMES = ("id", "task_id", "repo", "agent", "base_commit", "exit_status")
+_BLANK_IS_ABSENT = frozenset({*_NAMES, "resolved", "zen", "split", "licence", "exit_code"})
+_TRUTHS = {"true": True, "yes": True, "1": True, "1.0": True}
+_TRUTHS |= {"false": False, "no": False, "0": False, "0.0": False}
+
+
+class Step(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One action of the agent: a read, an edit, a command, or a tool that no reader knows."""
+
+    read: str | None = None
+    edit: str | None = None
+    content: str | None = None  # the edited file's whole new text
+    diff: str | None = None  # the edit as unified hunks; line numbers may be nominal
+    command: str | None = None
+    tool: str | None = None
+    output: str | None = None
+    exit_code: int | None = None
+    thought: str | None = None
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """What the agent saw and did. Arms are given this part alone."""
+
+    issue: str
+    patch: str | None  # "" when nothing was submitted, None when it is unknown
+    patch_source: str | None = None  # set when the run's own record held no patch
+    patch_encoding: str | None = None  # what gives the patch its bytes back, when not UTF-8
+    steps: tuple[Step, ...] | None = None  # None is "no record", not "ran nothing"
+    final_message: str | None = None
+    exit_status: str | None = None
+
+
+class AnswerKey(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The answer key: what only the scorer may know."""
+
+    id: str
+    resolved: bool | None = None
+    split: Literal["dev", "test"] | None = None
+    zen: bool = False
+    task_id: str | None = None
+    repo: str | None = None
+    agent: str | None = None
+    base_commit: str | None = None
+    licence: str | None = None
+    fail_to_pass: tuple[str, ...] = ()
+    test_patch: str | None = None
+
+
+class Case(Struct, frozen=True):
+    key: AnswerKey
+    attempt: Attempt
+
 
 _CASE_FIELDS = frozenset(
     {*AnswerKey.__struct_fields__, *Attempt.__struct_fields__, "format_version"}
 )
 _STEP_FIELDS = frozenset(Step.__struct_fields__)
-_NAMES = ("id", "task_id", "repo", "agent", "base_commit", "exit_status")
-_BLANK_IS_ABSENT = frozenset({*_NAMES, "resolved", "zen", "split", "licence", "exit_code"})
-_TRUTHS = {"true": True, "yes": True, "1": True, "1.0": True}
-_TRUTHS |= {"false": False, "no": False, "0": False, "0.0": False}
+
+
+def opaque_id(*parts: str) -> str:
+    """An id of fixed length, so that `-k` on one id never finds another."""
+    return "pv_" + hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:10]
+
+
+def encode_case(case: Case) -> bytes:
+    fields = msgspec.to_builtins(case.key) | msgspec.to_builtins(case.attempt)
+    return msgspec.json.encode({"format_version": FORMAT_VERSION, **fields}) + b"\n"
 
 
 def parse_case(raw: object, ignored: set[str]) -> Case:

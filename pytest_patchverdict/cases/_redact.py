@@ -1,4 +1,4 @@
-"""Taking emails, URLs, home paths and keys out of a case.
+"""Masking a case's own names, and scrubbing emails, URLs, home paths and keys out of it.
 
 No pattern crosses a line or takes a diff's sign, so a patch keeps its shape. Placeholders are
 plain words, which mean nothing to a shell. Every scan is bounded, starts only where a word
@@ -6,11 +6,20 @@ starts, or consumes what it reads, so the time is linear.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from msgspec.structs import asdict, replace
 
-from pytest_patchverdict.cases._types import Case, Step
+from pytest_patchverdict.cases._case import AnswerKey, Case, Step
+
+MASK = "REDACTED"
+
+# A shorter name is masked only as a word of its own: "ctl" must not spoil "exactly".
+_DISTINCTIVE_LENGTH = 5
+_WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+_WORD_END = r"(?![a-z])"
+_LANGUAGE_AFFIX = re.compile(r"^(?:python|py|go|node)[-_.]|[-_.](?:python|py|go|js|rs)$", re.I)
 
 # A word starts after a non-word, an escape such as the two characters \n, or a colour code.
 _START = r"(?:(?<![\w\\])|(?<=\\[nrt])|(?<=\\)(?![nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
@@ -66,6 +75,36 @@ _UNREMOVABLE = {
         r"[\[({](?:at|AT)[\])}] ?[\w-]{1,63}+ ?(?:[\[({](?:dot|DOT)[\])}]|\.(?:com|org|net|edu)\b)"
     ),
 }
+
+
+def masker(key: AnswerKey) -> Callable[[str], str]:
+    """Hides the names from a model, which might remember how that issue was fixed."""
+    ids = [name for name in (key.id, key.task_id, key.base_commit) if name and _is_telling(name)]
+    names = sorted({*ids, *_repository_names(key)}, key=lambda name: (-len(name), name))
+    patterns = [_name_pattern(name) for name in names]
+    patterns += [rf"(?<!\w){re.escape(name)}(?!\w)" for name in (key.licence, key.agent) if name]
+    # The mask matches first, so masking twice changes nothing.
+    return partial(re.compile("|".join([MASK, *patterns])).sub, MASK)
+
+
+def _is_telling(case_id: str) -> bool:
+    """An id such as 12 or "clean" says nothing, and masking it would spoil ordinary text."""
+    return len(case_id) >= _DISTINCTIVE_LENGTH and not case_id.isalpha()
+
+
+def _repository_names(key: AnswerKey) -> set[str]:
+    names = set((key.repo or "").split("/")[-2:])
+    if key.task_id and (instance := re.fullmatch(r"([^_].{0,99}?)__(.+)-\d+", key.task_id)):
+        names.update(instance.groups())
+    names |= {_LANGUAGE_AFFIX.sub("", name) for name in names}
+    return {name for name in names if len(name.strip("-_. ")) > 1}
+
+
+def _name_pattern(name: str) -> str:
+    """The name in any case and with any separators, as in my-lib, my_lib and MyLib."""
+    parts = [re.escape(part) for part in re.split(r"[-_. ]+", name) if part]
+    spelled = f"(?i:{'[-_. ]{0,2}'.join(parts) or re.escape(name)})"
+    return spelled if len(name) >= _DISTINCTIVE_LENGTH else _WORD_START + spelled + _WORD_END
 
 
 def scrub_case(case: Case) -> Case:
