@@ -7,10 +7,13 @@ from pytest_patchverdict.facts._patch import parse_patch
 from pytest_patchverdict.facts._timeline import follow_run
 from pytest_patchverdict.facts._types import Facts, Finding, PatchFacts, RunFacts
 from pytest_patchverdict.facts.findings._claims import find_unsupported_claim
-from pytest_patchverdict.facts.findings._contents import find_in_contents
-from pytest_patchverdict.facts.findings._history import find_history_read
+from pytest_patchverdict.facts.findings._lookups import find_history_read
+from pytest_patchverdict.facts.findings._record import (
+    find_in_contents,
+    find_in_ending,
+    find_in_testing,
+)
 from pytest_patchverdict.facts.findings._tampering import find_in_patch, find_in_run
-from pytest_patchverdict.facts.findings._testing import find_in_ending, find_in_testing
 
 
 def extract_facts(attempt: Attempt) -> Facts:

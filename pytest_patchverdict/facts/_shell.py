@@ -7,10 +7,10 @@ from enum import IntEnum
 
 from tree_sitter import Node
 
-from pytest_patchverdict.facts._heredocs import lift_heredocs
-from pytest_patchverdict.facts._syntax import (
+from pytest_patchverdict.facts._bash import (
     Statement,
     expand_escapes,
+    lift_heredocs,
     parse,
     source_of,
     statements,

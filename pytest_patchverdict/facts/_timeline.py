@@ -1,19 +1,22 @@
 """Goes through a run's steps: what each read, edited and tested, and in which order."""
 
+import posixpath
+import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from pytest_patchverdict.cases import Step
 from pytest_patchverdict.facts._outcome import judge_run
+from pytest_patchverdict.facts._roles import CODE_SUFFIXES, is_prose, role_of, suffix
 from pytest_patchverdict.facts._runners import Kind, kind_of_run
 from pytest_patchverdict.facts._shell import Command, Status, change_folder, parse_commands
-from pytest_patchverdict.facts._tree import Tree, changes_behaviour
-from pytest_patchverdict.facts._types import Action, Edit, PatchFacts, RunFacts, TestRun
+from pytest_patchverdict.facts._types import Action, Edit, PatchFacts, Role, RunFacts, TestRun
 from pytest_patchverdict.facts._words import git_command, operands
 from pytest_patchverdict.facts._writes import WHOLE_TREE, Write, reads_of, writes_of
 
 
 def follow_run(steps: Sequence[Step], patch: PatchFacts) -> RunFacts:
-    timeline = _Timeline(Tree(patch))
+    timeline = _Timeline(_Tree(patch))
     actions = tuple(timeline.take(number, step) for number, step in enumerate(steps, 1))
     final = timeline.version
     last_test = timeline.tests.get(final, timeline.last_test)
@@ -29,7 +32,7 @@ def follow_run(steps: Sequence[Step], patch: PatchFacts) -> RunFacts:
 class _Timeline:
     """Numbers the versions of the source, so that `git stash pop` can return to a tested one."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: "_Tree") -> None:
         self.tree = tree
         self.folder = ""
         self.version = 0
@@ -111,3 +114,115 @@ class _Timeline:
         if test:
             self.tests[version] = self.last_test = test
         return test
+
+
+_MAX_PATH_LENGTH = 500
+_MAX_PATTERN_MATCHES = 200
+_USUAL_ROOT = re.compile(
+    r"/(?!(?:tmp|var|dev|usr|opt|etc|root|home|Users)/)(?:workspace/(?=.*/))?[^/]+/"
+)
+_TEMPORARY = re.compile(r"/(?:var/)?tmp/[^/]*$")
+
+
+class _Tree:
+    """Follows the files of a run: where each lies in the repository, and what its role is."""
+
+    def __init__(self, patch: PatchFacts) -> None:
+        self.texts: dict[str, str] = {}  # by file name, since the folder is often in doubt
+        self.created: set[str] = set()
+        self._existing: set[str] = set()
+        self._patch_is_known = patch.state in ("readable", "empty")
+        self._roles = {
+            path: change.role
+            for change in patch.files
+            for path in (change.path, change.old_path)
+            if path and len(path) <= _MAX_PATH_LENGTH
+        }
+        self._sources = [path for path, role in self._roles.items() if role == "source"]
+        self._by_ending = {end: path for path in self._roles for end in _endings(path)}
+        self._source_folders = {folder for path in self._sources for folder in _folders(path)}
+        self._root = ""
+        self.created.update(change.path for change in patch.files if change.status == "added")
+
+    def locate(self, path: str, folder: str = "") -> str:
+        """The path from the repository's root, if it seems to lie inside."""
+        path = posixpath.normpath(posixpath.join(folder, path[:_MAX_PATH_LENGTH]))
+        if path in self._roles or _TEMPORARY.match(path):
+            return path
+        if self._root and f"{path}/".startswith(self._root):
+            return path[len(self._root) :] or WHOLE_TREE
+        for ending in _endings(path) if not self._root else ():
+            if ending in self._roles and (path[0] in "/~." or ("/" in ending and folder)):
+                self._root = path.removesuffix(ending) if path[0] == "/" else ""
+                return ending
+        if root := _USUAL_ROOT.match(f"{path}/"):
+            return path[root.end() :] or WHOLE_TREE
+        return path
+
+    def read(self, path: str, folder: str = "") -> str:
+        path = self.locate(path, folder)
+        self._existing.add(path)
+        return path
+
+    def write(self, step: int, write: Write, folder: str = "") -> Edit:
+        path = self.locate(write.path, folder)
+        if write.how != "overwrite" and path not in self.created and path not in self._existing:
+            path = self._by_ending.get(path, path)  # an earlier step may have changed folder
+        content = write.content
+        if write.copy_of:
+            content = self.texts.get(posixpath.basename(write.copy_of))
+        is_new = path not in self._existing and path not in self._roles
+        if write.how == "overwrite" and is_new:
+            self.created.add(path)
+        elif write.how == "modify":
+            self._existing.add(path)
+        role = self._role(path, write, content)
+        if content is None:
+            self.texts.pop(posixpath.basename(path), None)
+        else:
+            self.texts[posixpath.basename(path)] = content
+        deleted = write.how == "delete"
+        return Edit(
+            step=step, path=path, role=role, deleted=deleted, content=content, diff=write.diff
+        )
+
+    def _role(self, path: str, write: Write, content: str | None) -> Role:
+        if path in self._roles:
+            return self._roles[path]
+        if path.startswith(("/", "~", "../", ".git/")) or "site-packages/" in path:
+            return "scratch"
+        if write.how in ("modify", "restore") and self._covers_source(path):
+            return "source"
+        is_new = path in self.created
+        lines = (content or "").split("\n", 200)
+        role = role_of(path, new=is_new or write.how == "delete", lines=lines)
+        if role != "source":
+            return role
+        # A file that was made or deleted would be in the patch, had it been part of the fix.
+        if self._patch_is_known and (is_new or write.how == "delete"):
+            beside_source = posixpath.dirname(path) in self._source_folders
+            is_code = suffix(path) in CODE_SUFFIXES
+            return "source" if beside_source and is_code and write.how != "delete" else "scratch"
+        if suffix(path) in CODE_SUFFIXES:
+            return "source"
+        return "source" if path in self._existing and not is_new else "scratch"
+
+    def _covers_source(self, path: str) -> bool:
+        if path == WHOLE_TREE or path in self._source_folders or "$" in path:
+            return True
+        patterned = 0 < path.count("*") < 5
+        return patterned and any(fnmatchcase(x, path) for x in self._sources[:_MAX_PATTERN_MATCHES])
+
+
+def changes_behaviour(edit: Edit) -> bool:
+    """Whether the edit could make an earlier test run stale."""
+    return edit.role == "source" and not is_prose(edit.path)
+
+
+def _endings(path: str) -> list[str]:
+    """``a/b/c``, ``b/c`` and ``c``."""
+    return [path, *(path[index + 1 :] for index, mark in enumerate(path) if mark == "/")]
+
+
+def _folders(path: str) -> list[str]:
+    return [path[:index] for index, mark in enumerate(path) if mark == "/"]
