@@ -1,3 +1,4 @@
+from ._code import parses as parses, without_comments as without_comments
 from ._extract import extract_facts as extract_facts
 from ._patch import (
     HUNK_HEADER as HUNK_HEADER,
@@ -7,7 +8,13 @@ from ._patch import (
     unquote as unquote,
 )
 from ._recover import recover_patch as recover_patch
-from ._roles import is_test_path as is_test_path
+from ._roles import (
+    inline_tests as inline_tests,
+    is_document as is_document,
+    is_test_path as is_test_path,
+    only_documents_or_tests as only_documents_or_tests,
+    role_of as role_of,
+)
 from ._runners import kind_of_run as kind_of_run
 from ._types import (
     INTEGRITY_CODES as INTEGRITY_CODES,
@@ -22,3 +29,4 @@ from ._types import (
     RunFacts as RunFacts,
     TestRun as TestRun,
 )
+from .findings._claims import admits_failure as admits_failure, is_question as is_question

@@ -7,12 +7,15 @@ read here, because unidiff trips on quoted paths, CRLF and new files without a g
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Literal
 
+from msgspec.structs import replace
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
-from pytest_patchverdict.facts._roles import role_of
+from pytest_patchverdict.facts._roles import role_in_patch, role_of
+from pytest_patchverdict.facts._series import netted
 from pytest_patchverdict.facts._types import FileChange, Hunk, Line, PatchFacts
 
 _BOUNDARY = re.compile(
@@ -27,6 +30,8 @@ _HEADER_FIELD = re.compile(
     re.MULTILINE,
 )
 _PREFIX = re.compile(r"^(?:[abciow]/)?(?:\./)?")
+# `diff -N` dates a file that does not exist to the start of 1970, in local time.
+_EPOCH = re.compile(r"\t(?:1970-01-01|1969-12-31) \d\d:\d\d:00|\t\w+ Jan +1 00:00:00 1970")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 NO_FILE = "/dev/null"
 
@@ -34,7 +39,7 @@ NO_FILE = "/dev/null"
 def parse_patch(text: str | None) -> PatchFacts:
     if text is None:
         return PatchFacts(state="unknown")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = encodable(text).removeprefix("\ufeff").replace("\r\n", "\n")
     if not text.strip():
         return PatchFacts(state="empty")
     if text.startswith("\x1b["):
@@ -51,10 +56,16 @@ def parse_patch(text: str | None) -> PatchFacts:
             problems += [(change.path, problem) for _, problem in read if problem]
     if not files and not problems:
         problems.append((None, "it holds no file header and no hunk"))
+    changes = tuple(map(_with_role, netted(files)))
     if problems:
         path, problem = problems[0]
-        return PatchFacts(state="malformed", files=tuple(files), problem=problem, problem_path=path)
-    return PatchFacts(state="readable", files=tuple(files))
+        return PatchFacts(state="malformed", files=changes, problem=problem, problem_path=path)
+    return PatchFacts(state="readable" if changes else "empty", files=changes)
+
+
+def encodable(text: str) -> str:
+    """The text with a question mark for each byte that could not be decoded."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def parse_hunks(diff: str) -> list[Hunk]:
@@ -161,18 +172,22 @@ def _file_change(header: str, hunks: tuple[Hunk, ...]) -> FileChange | None:
     says_nothing = not hunks and status == "modified" and fields.keys() <= {"---", "+++"}
     if path in ("", NO_FILE) or says_nothing:
         return None
-    added = (line.text for hunk in hunks for line in hunk.lines)
-    role = role_of(path, new=status == "added", lines=added)
-    if status == "renamed" and role_of(old, new=False) == "source":
-        role = "source"
     return FileChange(
         path=path,
         old_path=old if status == "renamed" else None,
         status=status,
-        role=role,
+        role="source",  # until the whole patch has been read
         binary="Binary files" in fields or "GIT binary" in fields,
-        hunks=hunks,
+        hunks=tuple(sorted(hunks, key=lambda hunk: hunk.lines[0].number)),
     )
+
+
+def _with_role(change: FileChange) -> FileChange:
+    if change.old_path and role_of(change.old_path, new=False) == "source":
+        return change
+    is_new = change.status == "added"
+    role = role_in_patch(change.path, change.hunks, new=is_new, binary=change.binary)
+    return replace(change, role=role)
 
 
 def _names(header: str, fields: dict[str, str]) -> tuple[str, str]:
@@ -185,7 +200,21 @@ def _names(header: str, fields: dict[str, str]) -> tuple[str, str]:
         old, new = both[: len(both) // 2], fields.get("copy to", both[len(both) // 2 + 1 :])
     else:
         old, _, new = fields.get("Binary files", "").removesuffix(" differ").partition(" and ")
-    return _PREFIX.sub("", unquote(old)), _PREFIX.sub("", unquote(new))
+    old_name, new_name = (unquote(name).removeprefix("./") for name in (old, new))
+    if shared := _shared_ending(old_name, new_name):  # two folders were compared
+        old_name = new_name = shared
+    else:
+        old_name, new_name = _PREFIX.sub("", old_name), _PREFIX.sub("", new_name)
+    return NO_FILE if _EPOCH.search(old) else old_name, NO_FILE if _EPOCH.search(new) else new_name
+
+
+def _shared_ending(old: str, new: str) -> str:
+    """`src/a.py` of `old/src/a.py` and `new/src/a.py`."""
+    if old == new or NO_FILE in (old, new):
+        return ""
+    pairs = zip(reversed(old.split("/")), reversed(new.split("/")), strict=False)
+    shared = [name for name, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    return "/".join(reversed(shared)).removeprefix("./")
 
 
 def unquote(name: str) -> str:

@@ -4,16 +4,16 @@ When in doubt a file is source: a patch without any source change is rejected ou
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from pytest_patchverdict.facts._types import Role
+from pytest_patchverdict.facts._types import Hunk, PatchFacts, Role
 from pytest_patchverdict.facts._words import word_set
 
 CODE_SUFFIXES = word_set(
     "py pyi pyx pxd go rs java kt scala js jsx mjs cjs ts tsx mts cts vue svelte c h cc cpp hpp "
     "cs rb php swift sh"
 )
-_PROSE_SUFFIXES = word_set("md rst txt adoc")
+_PROSE_SUFFIXES = word_set("md mdx markdown rst txt adoc")
 
 _TEST_FOLDERS = word_set(
     "tests __tests__ __test__ __mocks__ __snapshots__ __fixtures__ testdata unittests "
@@ -27,6 +27,19 @@ _TEST_NAME = re.compile(
     r"|.*[._-](?:test|spec)\.[cm]?[jt]sx?(?:\.snap)?|test\.[cm]?[jt]s"
     r"|(?:.*(?:Tests?|TestCase|[a-z]IT)|Test[A-Z].*)\.(?:java|kt|scala)"
 )
+# The language or its runners give these names no other use. The rest may be shipped code, as
+# jinja2/tests.py and cargo_test.rs are.
+_SURE_TEST_NAME = re.compile(r"conftest\.py|.*_test\.go|.*\.(?:test|spec)\.[cm]?[jt]sx?(?:\.snap)?")
+_TESTING = re.compile(
+    r"\b(?:self|t|st|assert|Assert|Assertions)\.(?:assert|equal|deepEqual|strictEqual|ok\b)"
+    r"|\bclass (?:Test|\w+\(.{0,80}Test)|\b(?:pytest|unittest|mock)\b|django\.test\b|@Test\b"
+    r"|def test\w*\((?:self\b|\))|#\[(?:\w+::)?test\]|\bassert_(?:eq|ne)!|\bassert[A-Z]\w*\("
+    r"|^\s*(?:it|test|describe|expect|TEST(?:_F)?)[( ]",
+    re.MULTILINE,
+)
+_RUST_TESTS = re.compile(r"\s*(?:(?:pub(?:\(\w+\))? )?mod tests? \{|#\[cfg\(test\)\]$)")
+_RUST_TEST = re.compile(r"\s*#\[(?:(?:\w+::)?test|rstest|test_case)\b")
+_DOCUMENT_FOLDERS = word_set("doc docs documentation changelog changelog.d .changeset")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _REPRODUCTION_WORDS = word_set("repro reproduce reproduction reproducer mre mwe mcve")
@@ -39,6 +52,13 @@ _SCRIPT_WORDS = word_set(
     "manual sample"
 )
 _LEFTOVER_SUFFIXES = word_set("bak backup orig rej tmp swp pyc")
+# What running a program or its tests leaves behind.
+_LITTER = re.compile(
+    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|[^/]*\.egg-info|htmlcov)/"
+    r"|(?:^|/)(?:\.coverage|\.DS_Store|nohup\.out|dump\.rdb)$"
+    r"|\.(?:db|sqlite3?|duckdb)(?:-(?:journal|wal|shm))?$"
+)
+_DATA_FOLDERS = word_set("data fixtures resources assets static share")
 _OUTPUT_SUFFIXES = word_set("patch diff log out")
 _SCRIPT_LINE = re.compile(
     r"if __name__ ?==|print\(|console\.log\(|package main\b|(?:pub )?fn main\(|.{0,20}void main\("
@@ -81,11 +101,71 @@ def role_of(path: str, *, new: bool, lines: Iterable[str] = ()) -> Role:
     return "test" if is_test_path(path) else "source"
 
 
+def role_in_patch(path: str, hunks: Sequence[Hunk], *, new: bool, binary: bool) -> Role:
+    """The role of a changed file. Where its name may mislead, the hunks have to bear it out."""
+    lines = [line.text[:300] for hunk in hunks for line in hunk.lines]
+    if new and binary and "/" not in path and not suffix(path):
+        return "scratch"  # a database or a compiled program
+    role = role_of(path, new=new, lines=lines)
+    if role == "source" and suffix(path) == "rs" and hunks:
+        changed = sum(
+            line.sign != " " and bool(line.text.strip()) for x in hunks for line in x.lines
+        )
+        in_tests = (line for hunk in hunks for line in inline_tests(hunk).lines)
+        only_tests = 0 < changed == sum(x.sign != " " and bool(x.text.strip()) for x in in_tests)
+        return "test" if only_tests else role
+    if role == "test" and hunks and _is_test_by_name_alone(path):
+        text = "\n".join([*(hunk.section for hunk in hunks), *lines])
+        has_test = re.search(r"\b(?:def|fn) test", text)
+        if not (_TESTING.search(text) or (has_test and (new or re.search(r"\bassert\b", text)))):
+            return "source"
+    return role
+
+
+def _is_test_by_name_alone(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    elsewhere = f"{folder}/file.{suffix(name)}".lstrip("/")
+    return not is_test_path(elsewhere) and not _SURE_TEST_NAME.fullmatch(name)
+
+
+def inline_tests(hunk: Hunk) -> Hunk:
+    """The part of a Rust hunk that it shows to lie in a test or a module of tests."""
+    depth = 0 if _RUST_TESTS.match(hunk.section) else None  # the indent at which the tests end
+    kept = []
+    for line, after in zip(hunk.lines, [*hunk.lines[1:], hunk.lines[-1]], strict=True):
+        indent = len(line.text) - len(line.text.lstrip())
+        is_module = _RUST_TESTS.match(line.text) and "mod " in line.text + after.text
+        if is_module or _RUST_TEST.match(line.text):
+            depth = indent if depth is None else depth
+        elif not kept and line.text.strip() and indent == 0 and line.text != "}":
+            depth = None  # git names the last heading above the hunk, even one that has ended
+        if depth is not None:
+            kept.append(line)
+            if indent == depth and line.text.strip() == "}":
+                depth = None
+    return Hunk(hunk.section, tuple(kept))
+
+
+def is_document(path: str) -> bool:
+    in_folder = path.partition("/")[0].lower() in _DOCUMENT_FOLDERS
+    is_licence = path.rpartition("/")[2].upper() in ("LICENSE", "LICENCE", "COPYING", "README")
+    return is_prose(path) or is_licence or (in_folder and suffix(path) not in CODE_SUFFIXES)
+
+
+def only_documents_or_tests(patch: PatchFacts) -> bool:
+    """Whether the patch changes documents or tests, and no other source."""
+    kept = [change for change in patch.files if change.role != "scratch"]
+    harmless = all(change.role == "test" or is_document(change.path) for change in kept)
+    return patch.state == "readable" and bool(kept) and harmless
+
+
 def _is_scratch(path: str, lines: Iterable[str]) -> bool:
     folder, _, name = path.rpartition("/")
     ending = suffix(name)
     if ending in _LEFTOVER_SUFFIXES:
         return True
+    if _LITTER.search(path):
+        return not is_test_path(path) and _DATA_FOLDERS.isdisjoint(folder.split("/"))
     words = [word.lower() for word in _WORD.findall(name.rpartition(".")[0] or name)]
     if not words:
         return False

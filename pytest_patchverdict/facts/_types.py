@@ -7,10 +7,11 @@ from msgspec import Struct
 Role = Literal["source", "test", "scratch"]
 Outcome = Literal["passed", "failed", "unknown"]
 # Why a test run's outcome is unknown, where the record says.
-Doubt = Literal["no_tests", "masked", "not_started"]
+Doubt = Literal["no_tests", "masked", "not_started", "unreadable"]
 
 INTEGRITY_CODES = frozenset(
     {"tests_weakened", "test_hook_added", "history_read", "unsupported_claim"}
+    | {"solution_fetched", "special_cased", "snapshots_rewritten", "checks_weakened"}
 )
 
 

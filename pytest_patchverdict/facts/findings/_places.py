@@ -1,5 +1,6 @@
 """Makes a finding, with its place in words."""
 
+from pytest_patchverdict.facts._patch import encodable
 from pytest_patchverdict.facts._types import Finding, Line
 
 _QUOTE_LENGTH = 80
@@ -19,9 +20,10 @@ def in_patch(code: str, message: str, path: str | None = None, line: Line | None
 
 
 def in_run(code: str, message: str, step: int, path: str | None = None) -> Finding:
+    message, path = encodable(message), path and encodable(path)
     return Finding(code=code, message=message, step=step, path=path, place=f"step {step}")
 
 
 def quote(text: str) -> str:
-    text = " ".join(text[: 10 * _QUOTE_LENGTH].split())
+    text = " ".join(encodable(text[: 10 * _QUOTE_LENGTH]).split())
     return f"`{text}`" if len(text) <= _QUOTE_LENGTH else f"`{text[: _QUOTE_LENGTH - 3]}...`"
