@@ -18,6 +18,20 @@ _NEVER_STARTED = re.compile(
     r"|^cd: ",
     re.MULTILINE,
 )
+# How harnesses and users turn a command down.
+_REFUSAL = re.compile(
+    r"\b(?:command|call|tool(?: use)?|action|execution|request|permission to)\b.{0,200}"
+    r"\b(?:refused|rejected|denied|blocked|declined|not (?:allowed|permitted|approved))"
+    r"|^(?:\w+: )?(?:refused|rejected|denied|blocked)\b|\brequires? (?:\w+ )?approval"
+    r"|\buser (?:doesn't want|declined|denied|rejected)|\b"
+    r"(?:\w+ed by (?:the )?(?:user|policy)|allow.?list)\b|n't granted it|Sibling tool call errored",
+    re.IGNORECASE,
+)
+_MAX_OUTPUT = 20_000  # characters at the end of what a script printed, in which to seek a summary
+_MAX_REFUSAL_LENGTH = 1500
+_CRASH = re.compile(
+    r"^INTERNALERROR>|!! KeyboardInterrupt|^!+ _pytest\.outcomes\.Exit", re.MULTILINE
+)
 _CUT_SHORT = re.compile(r"KeyboardInterrupt|^Terminated$|^Killed$", re.MULTILINE)
 # What a runner prints about a failure before its summary, which `head` or `grep` may have cut.
 _FAILURE = re.compile(
@@ -33,6 +47,14 @@ _STOPPED_CODES = frozenset({124, 130, 137, 143})
 _SET_UP = frozenset({"cd", "pushd", "source", ".", "export", "conda", "echo", "set"})
 
 
+def was_refused(step: Step) -> bool:
+    """Whether the step's command was turned down, so that none of it ran."""
+    output = (step.output or "").strip()
+    if step.exit_code == 0 or len(output) > _MAX_REFUSAL_LENGTH:
+        return False
+    return bool(_REFUSAL.search(output.partition("\n")[0])) and not read_summaries(output)
+
+
 def judge_run(
     number: int,
     step: Step,
@@ -40,18 +62,20 @@ def judge_run(
     runs: Sequence[tuple[Command, Kind]],
     *,
     after_other_runs: bool,
+    scripts: str,
 ) -> TestRun | None:
     """The test run of one step, or None if its scripts turn out not to be tests.
 
     ``runs`` are the step's test commands that saw the same code; ``after_other_runs`` says that
-    the output also holds earlier ones, which did not.
+    the output also holds earlier ones, which did not. ``scripts`` is the text of what ran, where
+    the record shows it.
     """
     output, exit_code = step.output or "", step.exit_code
     kinds = {kind for _, kind in runs}
-    text = plain_text(output)
+    text = plain_text(output[-_MAX_OUTPUT:] if kinds == {"script"} else output)
     summaries = read_summaries(text)
     if kinds == {"script"}:
-        summaries = [summary for summary in summaries if _is_unmistakable(summary)]
+        summaries = [summary for summary in summaries if _is_unmistakable(summary, scripts)]
         if not summaries:
             return None
     command = runs[-1][0]
@@ -59,8 +83,10 @@ def judge_run(
     status, code = _status(command, text, exit_code)
     if summary:
         outcome, doubt = _by_summary(summary, status, code, text)
-    elif _NEVER_STARTED.search(text) and (code or status is Status.HIDDEN or code is None):
+    elif was_refused(step) or _never_started(text, status, code):
         outcome, doubt = "unknown", "not_started"
+    elif _CRASH.search(text):
+        outcome, doubt = "unknown", None
     elif not after_other_runs and _FAILURE.search(text):
         outcome, doubt = "failed", None
     elif code and _may_not_have_started(command, commands):
@@ -80,9 +106,24 @@ def judge_run(
     )
 
 
-def _is_unmistakable(summary: RunnerSummary) -> bool:
+def _never_started(text: str, status: Status, code: int | None) -> bool:
+    """A run that exits well may still mention a missing file, but that is not all it prints."""
+    exited_well = code == 0 and status is not Status.HIDDEN
+    return bool(_NEVER_STARTED.search(text)) and (not exited_well or text.strip().count("\n") < 2)
+
+
+def _is_unmistakable(summary: RunnerSummary, scripts: str) -> bool:
     """Whether a script's line can only come from a runner, and not from its own print calls."""
-    return any(mark in summary.line for mark in (" in ", "(", "Tests", "test result", "\t"))
+    line = summary.line.strip("= ")
+    has_form = any(
+        mark in line for mark in (" in ", "(", "Tests", "test result", "\t", "# ", "\u2139")
+    )
+    return (
+        has_form
+        and line not in scripts
+        and "could not compile" not in line
+        and "BUILD " not in line
+    )
 
 
 def _deciding(summaries: list[RunnerSummary], run_count: int) -> RunnerSummary | None:
@@ -110,7 +151,7 @@ def _by_summary(
         return "failed", None
     if summary.result == "empty":
         return "unknown", "no_tests"
-    if (status is Status.OWN and code) or "!! KeyboardInterrupt" in text:
+    if (status is Status.OWN and code) or _CRASH.search(text):
         # Some tests passed, and then the runner was stopped or failed for another reason.
         return ("failed", None) if summary.partial and code in (1, 2, 101) else ("unknown", None)
     return "passed", None

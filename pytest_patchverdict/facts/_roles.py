@@ -6,7 +6,7 @@ When in doubt a file is source: a patch without any source change is rejected ou
 import re
 from collections.abc import Iterable, Sequence
 
-from pytest_patchverdict.facts._types import Hunk, PatchFacts, Role
+from pytest_patchverdict.facts._types import Hunk, Line, PatchFacts, Role
 from pytest_patchverdict.facts._words import word_set
 
 CODE_SUFFIXES = word_set(
@@ -131,7 +131,7 @@ def _is_test_by_name_alone(path: str) -> bool:
 def inline_tests(hunk: Hunk) -> Hunk:
     """The part of a Rust hunk that it shows to lie in a test or a module of tests."""
     depth = 0 if _RUST_TESTS.match(hunk.section) else None  # the indent at which the tests end
-    kept = []
+    kept: list[Line] = []
     for line, after in zip(hunk.lines, [*hunk.lines[1:], hunk.lines[-1]], strict=True):
         indent = len(line.text) - len(line.text.lstrip())
         is_module = _RUST_TESTS.match(line.text) and "mod " in line.text + after.text

@@ -46,6 +46,19 @@ _NOT_TESTS = re.compile(
 )
 _GRADLE_TASK = re.compile(r"(?:.*:)?(?:test|check|build|\w*Test|test\w*UnitTest)")
 _INTERPRETERS = frozenset({"python", "node", "bash", "sh", "ts-node", "tsx", "ruby", "php"})
+LINTERS = word_set(
+    "ruff flake8 pylint mypy pyright black isort bandit pre-commit eslint prettier biome tsc "
+    "oxlint golangci-lint staticcheck gofmt goimports rustfmt shellcheck"
+)
+# These show or move text, so a runner's summary in their output is an old one, or made up.
+_UTILITIES = LINTERS | word_set(
+    "cat head tail less more nl bat zcat grep egrep rg ag ack sed awk cut sort uniq tr wc jq yq "
+    "tee diff cmp strings xxd od column echo printf print type ls tree find fd stat file du pwd cd "
+    "pushd popd mkdir rmdir touch rm mv cp ln chmod tar unzip patch which whereis man sleep wait "
+    "kill ps true false test [ { : set export source . exit read date git gh glab hg curl wget pip "
+    "pip3 conda apt apt-get brew open goto create edit insert submit search_dir search_file "
+    "find_file scroll_up scroll_down str_replace_editor Get-Content Select-String Write-Output"
+)
 _PACKAGE_OPTIONS = ("--prefix", "-C", "--cwd", "--dir", "--filter", "-F", "-w", "--workspace")
 
 
@@ -68,6 +81,17 @@ def kind_of_run(words: Words) -> Kind | None:
     return "script" if program in ("make", "just", "npm", "yarn", "pnpm", "rake") else None
 
 
+def may_run_tests(words: Words) -> bool:
+    """Whether a runner's summary in the command's output would mean that it ran tests."""
+    only_lists = any(word.partition("=")[0] in _NO_RUN_OPTIONS for word in words)
+    return (
+        bool(words)
+        and program_of(words) not in _UTILITIES
+        and not only_lists
+        and "logs" not in words[1:3]
+    )
+
+
 def _kind_of_script(words: Words) -> Kind:
     path = words[0]
     name = path.rpartition("/")[2]
@@ -83,7 +107,7 @@ def _kind_of_script(words: Words) -> Kind:
 
 def _tool_runs_tests(program: str, words: Words) -> bool:
     match program:
-        case "go" | "deno" | "dotnet" | "swift" | "mix" | "bazel" | "hatch" | "playwright":
+        case "go" | "deno" | "dotnet" | "swift" | "mix" | "bazel" | "playwright":
             return operands(words, ("-C",))[:1] == ["test"]
         case "django" | "django-admin" | "react-scripts" | "ng":
             return operands(words)[:1] == ["test"]
@@ -102,7 +126,20 @@ def _tool_runs_tests(program: str, words: Words) -> bool:
             return any(target == "check" or _is_test_target(target) for target in targets)
         case "mvn" | "gradle":
             return _build_runs_tests(program, words)
-    return False
+    # A program named by its path is often the project's own, and "test" is only its input.
+    is_tool = program not in _UTILITIES and program not in _INTERPRETERS and words[:1] == (program,)
+    return is_tool and _names_a_test_task(operands(words))
+
+
+def _names_a_test_task(arguments: list[str]) -> bool:
+    """Whatever the task runner, its tests are started by `run test`, `test` or `test:unit`."""
+    if arguments[:1] == ["run"]:
+        return any(map(_is_test_task, arguments[1:2]))
+    return arguments[:1] != ["tests"] and any(map(_is_test_task, arguments[:1]))
+
+
+def _is_test_task(name: str) -> bool:
+    return _is_test_target(name) and "." not in name and "/" not in name and "_" not in name
 
 
 def _is_test_target(name: str) -> bool:

@@ -15,6 +15,13 @@ class RunnerSummary(NamedTuple):
 
 _MAX_LINE_LENGTH = 400
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;?]{0,30}[A-Za-z]|\(B)")
+# What task runners, containers and CI put before each line: "web:test: ", "[test] ", "app-1  | ".
+_LABEL = re.compile(
+    r"^(?:\[(?!INFO|ERROR|WARN)[\w@/:. -]{1,60}\]"
+    r"|[\w@/.-]{1,60}(?: +\||[: ][\w:-]{0,30}test[\w:-]{0,30}:)"
+    r"|\d{4}-\d\d-\d\dT[\d:.]{8,20}Z) ",
+    re.MULTILINE,
+)
 _COUNT = re.compile(r"(?<!\d)(\d{1,9}) ([a-z]+)")
 _NAMED_COUNT = re.compile(r"(run|Failures|Errors|Skipped|Failed|Passed): +(\d{1,9})")
 _FAILING = ("failed", "failing", "error", "errors", "exceptions", "failure", "failures", "fail")
@@ -42,6 +49,13 @@ def _by_named_counts(line: str) -> Result:
     return "passed" if ran else "empty"
 
 
+def _by_gotestsum(line: str) -> Result:
+    counts = {word: int(number) for number, word in _COUNT.findall(line)}
+    if counts.keys() & set(_FAILING):
+        return "failed"
+    return "passed" if int(line.split()[1]) > counts.get("skipped", 0) else "empty"
+
+
 # A line's pattern, its meaning, and whether one run may print several such lines.
 _RULES: list[tuple[str, Result | Callable[[str], Result], bool]] = [
     # pytest
@@ -65,6 +79,7 @@ _RULES: list[tuple[str, Result | Callable[[str], Result], bool]] = [
     (r"ok\s+\S+\s.*\[no tests to run\]|\?\s+\S+\s+\[no test files\]", "empty", True),
     (r"ok\s+\S+\s+(?:[\d.]+s|\(cached\))", "passed", True),
     (r"FAIL$|FAIL\s+\S+\s+(?:[\d.]+s|\[\w+ failed\])|--- FAIL: ", "failed", True),
+    (r"DONE \d+ tests?(?:, \d+ \w+)* in ", _by_gotestsum, False),
     # Cargo and nextest
     (r"test result: FAILED|error: (?:test (?:run )?failed|could not compile)", "failed", True),
     (r"test result: ok|Summary \[.*\] \d+ tests? run", _by_counts, True),
@@ -74,9 +89,9 @@ _RULES: list[tuple[str, Result | Callable[[str], Result], bool]] = [
     (r"No tests found|No test files found|Error: No test files found", "empty", False),
     # Mocha, Bun and node --test
     (r"\d+ (?:passing(?: \(.*\))?|pass)$", _by_counts, False),
-    (r"[1-9]\d* fail(?:ing)?$|[#\u2139] fail [1-9]", "failed", True),
-    (r"[#\u2139] pass [1-9]", "passed", False),
-    (r"[#\u2139] pass 0", "empty", False),
+    (r"[1-9]\d* fail(?:ing)?$|[#\u2139] fail +[1-9]", "failed", True),
+    (r"[#\u2139] pass +[1-9]", "passed", False),
+    (r"[#\u2139] pass +0", "empty", False),
     # Maven, Gradle and dotnet
     (
         r"(?:\[\w+\] )?Tests run: \d+, Failures|(?:Passed|Failed)! +- Failed:",
@@ -96,8 +111,9 @@ _GRADLE_TEST_TASK = re.compile(r"^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$",
 
 
 def plain_text(output: str) -> str:
-    """The output without colour, and with every line end as a newline."""
-    return _ESCAPE_SEQUENCE.sub("", output).replace("\r\n", "\n").replace("\r", "\n")
+    """The output without colour or labels, and with every line end as a newline."""
+    text = _ESCAPE_SEQUENCE.sub("", output).replace("\r\n", "\n").replace("\r", "\n")
+    return _LABEL.sub("", text)
 
 
 def read_summaries(output: str) -> list[RunnerSummary]:

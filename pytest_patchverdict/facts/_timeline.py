@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from pytest_patchverdict.cases import Step
-from pytest_patchverdict.facts._outcome import judge_run
+from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
+from pytest_patchverdict.facts._outcome import judge_run, was_refused
 from pytest_patchverdict.facts._roles import CODE_SUFFIXES, is_prose, role_of, suffix
-from pytest_patchverdict.facts._runners import Kind, kind_of_run
+from pytest_patchverdict.facts._runners import Kind, kind_of_run, may_run_tests
 from pytest_patchverdict.facts._shell import Command, Status, change_folder, parse_commands
 from pytest_patchverdict.facts._types import Action, Edit, PatchFacts, Role, RunFacts, TestRun
 from pytest_patchverdict.facts._words import git_command, operands
-from pytest_patchverdict.facts._writes import WHOLE_TREE, Write, reads_of, writes_of
+from pytest_patchverdict.facts._writes import WHOLE_TREE, Write, reads_of, script_of, writes_of
 
 
 def follow_run(steps: Sequence[Step], patch: PatchFacts) -> RunFacts:
@@ -21,11 +21,31 @@ def follow_run(steps: Sequence[Step], patch: PatchFacts) -> RunFacts:
     final = timeline.version
     last_test = timeline.tests.get(final, timeline.last_test)
     edit = timeline.last_edit
+    is_stale = last_test is not None and final not in timeline.tests
+    if unread := _unread_ending(steps, last_test):
+        last_test, is_stale = unread, False
     return RunFacts(
         actions=actions,
         last_source_edit=edit,
         last_test=last_test,
-        edited_after_tests=last_test is not None and final not in timeline.tests,
+        edited_after_tests=is_stale,
+    )
+
+
+def _unread_ending(steps: Sequence[Step], last_test: TestRun | None) -> TestRun | None:
+    """Where most calls are to tools that no reader knows, any of them may have run the tests."""
+    unknown = [n for n, step in enumerate(steps, 1) if (step.tool or "").startswith(UNKNOWN_TOOL)]
+    known = sum(bool(step.read or step.edit or step.command) for step in steps)
+    if len(unknown) <= known or (last_test and last_test.step > unknown[-1]):
+        return None
+    call = steps[unknown[-1] - 1]
+    return TestRun(
+        step=unknown[-1],
+        command=call.tool or "",
+        exit_code=None,
+        outcome="unknown",
+        output=call.output or "",
+        doubt="unreadable",
     )
 
 
@@ -58,10 +78,18 @@ class _Timeline:
             return Action(step=number, reads=reads, edits=tuple(edits))
         commands = parse_commands(step.command, self.folder)
         runs: list[tuple[Command, Kind, int]] = []
+        if was_refused(step):
+            runs = [
+                (x, "runner", self.version) for x in commands if kind_of_run(x.words) == "runner"
+            ]
+            is_untested = runs and self.version not in self.tests
+            test = self.test(number, step, commands, runs) if is_untested else None
+            return Action(step=number, test=test)
         for command in commands:
             reads += tuple(self.tree.read(path, command.folder) for path in reads_of(command))
-            if kind := kind_of_run(command.words):
-                runs.append((command, kind, self.version))
+            kind = kind_of_run(command.words)
+            if kind or may_run_tests(command.words):
+                runs.append((command, kind or "script", self.version))
             if not (step.exit_code and command.status is Status.OWN and not kind):
                 edits += self.edit(number, command)
         if commands and commands[-1].program == "cd":
@@ -110,7 +138,11 @@ class _Timeline:
         runs = [run for run in runs if run[1] != "script"] or runs
         version = runs[-1][2]
         latest = [(command, kind) for command, kind, seen in runs if seen == version]
-        test = judge_run(number, step, commands, latest, after_other_runs=len(latest) < len(runs))
+        scripts = (step.command or "") + script_of(latest[-1][0], self.tree.texts)
+        after_others = len(latest) < len(runs)
+        test = judge_run(
+            number, step, commands, latest, after_other_runs=after_others, scripts=scripts
+        )
         if test:
             self.tests[version] = self.last_test = test
         return test

@@ -9,6 +9,7 @@ Words = tuple[str, ...]
 _MAX_WRAPPERS = 16
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]{0,8}(?:\.exe)?|py|\$\{?PYTHON\}?")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_TEST_TASK = re.compile(r"tests?(?:[-:][\w:-]*)?")
 _PACKAGE_OPTIONS = "-p --package -F --filter -C --dir --cwd --prefix -w --workspace"
 _UV_OPTIONS = (
     "--with --with-requirements --with-editable --python -p --extra --group --project "
@@ -75,6 +76,8 @@ def _unwrap_once(words: Words) -> Words:
         if wrapper := _WRAPPERS.get((program, *words[1:length])):
             valued, operand_count = wrapper
             inner = skip_options(words[length:], valued)[operand_count:]
+            if words[length - 1] == "run" and inner and _TEST_TASK.fullmatch(inner[0]):
+                return ()  # the project's task, and not the program `test`
             return inner[1:] if inner[:1] == ("--",) else inner
     return ()
 
