@@ -6,8 +6,9 @@ from benchmarks import dataset
 from benchmarks.tables import estimate, show
 from pytest_patchverdict.arms import apply_rule
 from pytest_patchverdict.cli._console import progress
+from pytest_patchverdict.engine import Row
 from pytest_patchverdict.facts import extract_facts
-from pytest_patchverdict.results import Row, arm_sample
+from pytest_patchverdict.results import arm_sample
 from pytest_patchverdict.stats import auroc_estimate
 
 

@@ -1,18 +1,31 @@
+"""Judging cases in this checkout loads this file too, so its top needs no development package."""
+
 import os
+import pkgutil
+from functools import cache
 from importlib import import_module
 
 import pytest
-from hypothesis import settings
 
+import pytest_patchverdict
 from pytest_patchverdict.cli._main import main
-from tests.loopback import Loopback
 
-# pytester forgets the modules that a run imported, and these do not survive a second import.
-for module in ("httpcore", "scipy.stats", "yaml", "pytest_patchverdict.plugin._start"):
-    import_module(module)
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.load_profile("seeded")
+def pytest_collect_file():
+    prepare()
+
+
+@cache
+def prepare():
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    settings.load_profile("seeded")
+    # pytester forgets the modules that a run imported, and many do not survive a second import.
+    ours = pkgutil.walk_packages(pytest_patchverdict.__path__, "pytest_patchverdict.")
+    for name in ("httpcore", "scipy.stats", *(module.name for module in ours)):
+        if ".guest" not in name:
+            import_module(name)
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +40,8 @@ def own_environment(monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def server():
+    from tests.loopback import Loopback
+
     with Loopback() as running:
         yield running
 

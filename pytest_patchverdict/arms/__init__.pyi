@@ -3,7 +3,7 @@ from ._consensus import Consensus as Consensus
 from ._evidence import Evidence as Evidence
 from ._informed import Informed as Informed
 from ._one_call import OneCall as OneCall
-from ._policy import ARM_QUESTIONS as ARM_QUESTIONS, policy as policy, wording as wording
+from ._policy import policy as policy, wording as wording
 from ._protocol import (
     Arm as Arm,
     AskingArm as AskingArm,

@@ -65,6 +65,8 @@ REVEALED_QUESTIONS = {
 
 
 class Informed(AskingArm):
+    questions = QUESTIONS
+
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
 

@@ -17,6 +17,8 @@ QUESTIONS: Questions = {
 
 
 class OneCall(AskingArm):
+    questions = QUESTIONS
+
     def request(self, subject: Subject, context: Context) -> Request:
         return Request(study_state(subject, context.mask), QUESTIONS)
 

@@ -10,12 +10,6 @@ from pytest_patchverdict.arms import _code, _informed, _one_call, _staged, _stat
 # Raise this with any change to a rule, a question or a state. A test holds each fingerprint.
 VERSION = 1
 
-ARM_QUESTIONS = {
-    "one_call": _one_call.QUESTIONS,
-    "staged": _staged.QUESTIONS,
-    "informed": _informed.QUESTIONS,
-}
-
 
 def policy() -> dict[str, Any]:
     questions = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 from msgspec import Struct
 
@@ -71,6 +71,12 @@ class Request(NamedTuple):
 
 class AskingArm(ABC):
     """Builds its request apart from sending it, so that requests can be counted or sent ahead."""
+
+    questions: ClassVar[Questions]
+
+    def asks_about(self, attempt: Attempt) -> bool:
+        """Whether there will be a request, told without building it."""
+        return True
 
     @abstractmethod
     def request(self, subject: Subject, context: Context) -> Request | None:

@@ -5,6 +5,8 @@ from statistics import fmean
 
 from pytest_patchverdict.arms._protocol import AskingArm, Context, Judgement, Request, Subject
 from pytest_patchverdict.arms._state import study_state
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.facts import parse_patch
 from pytest_patchverdict.providers import Answer, Choice, Questions, Score, YesNo
 
 RULE = (
@@ -47,6 +49,11 @@ QUESTIONS: Questions = {
 
 
 class Staged(AskingArm):
+    questions = QUESTIONS
+
+    def asks_about(self, attempt: Attempt) -> bool:
+        return not parse_patch(attempt.patch).lacks_source_change
+
     def request(self, subject: Subject, context: Context) -> Request | None:
         if subject.facts.patch.lacks_source_change:
             return None

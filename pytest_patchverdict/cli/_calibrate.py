@@ -7,8 +7,9 @@ from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.cli._shares import add_base_rate, share
+from pytest_patchverdict.engine import best_informed
 from pytest_patchverdict.report import calibration_blocks, render_lines
-from pytest_patchverdict.results import best_informed, calibrate, read_result
+from pytest_patchverdict.results import calibrate, read_result
 from pytest_patchverdict.stats import DEFAULT_CONFIDENCE
 
 

@@ -21,7 +21,7 @@ from pytest_patchverdict.arms import (
 from pytest_patchverdict.cli._attempt import read_attempt
 from pytest_patchverdict.cli._shares import share
 from pytest_patchverdict.cli._working_tree import top_folder
-from pytest_patchverdict.results import Decider, Row, answer_record, best_informed, load_calibration
+from pytest_patchverdict.engine import Decider, Row, answer_record, best_informed, load_calibration
 
 CHECK_VERSION = 1
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     subject = Subject(read_attempt(arguments))
     row = _judge(subject, arguments)
     if arguments.json:
-        fields = {name: getattr(row, name) for name in _JSON_FIELDS}
+        fields = {name: row.columns()[name] for name in _JSON_FIELDS}
         source = subject.attempt.patch_source
         document = {"check_version": CHECK_VERSION, **fields, "patch_source": source}
         print(msgspec.json.format(msgspec.json.encode(document)).decode())

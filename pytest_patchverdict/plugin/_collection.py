@@ -1,13 +1,14 @@
 """Puts our items into pytest's collection, though no test file holds them."""
 
 import string
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from types import ModuleType
 from urllib.parse import quote, unquote
 
 import pytest
 
 ROOT = "patchverdict"
+OUTCOME = "patchverdict"  # the attribute of a test report that carries our data
 # Anything else is escaped by pytest in a way that the controller could not undo.
 _KEPT_IN_IDS = " " + string.punctuation.replace("%", "").replace("\\", "")
 
@@ -56,10 +57,12 @@ class _Folder(pytest.Directory):
 
 
 class Collection:
-    """Collects the module's functions. The project's own tests run only if a path names them."""
+    """Collects one function. The project's own tests run only if a path names them."""
 
-    def __init__(self, config: pytest.Config, module: ModuleType) -> None:
-        self._module = module
+    def __init__(self, config: pytest.Config, function: Callable[..., None]) -> None:
+        self._module = ModuleType(ROOT)
+        setattr(self._module, function.__name__, function)
+        vars(function)["__test__"] = True
         self._named = set(_named_items(config))
         paths_given = config.args_source == pytest.Config.ArgsSource.ARGS
         config.args = [path for path in config.args if paths_given and path not in self._named]

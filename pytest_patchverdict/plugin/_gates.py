@@ -1,28 +1,28 @@
 """--pv-gate and --pv-min-auroc. Each function gives the reason for a failure, or None."""
 
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.plugin._setup import Setup
-from pytest_patchverdict.results import Result, Row, fails_gate
+from pytest_patchverdict.engine import Row, Settings
+from pytest_patchverdict.results import Result
 
 _MOCK = "a mock never passes a gate"
 
 
-def gate_failure(row: Row, setup: Setup) -> str | None:
-    gate = setup.settings.gate
-    if gate and setup.settings.provider == "mock":
+def gate_failure(row: Row, settings: Settings) -> str | None:
+    gate = settings.gate
+    if gate and settings.provider == "mock":
         return _MOCK
-    if not gate or not fails_gate(row.verdict, gate):
+    if not gate or row.verdict == "accept" or (gate, row.verdict) == ("reject", "review"):
         return None
     findings = [f"{each.code} ({each.place}): {each.message}" for each in row.findings]
     return printable("\n  ".join([f"{row.verdict}: {row.reasons[0]}", *findings, *row.reasons[1:]]))
 
 
-def pass_failures(result: Result, setup: Setup) -> list[str]:
+def pass_failures(result: Result, settings: Settings) -> list[str]:
     failures = []
-    if failed := sum(gate_failure(row, setup) is not None for row in result.rows):
+    if failed := sum(gate_failure(row, settings) is not None for row in result.rows):
         why = _MOCK if result.mode == "mock" else f"{counted(failed, 'case')} did not pass"
-        failures.append(f"--pv-gate={setup.settings.gate} failed: {why}.")
-    least = setup.settings.min_auroc
+        failures.append(f"--pv-gate={settings.gate} failed: {why}.")
+    least = settings.min_auroc
     if least is not None and (shortfall := _auroc_shortfall(result, least)):
         failures.append(f"--pv-min-auroc={least:g} failed: {shortfall}.")
     return failures

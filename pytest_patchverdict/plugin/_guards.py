@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from pytest_patchverdict.plugin._settings import Settings, read_settings
+from pytest_patchverdict.engine import Settings
+from pytest_patchverdict.plugin._pass import settings_of
 from pytest_patchverdict.providers import RateGuard, SpendGuard
 
 
@@ -47,13 +48,13 @@ def pytest_configure_node(node: Any) -> None:
 @pytest.fixture(scope="session")
 def pv_spend_guard(pytestconfig: pytest.Config) -> Iterator[SpendGuard]:
     """The caps on requests and dollars."""
-    with closing(open_spend_guard(pytestconfig, read_settings(pytestconfig))) as guard:
+    with closing(open_spend_guard(pytestconfig, settings_of(pytestconfig))) as guard:
         yield guard
 
 
 @pytest.fixture(scope="session")
 def pv_rate_guard(pytestconfig: pytest.Config) -> RateGuard:
     """The spacing of requests on the route."""
-    settings = read_settings(pytestconfig)
+    settings = settings_of(pytestconfig)
     assert settings.route is not None
     return RateGuard(settings.route, settings.lock)

@@ -8,25 +8,27 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import ARM_QUESTIONS
-from pytest_patchverdict.facts import parse_patch
+from pytest_patchverdict.arms import AskingArm
+from pytest_patchverdict.engine import MODEL_ARMS, Pair, Panel, Row
+from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._runner import Runner
-from pytest_patchverdict.plugin._setup import Pair, Setup
 from pytest_patchverdict.providers import (
     JEV_USD_PER_INPUT_TOKEN,
     Route,
     estimate_input_tokens,
     resolve_route,
 )
-from pytest_patchverdict.results import MODEL_ARMS, Row, find_partial, read_result, restore_rows
+from pytest_patchverdict.results import find_partial, read_result, restore_rows
 
 
-def recorded_plan(pairs: Sequence[Pair], route: Route | None) -> dict[str, float]:
+def recorded_plan(pairs: Sequence[Pair], panel: Panel) -> dict[str, float]:
     """The result file's `summary.dataset.plan`."""
     requests: Counter[str] = Counter()
     for pair in pairs:
-        if route and pair.arm in MODEL_ARMS and _is_asked(pair):
-            requests[pair.arm] += route.requests_for(ARM_QUESTIONS[pair.arm])
+        if panel.route and isinstance(arm := panel.arms[pair.arm], AskingArm):
+            with suppress(InputError):
+                if arm.asks_about(pair.entry.load().attempt):
+                    requests[pair.arm] += panel.route.requests_for(arm.questions)
     return {
         "cases": len({pair.entry.key.id for pair in pairs}),
         **{f"{arm}_requests": requests[arm] for arm in MODEL_ARMS},
@@ -35,20 +37,12 @@ def recorded_plan(pairs: Sequence[Pair], route: Route | None) -> dict[str, float
     }
 
 
-def _is_asked(pair: Pair) -> bool:
-    with suppress(InputError):
-        if pair.arm == "staged":
-            return not parse_patch(pair.entry.load().attempt.patch).lacks_source_change
-        return pair.entry.problem is None
-    return False
-
-
 def _minutes(requests: int, route: Route) -> float:
     return round(requests * route.min_interval / 60, 1)
 
 
 class Planner:
-    def __init__(self, setup: Setup, runner: Runner) -> None:
+    def __init__(self, setup: PassSetup, runner: Runner) -> None:
         self._setup = setup
         self._runner = runner
         self._earlier: Mapping[str, Row] = {}
@@ -67,7 +61,7 @@ class Planner:
             terminalreporter.line(printable(line))
 
     def _lines(self, pairs: Sequence[Pair]) -> Iterator[str]:
-        route, settings = self._setup.route, self._setup.settings
+        route, settings = self._setup.panel.route, self._setup.settings
         cases = counted(len({pair.entry.key.id for pair in pairs}), "case")
         yield f"{cases}, {counted(len(pairs), 'item')}. Nothing was sent."
         if bad := {pair.entry.key.id for pair in pairs if pair.entry.problem}:
@@ -77,7 +71,7 @@ class Planner:
             return
         yield f"Route: {route.label}."
         requests, tokens = self._count(pairs, route)
-        for arm in self._setup.arm_names:
+        for arm in self._setup.panel.arms:
             if arm in MODEL_ARMS:
                 yield f"  {arm}: {counted(requests[arm], 'request')}"
         total = requests.total()
@@ -101,7 +95,7 @@ class Planner:
         for pair in pairs:
             row = self._earlier.get(pair.entry.key.id)
             answered = row is not None and row.score(pair.arm) is not None
-            if not answered and (request := self._runner.judge.request(pair)):
+            if not answered and (request := self._setup.judge.request(pair)):
                 for questions in route.split(request.questions):
                     requests[pair.arm] += 1
                     tokens += estimate_input_tokens(request.state, questions)

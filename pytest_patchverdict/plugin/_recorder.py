@@ -10,22 +10,22 @@ import pytest
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_text
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.plugin._collection import name_in
+from pytest_patchverdict.engine import Pair, Record
+from pytest_patchverdict.plugin._collection import OUTCOME, name_in
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
 from pytest_patchverdict.plugin._gates import pass_failures
 from pytest_patchverdict.plugin._guards import SHARED, Shared, open_spend_guard
+from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import recorded_plan
-from pytest_patchverdict.plugin._runner import OUTCOME
-from pytest_patchverdict.plugin._setup import Pair, Setup
 from pytest_patchverdict.providers import Call, SpendGuard, StopError
 from pytest_patchverdict.report import summary_lines, summary_markdown
-from pytest_patchverdict.results import PassWriter, Record, Result, Stop, find_partial
+from pytest_patchverdict.results import PassWriter, Result, Stop, find_partial
 
 
 class Recorder:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: PassSetup) -> None:
         self._setup = setup
-        self._pairs = {pair.name: pair for pair in setup.pairs}
+        self._pairs = setup.pairs
         self._selected: list[Pair] = []
         self._reported: set[str] = set()
         self._stop: Stop | None = None
@@ -74,7 +74,7 @@ class Recorder:
             self._lines = ["No case was selected, so there is nothing to measure."]
             return
         result = self._conclude(calls)
-        failures = pass_failures(result, self._setup)
+        failures = pass_failures(result, self._setup.settings)
         self._lines = [*summary_lines(result), *failures]
         saved = self._save(result)
         if not saved or (self._stop and result.stop):
@@ -99,7 +99,7 @@ class Recorder:
             self._writer = PassWriter.begin(folder, result, setup.keys)
         work = str(self._writer.claim.work)
         config.stash[SHARED] = Shared(uuid.uuid4().hex, work, str(partial) if partial else None)
-        if setup.asks_model:
+        if setup.panel.needs_model:
             self._spend = open_spend_guard(config, settings)
             self._spend.supersede()
 
@@ -110,7 +110,7 @@ class Recorder:
     def _record_crash(self, pair: Pair, report: pytest.TestReport) -> None:
         """The item counts as not run, so that a resume tries it again."""
         row = self._writer.rows.get(pair.entry.key.id)
-        if row is None or row.score(pair.arm) is None:
+        if row is None or not row.is_answered_by(pair.arm):
             error = "its worker died" if report.when != "setup" else "an unexpected error"
             self._writer.add(Record(id=pair.entry.key.id, arm=pair.arm, error=error))
 
@@ -125,21 +125,23 @@ class Recorder:
 
     def _conclude(self, calls: Sequence[Call]) -> Result:
         setup, writer = self._setup, self._writer
-        due = self._selected if setup.selection and self._selected else setup.pairs
+        due = self._selected if setup.selection and self._selected else list(self._pairs.values())
         arms = {pair.arm for pair in due}
-        writer.result.arms = [arm for arm in setup.arm_names if arm in arms]
-        writer.result.summary = {"dataset": {"plan": recorded_plan(due, setup.route)}}
+        writer.result.arms = [arm for arm in setup.panel.arms if arm in arms]
+        writer.result.summary = {"dataset": {"plan": recorded_plan(due, setup.panel)}}
         stop = None
         if missing := sum(not self._is_done(pair) for pair in due):
             message = f"{counted(missing, 'item')} did not finish"
             stop = self._stop or Stop(failure_class="unfinished", message=message)
-        result = writer.conclude(setup.decider(arms or {"code"}), calls, stop)
-        result.real_jev = bool(setup.route and setup.route.is_real_jev(result.answered_by))
+        result = writer.conclude(setup.panel.decider(arms or {"code"}), calls, stop)
+        result.real_jev = bool(
+            setup.panel.route and setup.panel.route.is_real_jev(result.answered_by)
+        )
         return result
 
     def _is_done(self, pair: Pair) -> bool:
         row = self._writer.rows.get(pair.entry.key.id)
-        return pair.name in self._reported or (row is not None and row.score(pair.arm) is not None)
+        return pair.name in self._reported or (row is not None and row.is_answered_by(pair.arm))
 
     def _save(self, result: Result) -> bool:
         settings, path = self._setup.settings, self._writer.claim.path

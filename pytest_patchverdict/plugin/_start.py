@@ -5,16 +5,16 @@ import re
 import pytest
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.plugin import _case_items, _guards
-from pytest_patchverdict.plugin._collection import Collection, describe_selection
-from pytest_patchverdict.plugin._entry import flag
+from pytest_patchverdict.engine import Settings
+from pytest_patchverdict.plugin import _guards
+from pytest_patchverdict.plugin._collection import Collection
 from pytest_patchverdict.plugin._guards import is_worker
+from pytest_patchverdict.plugin._pass import PassSetup, settings_of
 from pytest_patchverdict.plugin._plan import Planner
 from pytest_patchverdict.plugin._recorder import Recorder
-from pytest_patchverdict.plugin._runner import Runner
-from pytest_patchverdict.plugin._settings import Settings, read_settings
-from pytest_patchverdict.plugin._setup import Setup
+from pytest_patchverdict.plugin._runner import Runner, judge
 from pytest_patchverdict.providers import RateGuard, Route, load_key
 
 _LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
@@ -26,7 +26,7 @@ def start(config: pytest.Config) -> None:
     if config.getoption("help"):
         return
     try:
-        settings = read_settings(config)
+        settings = settings_of(config)
         if settings.plan:
             config.option.dist = "no"
         parts = (_proposal_parts if settings.proposals else _case_parts)(config, settings)
@@ -48,31 +48,34 @@ class Notices:
 
 
 def _case_parts(config: pytest.Config, settings: Settings) -> list[object]:
-    setup = Setup(settings, config.invocation_params.dir, describe_selection(config))
+    setup = PassSetup(config, settings)
     runner = Runner(setup, config)
-    parts: list[object] = [Collection(config, _case_items), runner]
+    parts: list[object] = [Collection(config, judge), runner]
     if is_worker(config):
         return parts
     if settings.plan:
         parts.append(Planner(setup, runner))
     elif _runs_items(config):
-        if setup.route and setup.asks_model:
-            load_key(setup.route, settings.key_file)
-            _check_guards(config, settings, setup.route)
+        if setup.panel.route and setup.panel.needs_model:
+            load_key(setup.panel.route, settings.key_file)
+            _check_guards(config, settings, setup.panel.route)
         parts.append(Recorder(setup))
     return [*parts, Notices(_notices(config, setup))]
 
 
 def _proposal_parts(config: pytest.Config, settings: Settings) -> list[object]:
-    from pytest_patchverdict.plugin import _proposal_items
-    from pytest_patchverdict.plugin._proposal_recorder import ProposalPlanner, ProposalRecorder
-    from pytest_patchverdict.plugin._proposal_runner import ProposalRunner
+    from pytest_patchverdict.plugin._proposals import (
+        ProposalPlanner,
+        ProposalRecorder,
+        ProposalRunner,
+        review,
+    )
 
     assert settings.proposals is not None
     if unused := [name for name in _FOR_CASES if config.getoption(f"pv_{name}") is not None]:
         raise InputError(f"{flag(unused[0])} is for cases, and cannot go with --pv-proposals")
     runner = ProposalRunner(settings, settings.proposals)
-    parts: list[object] = [Collection(config, _proposal_items), runner]
+    parts: list[object] = [Collection(config, review), runner]
     if settings.plan:
         parts.append(ProposalPlanner(settings, runner.trials))
     elif not is_worker(config) and _runs_items(config):
@@ -97,16 +100,16 @@ def _check_guards(config: pytest.Config, settings: Settings, route: Route) -> No
         )
 
 
-def _notices(config: pytest.Config, setup: Setup) -> list[str]:
+def _notices(config: pytest.Config, setup: PassSetup) -> list[str]:
     settings, notices = setup.settings, list(setup.index.warnings)
     if settings.concurrency > 1 and config.getoption("tx", None):
         notices.append("--pv-concurrency has no effect with workers: each sends one at a time.")
-    if "replay" in setup.arms and settings.checkouts is None:
+    if "replay" in setup.panel.arms and settings.checkouts is None:
         notices.append("replay can run nothing without --pv-checkouts.")
     if not setup.entries and settings.subset != "all":
         notices.append(f"no case is in the subset {settings.subset}; `split` and `zen` set that.")
-    if setup.calibration and setup.calibration.marks:
+    if setup.panel.calibration and setup.panel.calibration.marks:
         notices.append(
-            f"the calibration's own pass is marked {', '.join(setup.calibration.marks)}."
+            f"the calibration's own pass is marked {', '.join(setup.panel.calibration.marks)}."
         )
     return notices

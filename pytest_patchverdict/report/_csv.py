@@ -5,13 +5,14 @@ import io
 from collections.abc import Sequence
 
 from pytest_patchverdict._text import printable
+from pytest_patchverdict.engine import ARMS, Row
 from pytest_patchverdict.report._passes import Pass
-from pytest_patchverdict.results import ARMS, Row, marks
+from pytest_patchverdict.results import marks
 
 _PLAIN_COLUMNS = (
     *("id", "task_id", "repo", "agent", "resolved", "verdict", "deciding_arm", "probability"),
     *("best", "last_test", "empty_patch", "code", "gate_rejected"),
-    *(f"p_{arm}" for arm in ARMS if arm != "code"),
+    *(f"p_{name}" for name, arm in ARMS.items() if arm.gives_probability),
     *("failure_mode", "risk", "patch_applied"),
 )
 _HEADER = ("pass", "marks", "route", "repeat", *_PLAIN_COLUMNS, "findings", "reasons", "errors")
@@ -31,7 +32,7 @@ def rows_csv(passes: Sequence[Pass]) -> str:
 
 def _values(row: Row) -> list[object]:
     return [
-        *(getattr(row, column) for column in _PLAIN_COLUMNS),
+        *map(row.columns().get, _PLAIN_COLUMNS),
         " ".join(dict.fromkeys(finding.code for finding in row.findings)),
         " | ".join(row.reasons),
         " | ".join(f"{arm}: {error}" for arm, error in row.errors.items()),

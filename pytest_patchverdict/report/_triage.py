@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.engine import ARMS, Row
 from pytest_patchverdict.facts import INTEGRITY_CODES, Finding
 from pytest_patchverdict.report._case_source import CaseSource
 from pytest_patchverdict.report._excerpts import Excerpt, clip, excerpt
 from pytest_patchverdict.report._html import stream_page
 from pytest_patchverdict.report._passes import Pass
-from pytest_patchverdict.results import ARMS, Row, marks, missing_band
+from pytest_patchverdict.results import marks, missing_band
 
 # In characters. The page's room is shared out evenly, so that it opens quickly at any size.
 _PAGE_ROOM = 50_000_000

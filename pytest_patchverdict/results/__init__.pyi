@@ -1,6 +1,5 @@
 from ._accuracy import arm_sample as arm_sample, compare_arms as compare_arms
 from ._calibrating import Fitted as Fitted, calibrate as calibrate
-from ._calibration import Calibration as Calibration, load_calibration as load_calibration
 from ._figures import (
     ArmSummary as ArmSummary,
     BestPick as BestPick,
@@ -16,22 +15,12 @@ from ._marks import (
     route_name as route_name,
 )
 from ._read import read_result as read_result, read_results as read_results
-from ._rows import (
-    Record as Record,
-    answer_record as answer_record,
-    blank_row as blank_row,
-    fact_fields as fact_fields,
-)
 from ._store import ARCHIVE as ARCHIVE, find_partial as find_partial, work_folder as work_folder
 from ._summary import measure_pass as measure_pass
 from ._types import (
-    ARMS as ARMS,
     FORMAT_VERSION as FORMAT_VERSION,
-    MODEL_ARMS as MODEL_ARMS,
     Result as Result,
-    Row as Row,
     Stop as Stop,
 )
 from ._usage import ArmUsage as ArmUsage, total_metrics as total_metrics
-from ._verdict import Decider as Decider, best_informed as best_informed, fails_gate as fails_gate
 from ._writer import PassWriter as PassWriter, restore_rows as restore_rows

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from pytest_patchverdict.engine import Row
 from pytest_patchverdict.results._figures import ArmSummary, BestPick, Comparison, Ranking
-from pytest_patchverdict.results._types import Row
 from pytest_patchverdict.stats import (
     Estimate,
     Sample,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.engine import MODEL_ARMS, Calibration, Row, arm_spec
 from pytest_patchverdict.facts import INTEGRITY_CODES
 from pytest_patchverdict.results._accuracy import arm_sample, scored_rows
-from pytest_patchverdict.results._calibration import TIED_SETTINGS, Calibration, tied_settings
 from pytest_patchverdict.results._frozen import uncalibrated
 from pytest_patchverdict.results._marks import marks
-from pytest_patchverdict.results._types import MODEL_ARMS, Result, Row
+from pytest_patchverdict.results._types import Result
 from pytest_patchverdict.stats import BandSearch, Sample, fit_scaling, weight_for_rate
 
 
@@ -25,8 +25,9 @@ class Fitted(NamedTuple):
 def calibrate(
     result: Result, arm: str, precision: float, confidence: float, resolve_rate: float | None
 ) -> Fitted:
-    if arm not in TIED_SETTINGS or arm not in result.arms:
-        usable = ", ".join(name for name in result.arms if name in TIED_SETTINGS) or "none"
+    scoring = [name for name in result.arms if arm_spec(name).gives_probability]
+    if arm not in scoring:
+        usable = ", ".join(scoring) or "none"
         raise InputError(f"{arm} gave no probability in this pass; the arms that did: {usable}")
     labelled = scored_rows(uncalibrated(result.rows), arm)
     # Empty patches are free negatives, which would make any reject band look precise.
@@ -47,7 +48,7 @@ def calibrate(
     )
     calibration = Calibration(
         arm=arm,
-        settings=tied_settings(result, arm),
+        settings=result.tied_settings(arm),
         answered_by=result.answered_by if arm in MODEL_ARMS else [],
         marks=[mark for mark in marks(result) if mark != "mock" or arm in MODEL_ARMS],
         precision=precision,

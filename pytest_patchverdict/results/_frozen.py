@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pytest_patchverdict.engine import MODEL_ARMS, Row, arm_spec, by_rank
 from pytest_patchverdict.results._accuracy import arm_sample, issue_of, scored_rows
-from pytest_patchverdict.results._calibration import TIED_SETTINGS, tied_settings
-from pytest_patchverdict.results._types import ARMS, MODEL_ARMS, Result, Row
+from pytest_patchverdict.results._types import Result
 from pytest_patchverdict.stats import (
     STUDY_PRECISION,
     Bands,
@@ -45,15 +45,15 @@ class Frozen(NamedTuple):
         return BandCheck(
             apply_bands(self.bands, arm_sample(new, self.arm)),
             seen=len(rows) - len(new),
-            carried=tied_settings(self.dev, self.arm) != tied_settings(other, self.arm),
+            carried=self.dev.tied_settings(self.arm) != other.tied_settings(self.arm),
         )
 
 
 def freeze(dev: Result) -> Iterator[Frozen]:
     """The 90% bands of each arm that gives a probability, by the study's rule and by ours."""
     rows = uncalibrated(dev.rows)
-    for arm in ARMS:
-        if arm in TIED_SETTINGS and (sample := arm_sample(rows, arm)).has_both_classes:
+    for arm in by_rank(dev.arms):
+        if arm_spec(arm).gives_probability and (sample := arm_sample(rows, arm)).has_both_classes:
             for rule, choose in (("study", study_bands), ("certified", certified_bands)):
                 bands = choose(sample, STUDY_PRECISION)
                 yield Frozen(dev, arm, rule, bands, apply_bands(bands, sample))
@@ -62,8 +62,8 @@ def freeze(dev: Result) -> Iterator[Frozen]:
 def uncalibrated(rows: Sequence[Row]) -> list[Row]:
     """The rows with the scores that their arms gave, whatever --pv-calibration made of them."""
     return [
-        replace(row, uncalibrated=None, **{f"p_{row.deciding_arm}": row.uncalibrated})
-        if row.uncalibrated is not None and row.deciding_arm in TIED_SETTINGS
+        replace(row, uncalibrated=None, scores=row.scores | {row.deciding_arm: row.uncalibrated})
+        if row.uncalibrated is not None and row.deciding_arm
         else row
         for row in rows
     ]

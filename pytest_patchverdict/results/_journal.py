@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_patchverdict.results._rows import Record
+from pytest_patchverdict.engine import Record
 
 _NAME = "journal.v1.jsonl"
 

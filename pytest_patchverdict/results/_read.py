@@ -9,8 +9,9 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
+from pytest_patchverdict.engine import ARMS, Row
 from pytest_patchverdict.providers import Call
-from pytest_patchverdict.results._types import ARMS, FORMAT_VERSION, Result, Stop
+from pytest_patchverdict.results._types import FORMAT_VERSION, Result, Stop
 
 _SCHEMA_VERSION = 2
 
@@ -31,7 +32,7 @@ def read_result(path: Path) -> Result:
         raise InputError(f"{path}: schema version {versions.schema_version} cannot be read, only 2")
     if versions.schema_version > _SCHEMA_VERSION or (versions.format_version or 0) > FORMAT_VERSION:
         raise InputError(f"{path}: written by a newer version; upgrade pytest-patchverdict")
-    result = read_json(path, Result) if versions.format_version else _read_study_file(path)
+    result = _read_whole(path, is_ours=bool(versions.format_version))
     _check_rows(path, result)
     result.arms = result.arms or [
         arm for arm in ARMS if any(row.score(arm) is not None for row in result.rows)
@@ -51,17 +52,23 @@ def read_results(paths: Iterable[Path]) -> list[tuple[Path, Result]]:
     return [(file, read_result(file)) for file in files.values()]
 
 
-def _read_study_file(path: Path) -> Result:
+def _read_whole(path: Path, *, is_ours: bool) -> Result:
     fields = {key: value for key, value in read_json(path, dict).items() if value is not None}
-    for key, kind in _LOOSE_IN_THE_STUDY.items():
+    for key, kind in () if is_ours else _LOOSE_IN_THE_STUDY.items():
         try:
             msgspec.convert(fields.get(key), kind, strict=False)
         except msgspec.ValidationError:
             fields.pop(key, None)
+    place = ""
     try:
-        return msgspec.convert(fields, Result, strict=False)
+        rows = msgspec.convert(fields.pop("rows", []), list[dict[str, Any]])
+        result = msgspec.convert(fields, Result, strict=False)
+        for number, columns in enumerate(rows, 1):
+            place = f"row {number}: "
+            result.rows.append(Row.from_columns(columns))
     except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {place}{error}") from None
+    return result
 
 
 def _check_rows(path: Path, result: Result) -> None:
@@ -69,7 +76,6 @@ def _check_rows(path: Path, result: Result) -> None:
         if times > 1:
             raise InputError(f"{path}: case {name} has {times} rows")
     for row in result.rows:
-        for arm in ARMS:
-            score = row.score(arm)
-            if score is not None and not 0 <= score <= 1:
+        for arm, score in row.scores.items():
+            if not 0 <= score <= 1:
                 raise InputError(f"{path}: case {row.id}: p_{arm} is {score}, not from 0 to 1")

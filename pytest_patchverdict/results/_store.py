@@ -43,7 +43,9 @@ class Claim:
 
     def archive(self, result: Result) -> None:
         moment = re.sub(r"[^0-9T]", "", result.timestamp.removesuffix("+00:00"))
-        write_json(self.path.parent / ARCHIVE / f"{self.path.stem}_{moment}Z.json", result)
+        write_json(
+            self.path.parent / ARCHIVE / f"{self.path.stem}_{moment}Z.json", result.as_saved()
+        )
 
     def release(self, *, keep_work: bool) -> None:
         if not keep_work:
@@ -64,7 +66,7 @@ def claim_new(folder: Path, result: Result) -> Claim:
         result.repeat, path = next((n, path) for n, path in paths if not path.exists())
         shutil.rmtree(work_folder(path), ignore_errors=True)
         claim = Claim(path)
-        write_json(path, result)
+        write_json(path, result.as_saved())
     return claim
 
 

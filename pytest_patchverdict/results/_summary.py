@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import msgspec
 
+from pytest_patchverdict.engine import MODEL_ARMS, Row, Verdict, by_rank
 from pytest_patchverdict.results._figures import (
     ArmSummary,
     CodeRule,
@@ -13,7 +14,7 @@ from pytest_patchverdict.results._figures import (
     Dataset,
     PassSummary,
 )
-from pytest_patchverdict.results._types import ARMS, MODEL_ARMS, Result, Row, Verdict
+from pytest_patchverdict.results._types import Result
 from pytest_patchverdict.results._usage import arm_usage
 
 _RIGHT_LABEL = {"accept": True, "reject": False}
@@ -42,7 +43,7 @@ def measure_pass(result: Result) -> PassSummary:
             plan=result.summary.get("dataset", {}).get("plan"),
         ),
         code_rule=_code_rule(rows),
-        arms={arm: _measure_arm(result, labelled, arm) for arm in ARMS if arm in result.arms},
+        arms={arm: _measure_arm(result, labelled, arm) for arm in by_rank(result.arms)},
         mcnemar=_model_arms_compared(result, labelled),
         verdicts={name: verdicts[name] for name in get_args(Verdict)},
         wrong_verdicts=_wrong_verdicts(labelled) if labelled and verdicts else None,

@@ -3,76 +3,13 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from pytest_patchverdict.facts import Finding
+from pytest_patchverdict.engine import Metrics, Row, arm_spec
 from pytest_patchverdict.providers import Call
 from pytest_patchverdict.stats import Bands
 
-# From the least informed to the best: the last one that ran decides.
-ARMS = ("code", "staged", "one_call", "evidence", "informed", "consensus", "replay")
-MODEL_ARMS = ("one_call", "staged", "informed")
 FORMAT_VERSION = 1
-
-Verdict = Literal["accept", "reject", "review"]
-
-_CODE_SCORES = {"reject": 0.0, "unknown": 0.5, "accept": 1.0}
-
-
-class Metrics(Struct, kw_only=True):
-    requests: int = 0
-    completed_requests: int = 0
-    unknown_usage_requests: int = 0
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    median_latency_ms: float | None = None
-    wall_s: float | None = None
-    cost_usd: float | None = None
-    cost_basis: str | None = None
-    reported_cost_usd: float | None = None
-
-
-class Row(Struct, kw_only=True):
-    id: str
-    resolved: bool | None = None
-    repeat: int = 1
-    task_id: str | None = None
-    repo: str | None = None
-    agent: str | None = None
-    verdict: Verdict | None = None  # None in the study's own files
-    deciding_arm: str | None = None
-    probability: float | None = None  # the deciding arm's p
-    uncalibrated: float | None = None  # what that p was before --pv-calibration replaced it
-    best: bool | None = None  # among the attempts at its issue, when all of them were scored
-    reasons: list[str] = []  # why this verdict, then what moved the deciding arm
-    findings: list[Finding] = []
-    last_test: Literal["passed", "failed", "unknown", "none"] | None = None
-    empty_patch: bool = False
-    unknown_patch: bool = False
-    code: Literal["accept", "reject", "unknown"] | None = None
-    gate_rejected: bool | None = None
-    p_one_call: float | None = None
-    p_staged: float | None = None
-    p_evidence: float | None = None
-    p_informed: float | None = None
-    p_consensus: float | None = None
-    p_replay: float | None = None
-    failure_mode: str | None = None
-    risk: float | None = None
-    informed_answers: dict[str, float] | None = None
-    patch_applied: bool | None = None  # by replay; None when it was not tried
-    replay: dict[str, Any] | None = None  # replay's signals
-    metrics_one_call: Metrics | None = None
-    metrics_staged: Metrics | None = None
-    metrics_informed: Metrics | None = None
-    arm_reasons: dict[str, list[str]] = {}
-    errors: dict[str, str] = {}  # by arm
-
-    def score(self, arm: str) -> float | None:
-        """The arm's score, if it answered. `code` ranks reject below unknown below accept."""
-        if arm == "code":
-            return _CODE_SCORES.get(self.code or "")
-        score: float | None = getattr(self, f"p_{arm}")
-        return score
 
 
 class Stop(Struct, kw_only=True):
@@ -127,3 +64,12 @@ class Result(Struct, kw_only=True):
     wall_s: float | None = None
     rows: list[Row] = []
     calls: list[Call] = []
+
+    def tied_settings(self, arm: str) -> dict[str, Any]:
+        """The settings that the arm's scores depend on."""
+        # The study's own files have no settings, and name their route at the top.
+        settings = self.settings or {"provider": self.provider, "model": self.model}
+        return {name: settings.get(name) for name in arm_spec(arm).depends_on}
+
+    def as_saved(self) -> dict[str, Any]:
+        return asdict(self) | {"rows": [row.columns() for row in self.rows]}

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from pytest_patchverdict.engine import Metrics
 from pytest_patchverdict.providers import JEV_USD_PER_INPUT_TOKEN, Call
-from pytest_patchverdict.results._types import Metrics, Result
+from pytest_patchverdict.results._types import Result
 
 Number = TypeVar("Number", int, float)
 
@@ -54,7 +55,7 @@ def arm_usage(result: Result, arm: str) -> ArmUsage | None:
     if calls:
         parts, latencies = [total_metrics(calls)], _latencies(calls)
     else:  # The study's own files tie usage to an arm only in their rows.
-        parts = [part for row in result.rows if (part := getattr(row, f"metrics_{arm}", None))]
+        parts = [part for row in result.rows if (part := row.usage.get(arm))]
         latencies = [part.median_latency_ms for part in parts if part.median_latency_ms is not None]
     requests = sum(part.requests for part in parts)
     if not requests:

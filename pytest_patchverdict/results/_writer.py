@@ -11,15 +11,14 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now, write_json
 from pytest_patchverdict.cases import AnswerKey
+from pytest_patchverdict.engine import MODEL_ARMS, Decider, Record, Row, blank_row, mark_best
 from pytest_patchverdict.providers import Call
 from pytest_patchverdict.results._journal import Journal, read_journal
 from pytest_patchverdict.results._read import read_result
-from pytest_patchverdict.results._rows import Record, blank_row, mark_best
 from pytest_patchverdict.results._store import Claim, claim_new, work_folder
 from pytest_patchverdict.results._summary import summarise
-from pytest_patchverdict.results._types import MODEL_ARMS, Result, Row, Stop
+from pytest_patchverdict.results._types import Result, Stop
 from pytest_patchverdict.results._usage import total_metrics
-from pytest_patchverdict.results._verdict import Decider
 
 _KILLED = "killed, or still running; --pv-resume continues it"
 
@@ -61,7 +60,7 @@ class PassWriter:
         writer = cls(claim, result, restore_rows(path, earlier, keys), keys)
         writer._earlier = earlier
         _mark_unfinished(result)
-        write_json(path, replace(result, rows=list(writer.rows.values())))
+        write_json(path, replace(result, rows=list(writer.rows.values())).as_saved())
         return writer
 
     def add(self, record: Record) -> None:
@@ -73,7 +72,7 @@ class PassWriter:
         self._journal.close()
         with suppress(OSError):
             if self._earlier:
-                write_json(self.claim.path, self._earlier)
+                write_json(self.claim.path, self._earlier.as_saved())
             else:
                 self.claim.path.unlink()
         self.claim.release(keep_work=self._earlier is not None)
@@ -107,7 +106,7 @@ class PassWriter:
         self._journal.close()
         finished = False
         try:
-            write_json(self.claim.path, self.result)
+            write_json(self.claim.path, self.result.as_saved())
             finished = self.result.status == "complete"
             if not finished:
                 self.claim.archive(self.result)
@@ -154,4 +153,4 @@ def _add_usage(rows: Sequence[Row], calls: Sequence[Call], arms: Collection[str]
             sent = by_item[f"{row.id}-{arm}"]
             if sent or arm in row.arm_reasons:
                 seconds = sum(call.latency_ms or 0 for call in sent) / 1000
-                setattr(row, f"metrics_{arm}", total_metrics(sent, round(seconds, 4)))
+                row.usage[arm] = total_metrics(sent, round(seconds, 4))

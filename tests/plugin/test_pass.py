@@ -13,7 +13,7 @@ def test_without_an_option_it_loads_prints_and_writes_nothing(pytester):
         import sys
         def test_light():
             ours = {name for name in sys.modules if name.startswith("pytest_patchverdict")}
-            assert len(ours) == 3 and not {"msgspec", "numpy", "httpx"} & sys.modules.keys()
+            assert len(ours) == 4 and not {"msgspec", "numpy", "httpx"} & sys.modules.keys()
     """)
     pytester.makeini("[pytest]\npv_provider = mock")
     run = pytester.runpytest_subprocess()

@@ -32,7 +32,7 @@ def scores(folder):
 
 def test_a_result_opens_whole():
     saved = json.loads(only_pass("complete").read_text())
-    opened = json.loads(msgspec.json.encode(read_result(only_pass("complete"))))
+    opened = json.loads(msgspec.json.encode(read_result(only_pass("complete")).as_saved()))
     for before, after in zip([saved, *saved.pop("rows")], [opened, *opened["rows"]], strict=True):
         assert before == {name: after[name] for name in before}
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, strategies as st
 
+from pytest_patchverdict.engine import Row
 from pytest_patchverdict.providers import Call
-from pytest_patchverdict.results import Result, Row
+from pytest_patchverdict.results import Result
 from pytest_patchverdict.results._accuracy import measure_arm
 from pytest_patchverdict.results._usage import arm_usage
 from pytest_patchverdict.stats import (
@@ -45,7 +46,7 @@ def test_the_studys_code_rule(accepts, rejects, unknowns, expected):
 
 
 def test_the_studys_list_price():
-    rows = [Row(id=str(n), p_staged=0.5) for n in range(150)]
+    rows = [Row(id=str(n), scores={"staged": 0.5}) for n in range(150)]
     result = Result(rows=rows, calls=[Call(item="0-staged", ok=True, input_tokens=641_917)])
     assert round(arm_usage(result, "staged").usd_per_1000_runs, 4) == 0.1797
 

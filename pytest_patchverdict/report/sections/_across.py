@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from pytest_patchverdict.engine import MODEL_ARMS, Row
 from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
 from pytest_patchverdict.report._numbers import UNKNOWN, number, out_of, with_interval
 from pytest_patchverdict.report._passes import Pass, grouped, without_repeats
-from pytest_patchverdict.results import MODEL_ARMS, Row, arm_sample
+from pytest_patchverdict.results import arm_sample
 from pytest_patchverdict.stats import Estimate, auroc_difference, auroc_estimate
 
 

@@ -1,15 +1,52 @@
-"""Sends each item's request, a few items ahead when concurrency is asked for."""
+"""Working ahead of the item that is due: requests sent early, and quick arms run in batches."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
 
 from pytest_patchverdict.arms import Request
-from pytest_patchverdict.plugin._setup import Pair
+from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.engine._row import Record
 from pytest_patchverdict.providers import Client, Reply, StopError
+
+_BATCH_SECONDS = 0.03
+
+
+class Pair(NamedTuple):
+    """One case and one arm, which under pytest is one item."""
+
+    entry: CaseEntry
+    arm: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.entry.key.id}-{self.arm}"
+
+
+class Batches:
+    """Judges a few pairs at a time, which keeps the parsers in the processor's cache."""
+
+    def __init__(self, upcoming: Iterable[Pair], judge: Callable[[Pair], Record]) -> None:
+        self._upcoming = deque(upcoming)
+        self._judge = judge
+        self._ready: dict[str, Record] = {}
+
+    def take(self, pair: Pair) -> Record | None:
+        if pair.name not in self._ready:
+            end = time.perf_counter() + _BATCH_SECONDS
+            while self._upcoming and time.perf_counter() < end:
+                upcoming = self._upcoming.popleft()
+                with suppress(Exception):  # it is raised again when its turn comes
+                    self._ready[upcoming.name] = self._judge(upcoming)
+        return self._ready.pop(pair.name, None)
 
 
 class Asker:
+    """Sends each request, a few pairs ahead when concurrency is asked for."""
+
     def __init__(
         self,
         client: Client,
@@ -42,7 +79,6 @@ class Asker:
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
-        self._client.close()
 
     def _send_ahead(self) -> None:
         while self._upcoming and len(self._ahead) < self._window:

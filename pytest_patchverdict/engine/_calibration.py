@@ -10,23 +10,10 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
 from pytest_patchverdict.arms import Judgement
-from pytest_patchverdict.results._types import Result
+from pytest_patchverdict.engine._arms import arm_spec
 from pytest_patchverdict.stats import Bands, Scaling
 
 CALIBRATION_VERSION = 1
-
-_LEARNED = ("weights", "base_rate")
-_ROUTE = ("provider", "url", "model", "wording")
-
-# For each arm that gives a probability, the settings of a pass that change its scores.
-TIED_SETTINGS = {
-    "staged": _ROUTE,
-    "one_call": _ROUTE,
-    "evidence": _LEARNED,
-    "informed": (*_ROUTE, *_LEARNED, "reveal_tests"),
-    "consensus": _LEARNED,
-    "replay": _LEARNED,
-}
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
@@ -42,7 +29,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     bands: Bands  # on the calibrated probability
 
     def __post_init__(self) -> None:
-        if self.arm not in TIED_SETTINGS:
+        if not arm_spec(self.arm).gives_probability:
             raise ValueError(f"{self.arm!r} is not an arm that gives a probability")
 
     def rescale(self, judgement: Judgement) -> Judgement:
@@ -65,12 +52,6 @@ class Calibration(Struct, frozen=True, kw_only=True):
                 f"the calibration of {self.arm} was fitted with other settings: "
                 f"{'; '.join(differences)}. Calibrate again on a pass with these settings"
             )
-
-
-def tied_settings(result: Result, arm: str) -> dict[str, Any]:
-    # The study's own files have no settings, and name their route at the top.
-    settings = result.settings or {"provider": result.provider, "model": result.model}
-    return {name: settings.get(name) for name in TIED_SETTINGS[arm]}
 
 
 class _Version(Struct):

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from pytest_patchverdict.engine._arms import ARMS
+from pytest_patchverdict.engine._row import Row, Verdict
 from pytest_patchverdict.facts import INTEGRITY_CODES
-from pytest_patchverdict.results._types import ARMS, Row, Verdict
 from pytest_patchverdict.stats import Bands
 
 
@@ -51,8 +52,4 @@ class Decider(NamedTuple):
 
 
 def best_informed(arms: Collection[str]) -> str:
-    return max(arms, key=ARMS.index)
-
-
-def fails_gate(verdict: Verdict | None, gate: str) -> bool:
-    return verdict == "reject" if gate == "reject" else verdict != "accept"
+    return max(arms, key=list(ARMS).index)

@@ -1,0 +1,49 @@
+"""Every setting as an option. Each pytest run reads this, so it imports nothing."""
+
+PATHS = ("PATH", "FILE", "DIR")
+
+# Each option's placeholder, type and help. A list is an option that can be given many times.
+Options = dict[str, tuple[str, type, str]]
+
+# How a case is judged. The plugin, `check` and the Python functions all take these.
+JUDGING: Options = {
+    "arms": ("LIST", str, "comma list of arms, each a name or your own MODULE:FUNCTION"),
+    "provider": ("NAME", str, "who answers the model arms (default: offline, which asks nobody)"),
+    "model": ("ID", str, "the model to ask"),
+    "base_url": ("URL", str, "the server's address"),
+    "key_file": ("FILE", str, "a file that holds the API key"),
+    "max_calls": ("N", int, "stop after N requests, retries included"),
+    "max_usd": ("USD", float, "stop before spending more than this (default: 0)"),
+    "min_interval": ("SECONDS", float, "the least time between two requests on the route"),
+    "lock": ("FILE", str, "the lock that all processes on the route share"),
+    "concurrency": ("N", int, "requests in flight at once, without workers (default: 1)"),
+    "calibration": ("FILE", str, "a file from `patchverdict calibrate`"),
+    "weights": ("FILE", str, "a file from `patchverdict train`"),
+    "base_rate": ("SHARE", float, "the share of runs that this agent usually resolves"),
+    "reveal_tests": ("", bool, "tell the informed arm which files the hidden tests cover"),
+    "checkouts": ("DIR", str, "for replay: a folder of git repositories named owner__name"),
+    "python": ("PATH", str, "for replay: the project's interpreter"),
+    "test_command": ("COMMAND", str, "for replay: the command that runs the project's tests"),
+    "sandbox": ("COMMAND", str, "for replay: bwrap (default), a wrapper command, or none"),
+}
+# Which cases a pytest pass judges, and what it does with the results.
+PASS: Options = {
+    "cases": ("PATH", str, "case file or folder (default: cases/, else the demonstration cases)"),
+    "subset": ("NAME", str, "dev, full (or test), zen or all (default)"),
+    "limit": ("N", int, "only the first N cases by id"),
+    "repeat": ("N", int, "this pass's number (default: the next free one)"),
+    "campaign": ("NAME", str, "a name, recorded in the result, that ties passes together"),
+    "plan": ("", bool, "print the requests, minutes and list price, and send nothing"),
+    "resume": ("", bool, "continue the latest partial pass with these settings"),
+    "results_dir": ("DIR", str, "where result files go (default: results/)"),
+    "reports_dir": ("DIR", str, "where summaries go (default: reports/)"),
+    "proposals": ("DIR", str, "review a folder of proposal fixtures in place of cases"),
+    "threshold": ("SHARE", float, "for proposals: the confidence that permits (default: 0.8)"),
+    "gate": ("LEVEL", str, "reject: a rejected case fails; review: anything not accepted fails"),
+    "min_auroc": ("AUROC", float, "fail when the deciding arm falls below this"),
+}
+OPTIONS = JUDGING | PASS
+
+
+def flag(name: str, prefix: str = "--pv-") -> str:
+    return prefix + name.replace("_", "-")

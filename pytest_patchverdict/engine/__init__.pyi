@@ -1,0 +1,21 @@
+from ._ahead import Pair as Pair
+from ._arms import ARMS as ARMS, MODEL_ARMS as MODEL_ARMS, arm_spec as arm_spec, by_rank as by_rank
+from ._calibration import Calibration as Calibration, load_calibration as load_calibration
+from ._judge import Judge as Judge
+from ._panel import Panel as Panel
+from ._row import (
+    Metrics as Metrics,
+    Record as Record,
+    Row as Row,
+    Verdict as Verdict,
+    answer_record as answer_record,
+    blank_row as blank_row,
+    mark_best as mark_best,
+)
+from ._settings import (
+    Given as Given,
+    Settings as Settings,
+    keyword_settings as keyword_settings,
+    read_settings as read_settings,
+)
+from ._verdict import Decider as Decider, best_informed as best_informed

@@ -1,0 +1,185 @@
+"""The one path from a case to its row.
+
+Only this sees a case's answer key. It uses the key to prepare each arm's context.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property, lru_cache
+
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.arms import AskingArm, Checkout, Context, Judgement, Request, Subject
+from pytest_patchverdict.cases import AnswerKey, CaseEntry, masker
+from pytest_patchverdict.engine._ahead import Asker, Batches, Pair
+from pytest_patchverdict.engine._panel import Panel
+from pytest_patchverdict.engine._row import (
+    Record,
+    Row,
+    answer_record,
+    blank_row,
+    fact_fields,
+    mark_best,
+)
+from pytest_patchverdict.facts import parse_patch
+from pytest_patchverdict.providers import Client, NoAnswerError, RateGuard, Reply, SpendGuard
+
+Guards = Callable[[], tuple[SpendGuard, RateGuard]]
+
+
+class Judge:
+    """`entries` are all the cases, selected or not, so that no selection changes a score."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        entries: Sequence[CaseEntry],
+        *,
+        checkout: Checkout | None = None,
+        guards: Guards | None = None,
+    ) -> None:
+        self.panel = panel
+        self._checkout = checkout
+        self._guards = guards or self._own_guards
+        self._entries = {entry.key.id: entry for entry in entries}
+        self._attempts: dict[str | None, list[CaseEntry]] = defaultdict(list)
+        for entry in entries:
+            if entry.key.task_id is not None:
+                self._attempts[entry.key.task_id].append(entry)
+        peers = max(map(len, self._attempts.values()), default=1) if panel.needs_peers else 1
+        self._subject = lru_cache(peers + 2 * panel.settings.concurrency)(self._load)
+        self._opened = ExitStack()
+        self._asker: Asker | None = None
+        self.expect(())
+
+    def pairs(self, entries: Iterable[CaseEntry]) -> list[Pair]:
+        if self.panel.needs_peers:  # so that an issue's attempts are loaded only once
+            entries = sorted(entries, key=lambda entry: entry.key.task_id or "")
+        return [Pair(entry, arm) for entry in entries for arm in self.panel.arms]
+
+    def expect(self, upcoming: Sequence[Pair]) -> None:
+        """Say which records will be asked for, in order, so that work can be done ahead."""
+        self._upcoming = upcoming
+        # Judging ahead of a slower arm would make that arm work out the case's facts again.
+        are_quick = all(self.panel.specs[pair.arm].is_quick for pair in upcoming)
+        self._batches = Batches(upcoming if are_quick else (), self._judge)
+
+    def record(self, pair: Pair) -> Record:
+        """A bad case or a bad answer gives a record with an error. StopError passes through."""
+        return self._batches.take(pair) or self._judge(pair)
+
+    def rows(self, entries: Sequence[CaseEntry]) -> Iterator[Row]:
+        """Each case's whole row, in the order given. An issue's attempts are judged together."""
+        groups = defaultdict(list)
+        for entry in entries:
+            groups[_issue_of(entry.key)].append(entry)
+        self.expect([pair for group in groups.values() for pair in self.pairs(group)])
+        attempts = Counter({task or "": len(group) for task, group in self._attempts.items()})
+        ready: dict[str, Row] = {}
+        for entry in entries:
+            if entry.key.id not in ready:
+                rows = list(map(self._row, groups[_issue_of(entry.key)]))
+                mark_best(rows, attempts)
+                ready |= {row.id: row for row in rows}
+            yield ready.pop(entry.key.id)
+
+    def request(self, pair: Pair) -> Request | None:
+        """What the pair asks the model, if anything."""
+        arm, key = self.panel.arms[pair.arm], pair.entry.key
+        if not isinstance(arm, AskingArm):
+            return None
+        context = Context(mask=masker(key), hidden_test_files=self._hidden_test_files(key))
+        try:
+            return arm.request(self._subject(key.id), context)
+        except InputError:
+            return None
+
+    @property
+    def holds_answers(self) -> bool:
+        """Whether answers that were bought ahead still wait for their turn."""
+        return self._asker is not None and not self._asker.is_idle
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def _row(self, entry: CaseEntry) -> Row:
+        row = blank_row(entry.key)
+        for pair in self.pairs([entry]):
+            self.record(pair).add_to(row)
+        self.panel.decider(self.panel.arms).decide(row)
+        return row
+
+    def _judge(self, pair: Pair) -> Record:
+        arm, key = self.panel.arms[pair.arm], pair.entry.key
+        try:
+            subject = self._subject(key.id)
+        except InputError as error:
+            return Record(id=key.id, arm=pair.arm, error=str(error))
+        try:
+            if isinstance(arm, AskingArm):
+                reply = self._reply_to(pair)
+                judgement = arm.read(subject, reply.answers if reply else {})
+            else:
+                judgement = arm.judge(subject, self._context(pair))
+        except NoAnswerError as error:
+            fields = fact_fields(subject.facts)
+            return Record(id=key.id, arm=pair.arm, fields=fields, error=str(error))
+        return answer_record(key.id, pair.arm, subject.facts, self._calibrated(pair.arm, judgement))
+
+    def _load(self, case_id: str) -> Subject:
+        return Subject(self._entries[case_id].load().attempt)
+
+    def _context(self, pair: Pair) -> Context:
+        spec, key, peers = self.panel.specs[pair.arm], pair.entry.key, []
+        for other in self._attempts.get(key.task_id, ()) if spec.needs_peers else ():
+            if other.key.id != key.id:
+                with suppress(InputError):
+                    peers.append(self._subject(other.key.id))
+        if not spec.needs_checkout:
+            return Context(peers=peers)
+        from pytest_patchverdict.replay import find_checkout
+
+        checkout = self._checkout or find_checkout(self.panel.settings.checkouts, key)
+        return Context(peers=peers, checkout=checkout)
+
+    def _hidden_test_files(self, key: AnswerKey) -> tuple[str, ...]:
+        if not self.panel.settings.reveal_tests:
+            return ()
+        patched = [change.path for change in parse_patch(key.test_patch or "").files]
+        named = [test.partition("::")[0] for test in key.fail_to_pass if "::" in test]
+        return tuple(dict.fromkeys([*patched, *named]))
+
+    def _reply_to(self, pair: Pair) -> Reply | None:
+        if self._asker is None:
+            concurrency = self.panel.settings.concurrency
+            self._asker = Asker(self._client, self.request, self._upcoming, concurrency)
+            self._opened.callback(self._asker.close)
+        reply, calibration = self._asker.reply_to(pair), self.panel.calibration
+        fitted = calibration.answered_by if calibration and calibration.arm == pair.arm else []
+        if reply and fitted and reply.model not in fitted:
+            raise NoAnswerError(
+                f"{reply.model} answered, but the calibration is for {', '.join(fitted)}"
+            )
+        return reply
+
+    @cached_property
+    def _client(self) -> Client:
+        assert self.panel.route is not None
+        client = Client(self.panel.route, *self._guards(), key_file=self.panel.settings.key_file)
+        return self._opened.enter_context(closing(client))
+
+    def _own_guards(self) -> tuple[SpendGuard, RateGuard]:
+        """Outside a pass the caps need no file, since only this process spends."""
+        settings, route = self.panel.settings, self.panel.route
+        assert route is not None
+        spend = SpendGuard(None, "call", settings.max_calls, settings.max_usd)
+        return self._opened.enter_context(closing(spend)), RateGuard(route, settings.lock)
+
+    def _calibrated(self, arm: str, judgement: Judgement) -> Judgement:
+        calibration = self.panel.calibration
+        is_fitted = calibration is not None and calibration.arm == arm
+        return calibration.rescale(judgement) if calibration and is_fitted else judgement
+
+
+def _issue_of(key: AnswerKey) -> tuple[str | None, str | None]:
+    return key.task_id, key.id if key.task_id is None else None

@@ -1,0 +1,101 @@
+"""What a pass is made of, worked out from pytest's options in the same way by every process."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import pytest
+
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import utc_now
+from pytest_patchverdict._options import OPTIONS, flag
+from pytest_patchverdict.arms import policy
+from pytest_patchverdict.cases import demonstration_cases, index_cases, is_demonstration, select
+from pytest_patchverdict.engine import Given, Judge, Pair, Panel, Settings, read_settings
+from pytest_patchverdict.plugin._collection import describe_selection
+from pytest_patchverdict.providers import RateGuard, SpendGuard
+from pytest_patchverdict.results import FORMAT_VERSION, Result
+
+
+def settings_of(config: pytest.Config) -> Settings:
+    return read_settings(dict(_given(config)), config.invocation_params.dir)
+
+
+def _given(config: pytest.Config) -> Iterator[tuple[str, Given]]:
+    """The command line outranks the ini section."""
+    here = config.invocation_params.dir
+    for name in OPTIONS:
+        if (value := config.getoption(f"pv_{name}")) is not None:
+            yield name, Given(value, flag(name), here)
+            continue
+        try:
+            value = config.getini(f"pv_{name}")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"pv_{name} in the ini section: {error}") from None
+        if value not in (None, "", []):
+            yield (
+                name,
+                Given(value, f"pv_{name}", config.inipath.parent if config.inipath else here),
+            )
+
+
+class PassSetup:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self.settings = settings
+        self.selection = describe_selection(config)
+        self.panel = Panel(settings)
+        local = config.invocation_params.dir / "cases"
+        self.cases_path = settings.cases or (local if local.is_dir() else demonstration_cases())
+        self.index = index_cases(self.cases_path)
+        self.entries = select(self.index.entries, settings.subset, settings.limit)
+        self.keys = {entry.key.id: entry.key for entry in self.index.entries}
+        self.request: pytest.FixtureRequest | None = None  # of the item that is running
+        self.judge = Judge(self.panel, self.index.entries, guards=self._guards)
+
+    @cached_property
+    def pairs(self) -> dict[str, Pair]:
+        return {pair.name: pair for pair in self.judge.pairs(self.entries)}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Passes are repeats, or resume, only when this is equal."""
+        return {
+            "cases": self.index.digest,
+            "subset": self.settings.subset,
+            "limit": self.settings.limit,
+            "filter": self.selection,
+            **self.panel.identity,
+        }
+
+    def blank_result(self) -> Result:
+        settings, route = self.settings, self.panel.route
+        return Result(
+            format_version=FORMAT_VERSION,
+            subset=settings.subset,
+            repeat=settings.repeat or 1,
+            limit=settings.limit,
+            filter=self.selection,
+            campaign=settings.campaign,
+            timestamp=utc_now(),
+            label=route.label if route else "offline (no model)",
+            mode="code" if route is None else "mock" if route.mode == "mock" else "live",
+            provider=settings.provider,
+            model=route.model if route else None,
+            real_jev=False,
+            demonstration=is_demonstration(self.cases_path),
+            revealed_tests=settings.reveal_tests,
+            arms=list(self.panel.arms),
+            settings=self.identity,
+            cases_path=os.path.relpath(self.cases_path.resolve(), settings.results_dir.resolve()),
+            input_hashes=self.index.hashes,
+            source_hashes=self.panel.source_hashes,
+            call_cap=settings.max_calls,
+            policy=policy(),
+        )
+
+    def _guards(self) -> tuple[SpendGuard, RateGuard]:
+        assert self.request is not None
+        spend, rate = map(self.request.getfixturevalue, ("pv_spend_guard", "pv_rate_guard"))
+        self.request.session.addfinalizer(self.judge.close)
+        return spend, rate
