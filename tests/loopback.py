@@ -1,4 +1,4 @@
-"""A scriptable System One and chat server on 127.0.0.1, for tests and benchmarks.
+"""A scriptable System One, OpenAI and Anthropic server on 127.0.0.1, for tests and benchmarks.
 
 with Loopback(Send(429, headers={"Retry-After": "0"})) as server:
     ...  # use server.url: the first request gets the 429, and later ones a normal answer
@@ -8,6 +8,7 @@ with Loopback(Send(429, headers={"Retry-After": "0"})) as server:
 import json
 import math
 import random
+import re
 import socket
 import struct
 import threading
@@ -17,6 +18,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pytest_patchverdict.providers._systemone import made_up_reply
+
+_ENDPOINTS = r".*/v1/(systemone|messages)|.*/v1(beta/openai)?/chat/completions"
 
 
 @dataclass
@@ -47,8 +50,11 @@ class Send:
 
 def answer(request, *, model=None, usage=None, **nouls):
     """A well-formed reply to the request, with the given nouls and the rest made up."""
-    if request.path.endswith("/chat/completions"):
+    if request.json.get("logprobs"):
         reply = _made_up_completion(request)
+    elif "messages" in request.json:
+        stated = filled(schema_in(request), random.Random(request.body)) | nouls
+        reply = written(request, json.dumps(stated))
     else:
         reply = made_up_reply(request.body)
         for name, p in nouls.items():
@@ -58,6 +64,41 @@ def answer(request, *, model=None, usage=None, **nouls):
     if usage is not None:
         reply["usage"] = usage
     return reply
+
+
+def written(request, text, **fields):
+    """A reply with this text, in OpenAI's or Anthropic's format as the request's path has it."""
+    tokens = len(request.body) // 4, len(text) // 4
+    if request.path.endswith("/messages"):
+        reply = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": text}],
+            "stop_reason": "end_turn",
+            "usage": {"input_tokens": tokens[0], "output_tokens": tokens[1]},
+        }
+    else:
+        message = {"role": "assistant", "content": text}
+        usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
+        reply = {
+            "object": "chat.completion",
+            "created": 0,
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": usage | {"total_tokens": sum(tokens)},
+        }
+    return {"id": f"reply_{request.number}", "model": request.json["model"], **reply, **fields}
+
+
+def schema_in(request):
+    """The schema with which the prompt ends, or an empty one for a prompt with none."""
+    last_line = request.json["messages"][-1]["content"].rpartition("\n")[2]
+    return json.loads(last_line) if last_line.startswith('{"type"') else {"properties": {}}
+
+
+def filled(schema, dice):
+    if "properties" not in schema:
+        return dice.randint(1, 99) / 100
+    return {name: filled(part, dice) for name, part in schema["properties"].items()}
 
 
 def completion(probabilities, model="chat-model"):
@@ -71,7 +112,8 @@ def completion(probabilities, model="chat-model"):
 def _made_up_completion(request):
     dice = random.Random(request.body)
     tokens = ["Yes", "No", "A", "B", "C", "D", "E"]
-    return completion({token: dice.uniform(0.04, 0.14) for token in tokens}, request.json["model"])
+    reply = completion({token: dice.uniform(0.04, 0.14) for token in tokens}, request.json["model"])
+    return reply | {"usage": {"prompt_tokens": len(request.body) // 4, "completion_tokens": 1}}
 
 
 class Loopback:
@@ -117,7 +159,7 @@ class Loopback:
             self._open += 1
             self.most_at_once = max(self.most_at_once, self._open)
             step = self.script.pop(0) if self.script else self.default
-        if not path.endswith(("/v1/systemone", "/v1/chat/completions")) or "/v1/v1" in path:
+        if not re.fullmatch(_ENDPOINTS, path) or path.count("/v1") > 1:
             step = 404
         if callable(step):
             step = step(request)

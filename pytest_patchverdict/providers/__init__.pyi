@@ -1,11 +1,16 @@
+from ._cache import AnswerCache as AnswerCache
 from ._client import Client as Client
 from ._keys import load_key as load_key
+from ._plan import (
+    RequestPlan as RequestPlan,
+    estimate_input_tokens as estimate_input_tokens,
+    plan_requests as plan_requests,
+)
 from ._rate import RateGuard as RateGuard
 from ._routes import (
     JEV_USD_PER_INPUT_TOKEN as JEV_USD_PER_INPUT_TOKEN,
     PROVIDERS as PROVIDERS,
     Route as Route,
-    estimate_input_tokens as estimate_input_tokens,
     resolve_route as resolve_route,
 )
 from ._spend import SpendGuard as SpendGuard
@@ -14,7 +19,9 @@ from ._types import (
     Answer as Answer,
     Call as Call,
     Choice as Choice,
+    Message as Message,
     NoAnswerError as NoAnswerError,
+    Provenance as Provenance,
     Questions as Questions,
     Reply as Reply,
     Score as Score,

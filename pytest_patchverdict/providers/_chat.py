@@ -1,23 +1,27 @@
-"""The chat format: one request a question, answered by the odds of the first token."""
+"""OpenAI's chat format, as OpenAI serves it and as the many compatible servers do."""
 
 import math
+from collections.abc import Mapping
+from functools import partial
 from string import ascii_uppercase
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from pytest_patchverdict.providers._failures import Failure
+from pytest_patchverdict.providers._format import Format, answer_from, material
 from pytest_patchverdict.providers._types import (
     Answer,
     Choice,
+    Inquiry,
+    Message,
     NoAnswerError,
+    Prompt,
     Question,
-    Questions,
     Reply,
-    Score,
-    State,
     YesNo,
 )
-from pytest_patchverdict.providers._wire import decode, encode
+from pytest_patchverdict.providers._wire import Exchange, ModelId, decode, encode
 
 # With less than this on the allowed words, the model was about to say something else.
 MIN_MASS = 0.05
@@ -38,33 +42,90 @@ class _Logprobs(Struct):
     content: list[_Position] | None = None
 
 
+class _Part(Struct):
+    type: str
+    text: str = ""
+
+
+class _Written(Struct):
+    content: str | list[_Part] | None = None  # thoughts come in other fields, or other parts
+    refusal: str | None = None
+
+
 class _Completion(Struct):
+    message: _Written | None = None
+    finish_reason: str | None = None
     logprobs: _Logprobs | None = None
 
 
-class _Envelope(Struct):
+class _Completions(Struct):
     choices: Annotated[list[_Completion], _NOT_EMPTY]
-    model: Annotated[str, Meta(max_length=500)] = "unknown"
+    model: ModelId = "unknown"
 
 
-def encode_request(model: str, state: State, questions: Questions) -> bytes:
-    (question,) = questions.values()
-    # The state comes first, so that a server can reuse its work on it for the next question.
-    fields = [
-        f"`{name}`:\n{value if isinstance(value, str) else encode(value).decode()}"
-        for name, value in state.items()
-    ]
-    prompt = "\n\n".join([*fields, f"Question: {question.instructions}", _reply_format(question)])
-    return encode(
-        {
-            "model": model,
-            "messages": [{"role": "user", "content": prompt}],
-            "max_tokens": 1,
-            "temperature": 0,
-            "logprobs": True,
-            "top_logprobs": _TOP_LOGPROBS,
-        }
-    )
+class OpenAi(Format):
+    """Sends no temperature and no logprobs, which models that reason refuse."""
+
+    def encode(self, prompt: Prompt) -> bytes:
+        limit = {"max_completion_tokens": prompt.max_output_tokens}
+        return self._body(prompt.messages, limit | _response_format(prompt.schema))
+
+    def parse(self, body: bytes) -> Reply:
+        reply = decode(body, _Completions)
+        ending, message = reply.choices[0].finish_reason, reply.choices[0].message or _Written()
+        if message.refusal or ending == "content_filter":
+            raise NoAnswerError("the model refused to answer", "refusal")
+        if ending == "length":
+            raise NoAnswerError("the reply was cut off at the limit of output tokens", "cut_off")
+        text = message.content or ""
+        if isinstance(text, list):
+            text = "".join(part.text for part in text if part.type == "text")
+        return Reply(model=reply.model, text=text)
+
+    def _body(self, messages: tuple[Message, ...], parameters: Mapping[str, object]) -> bytes:
+        return encode({"model": self.route.model, "messages": messages, **parameters})
+
+
+class Chat(OpenAi):
+    """Reads the odds of the first token where it can, and gives up what the server refuses.
+
+    What it finds out is noted in the ledger, once, so that a whole pass asks in one way.
+    """
+
+    def ask(self, inquiry: Inquiry) -> Exchange:
+        if self.ledger.noted("probabilities") == "stated":
+            return super().ask(inquiry)
+        ((name, question),) = inquiry.questions.items()
+        parts = [material(inquiry.state), f"Question: {question.instructions}"]
+        text = "\n\n".join([*parts, _reply_format(question)])
+        odds = {"temperature": 0, "logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+        body = self._body((Message("user", text),), self._limit(1) | odds)
+        return Exchange(body, partial(_read_odds, name=name, question=question), 1, text)
+
+    def encode(self, prompt: Prompt) -> bytes:
+        schema = None if self.ledger.noted("schema") else prompt.schema
+        limit = self._limit(prompt.max_output_tokens)
+        return self._body(prompt.messages, limit | _response_format(schema))
+
+    def learn(self, outcome: Reply | Failure) -> None:
+        if isinstance(outcome, Reply):
+            if outcome.answers:
+                self.ledger.note("probabilities", "stated" if outcome.stated else "logprobs")
+        elif outcome.parameter == "max_tokens":
+            self.ledger.note("limit", "max_completion_tokens")
+        elif outcome.parameter in ("response_format", "json_schema"):
+            self.ledger.note("schema", "refused")
+        elif outcome.kind in ("parameter", "no_logprobs"):
+            self.ledger.note("probabilities", "stated")
+
+    def _limit(self, tokens: int) -> dict[str, object]:
+        # The older name comes first, because Ollama ignores the newer one without a word.
+        return {self.ledger.noted("limit") or "max_tokens": tokens}
+
+
+def _response_format(schema: Mapping[str, object] | None) -> dict[str, object]:
+    named = {"name": "answers", "strict": True, "schema": schema}
+    return {"response_format": {"type": "json_schema", "json_schema": named}} if schema else {}
 
 
 def _reply_format(question: Question) -> str:
@@ -78,28 +139,20 @@ def _reply_format(question: Question) -> str:
     return "\n".join([*lines, f"Reply with one letter, from A to {letters[-1]}."])
 
 
-def parse_reply(body: bytes, questions: Questions) -> Reply:
-    ((name, question),) = questions.items()
-    envelope = decode(body, _Envelope)
-    logprobs = envelope.choices[0].logprobs
+def _read_odds(body: bytes, name: str, question: Question) -> Reply:
+    reply = decode(body, _Completions)
+    logprobs = reply.choices[0].logprobs
     if not (logprobs and logprobs.content and logprobs.content[0].top_logprobs):
-        raise NoAnswerError("the reply has no logprobs; this server or model may not give them")
+        raise NoAnswerError("the reply has no logprobs", "no_logprobs")
     answer = _answer(question, logprobs.content[0].top_logprobs)
-    return Reply(model=envelope.model, answers={name: answer})
+    return Reply(model=reply.model, answers={name: answer})
 
 
-def _answer(question: Question, candidates: list[_Candidate]) -> Answer:
-    match question:
-        case YesNo():
-            return Answer(value=_shares(["Yes", "No"], candidates)[0])
-        case Choice(options=options):
-            shares = _shares(list(ascii_uppercase[: len(options)]), candidates)
-            probabilities = dict(zip(options, shares, strict=True))
-            choice = max(probabilities, key=probabilities.__getitem__)
-            return Answer(value=probabilities[choice], choice=choice, probabilities=probabilities)
-        case Score(levels=levels):
-            shares = _shares(list(ascii_uppercase[: len(levels)]), candidates)
-            return Answer(value=sum(level * share for level, share in enumerate(shares)))
+def _answer(question: Question, tokens: list[_Candidate]) -> Answer:
+    if isinstance(question, YesNo):
+        return Answer(value=_shares(["Yes", "No"], tokens)[0])
+    count = len(question.options if isinstance(question, Choice) else question.levels)
+    return answer_from(question, _shares(list(ascii_uppercase[:count]), tokens))
 
 
 def _shares(words: list[str], candidates: list[_Candidate]) -> list[float]:
@@ -108,8 +161,8 @@ def _shares(words: list[str], candidates: list[_Candidate]) -> list[float]:
     masses = [sum(p for token, p in listed if token == word.lower()) for word in words]
     if sum(masses) < MIN_MASS:
         raise NoAnswerError(
-            f"the model gave {', '.join(words)} a probability of only {sum(masses):.2g} together; "
-            "if it thinks before it answers, turn that off"
+            f"the model gave {', '.join(words)} a probability of only {sum(masses):.2g} together",
+            "no_logprobs",
         )
     # An unlisted word is not impossible: it gets the most that it could have had.
     left_over = max(0.0, 1 - sum(p for _, p in listed)) / max(1, masses.count(0))

@@ -1,39 +1,56 @@
 """Asking a model: every request passes the guards, and every attempt is recorded."""
 
 import random
+import re
 import time
-from functools import partial
-from hashlib import sha256
+from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from uuid import uuid4
 
 from msgspec.structs import replace
 
 from pytest_patchverdict._files import utc_now
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.providers import _chat, _systemone
-from pytest_patchverdict.providers._failures import Failure, classify
+from pytest_patchverdict.providers._anthropic import Anthropic
+from pytest_patchverdict.providers._cache import AnswerCache, fingerprint
+from pytest_patchverdict.providers._chat import Chat, OpenAi
+from pytest_patchverdict.providers._failures import Failure
+from pytest_patchverdict.providers._format import Format
 from pytest_patchverdict.providers._keys import ApiKey, load_key
+from pytest_patchverdict.providers._programs import ClaudeCode, Codex, ProgramTransport
 from pytest_patchverdict.providers._rate import RateGuard, pause
 from pytest_patchverdict.providers._routes import OVERHEAD_TOKENS, Route
 from pytest_patchverdict.providers._spend import SpendGuard
-from pytest_patchverdict.providers._systemone import MockTransport
+from pytest_patchverdict.providers._systemone import MockTransport, SystemOne
 from pytest_patchverdict.providers._types import (
     Call,
+    Inquiry,
+    Message,
     NoAnswerError,
+    Prompt,
     Questions,
     Reply,
     State,
     StopError,
 )
-from pytest_patchverdict.providers._wire import NoResponseError, Response, Transport, read_usage
+from pytest_patchverdict.providers._wire import Exchange, NoResponseError, Response, Transport
 
-DEADLINE_SECONDS = 30.0
-CHAT_DEADLINE_SECONDS = 300.0  # a local model on a CPU reads a long prompt slowly
 _FIRST_BACKOFF_SECONDS = 0.5
+_FORMATS: dict[str, type[Format]] = {
+    "chat": Chat,
+    "openai": OpenAi,
+    "anthropic": Anthropic,
+    "claude-cli": ClaudeCode,
+    "codex-cli": Codex,
+}
 
 
 class Client:
-    """One route's client. Threads may share it."""
+    """One route's client. Threads may share it.
+
+    Asking raises NoAnswerError if the item is spoilt, and StopError if the pass must stop.
+    """
 
     def __init__(
         self,
@@ -42,78 +59,116 @@ class Client:
         rate: RateGuard,
         *,
         key_file: Path | None = None,
+        cache: AnswerCache | None = None,
         retries: int = 2,
         stop_on_outage: bool = True,
-        deadline: float | None = None,
         transport: Transport | None = None,
     ) -> None:
         self.route = route
         self._spend = spend
         self._rate = rate
+        self._cache = cache
         self._retries = retries
         self._stop_on_outage = stop_on_outage
         self._key = load_key(route, key_file)
-        chat = route.provider == "chat"
-        self._encode = _chat.encode_request if chat else _systemone.encode_request
-        self._parse = _chat.parse_reply if chat else _systemone.parse_reply
-        deadline = deadline or (CHAT_DEADLINE_SECONDS if chat else DEADLINE_SECONDS)
-        self._transport = transport or _connect(route, self._key, deadline)
+        self._format = _FORMATS.get(route.provider, SystemOne)(route, spend)
+        self._transport = transport or _connect(route, self._key)
 
     def ask(self, state: State, questions: Questions, *, item: str) -> Reply:
-        """Raises NoAnswerError if this item is spoilt, and StopError if the pass must stop."""
-        try:
-            replies = [self._request(state, part, item) for part in self.route.split(questions)]
-        except StopError as stop:
-            if self._stop_on_outage or stop.kind != "http_error":
-                self._spend.halt(stop)
-            raise
+        replies = [self._reply(Inquiry(state, part), item) for part in self.route.split(questions)]
         if len({reply.model for reply in replies}) > 1:
             raise NoAnswerError("the questions were answered by different models")
-        answers = {name: answer for reply in replies for name, answer in reply.answers.items()}
-        return Reply(model=replies[0].model, answers=answers)
+        return Reply(
+            model=replies[0].model,
+            answers={name: answer for reply in replies for name, answer in reply.answers.items()},
+            stated=any(reply.stated for reply in replies),
+        )
+
+    def complete(
+        self, messages: Sequence[Message], *, item: str, max_output_tokens: int = 16_000
+    ) -> str:
+        """The model's next message, without its thoughts. Another item gets another sample."""
+        self.route.require_text()
+        return self._reply(Prompt(tuple(messages), max_output_tokens), item).text
 
     def close(self) -> None:
         """Abandon any requests in flight. They stay counted, with unknown usage."""
         self._transport.close()
 
-    def _request(self, state: State, questions: Questions, item: str) -> Reply:
-        body = self._encode(self.route.model, state, questions)
-        digest = sha256(repr((self.route.url, *questions)).encode() + body).digest()
-        if reply := self._spend.recall(item, digest):
-            return reply
-        attempts = 0
-        while isinstance(outcome := self._attempt(body, digest, questions, item), Failure):
-            attempts += 1
-            if outcome.stops_as is None:
-                raise NoAnswerError(outcome.message)
-            if not outcome.retry or attempts > self._retries:
-                tries = f", after {counted(attempts, 'attempt')}" if attempts > 1 else ""
-                raise StopError(outcome.stops_as, outcome.message + tries, outcome.http_status)
-            wait = outcome.wait
-            if wait is None:
-                wait = _FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1) * random.uniform(0.75, 1)
+    @cached_property
+    def _pass_id(self) -> str:
+        self._spend.note("pass", uuid4().hex)
+        return self._spend.noted("pass") or ""
+
+    def _reply(self, job: Inquiry | Prompt, item: str) -> Reply:
+        """From this pass's ledger, else from the cache, else from the provider."""
+        request = fingerprint(self.route, job, item)
+        questions = job.questions if isinstance(job, Inquiry) else ()
+        try:
+            if reply := self._spend.recall(item, request, questions):
+                pass
+            elif self._cache and (reply := self._cache.get(request, self._pass_id)):
+                self._spend.reuse(item, request, reply)
             else:
-                self._rate.hold(wait)
-            pause(wait, partial(self._spend.check, self._highest_price(body)))
+                reply = self._buy(job, request, item)
+                if self._cache:
+                    self._cache.put(request, reply, self._pass_id)
+        except StopError as stop:
+            if self._stop_on_outage or not stop.outage:
+                self._spend.halt(stop)
+            raise
+        self._format.learn(reply)
+        return reply
+
+    def _buy(self, job: Inquiry | Prompt, request: str, item: str) -> Reply:
+        exchange, attempts = self._exchange(job), 0
+        while isinstance(outcome := self._attempt(exchange, request, item), Failure):
+            self._format.learn(outcome)
+            refused, exchange = exchange, self._exchange(job)
+            if exchange.body == refused.body:
+                attempts += 1
+                self._back_off(outcome, attempts, self._highest_price(exchange))
         return outcome
 
-    def _attempt(
-        self, body: bytes, digest: bytes, questions: Questions, item: str
-    ) -> Reply | Failure:
-        price = self._highest_price(body)
+    def _exchange(self, job: Inquiry | Prompt) -> Exchange:
+        return self._format.ask(job) if isinstance(job, Inquiry) else self._format.write(job)
+
+    def _back_off(self, failure: Failure, attempts: int, usd: float) -> None:
+        """Wait until it is time to try again, or raise if that would be no use."""
+        if failure.stops_as is None:
+            raise NoAnswerError(failure.message, failure.kind)
+        if not failure.retry or attempts > self._retries:
+            tries = f", after {counted(attempts, 'attempt')}" if attempts > 1 else ""
+            outage = failure.retry and failure.stops_as == "http_error"
+            message = failure.message + tries
+            raise StopError(failure.stops_as, message, failure.http_status, outage=outage)
+        wait = failure.wait
+        if wait is None:
+            wait = _FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1) * random.uniform(0.75, 1)
+        else:
+            self._rate.hold(wait)
+        pause(wait, partial(self._spend.check, usd))
+
+    def _attempt(self, exchange: Exchange, request: str, item: str) -> Reply | Failure:
+        usd = self._highest_price(exchange)
         response: Response | NoResponseError
-        with self._rate.turn(partial(self._spend.check, price)) as sent:
+        with self._rate.turn(partial(self._spend.check, usd)) as sent:
             call = Call(item=item, started=utc_now(), failure="in_flight")
-            reservation = self._spend.reserve(digest, call, price)
+            reservation = self._spend.reserve(request, call, usd)
             start = time.perf_counter()
             try:
-                response = self._transport.post(body, sent)
+                response = self._transport.post(exchange.body, sent)
             except NoResponseError as error:
                 response = error
         call = replace(call, latency_ms=round((time.perf_counter() - start) * 1000, 1))
         if isinstance(response, Response):
             call = self._with_usage(call, response)
-        outcome = self._read(response, questions)
+            outcome = self._read(response, exchange, call.input_tokens)
+        elif response.failure == "interrupted":
+            outcome = Failure("interrupted", str(response), "interrupted")
+        else:
+            message = f"{self.route.url or self.route.program}: {response}"
+            outcome = Failure(response.failure, message, "http_error", retry=True)
         if isinstance(outcome, Reply):
             call = replace(call, ok=True, failure=None, model=outcome.model)
             self._spend.settle(reservation, call, outcome)
@@ -121,42 +176,59 @@ class Client:
             self._spend.settle(reservation, replace(call, failure=outcome.kind), None)
         return outcome
 
-    def _highest_price(self, body: bytes) -> float:
+    def _highest_price(self, exchange: Exchange) -> float:
+        route = self.route
+        if route.price is None:
+            raise StopError("spend_cap", route.notices[0])
         # A token is never shorter than a byte.
-        return (len(body) + OVERHEAD_TOKENS) * self.route.usd_per_input_token
+        tokens = len(exchange.body) + OVERHEAD_TOKENS + route.own_prompt_tokens
+        return route.price.at_most(tokens, exchange.max_output_tokens)
 
     def _with_usage(self, call: Call, response: Response) -> Call:
-        usage = read_usage(response.body or b"")
-        tokens = usage.input_tokens
+        usage = self._format.usage(response.body or b"")
         return replace(
             call,
             http_status=response.status,
-            input_tokens=tokens,
+            input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
-            cost_usd=None if tokens is None else tokens * self.route.usd_per_input_token,
+            cost_usd=self.route.price.of(usage) if self.route.price else None,
             reported_cost_usd=usage.cost_usd,
         )
 
-    def _read(self, response: Response | NoResponseError, questions: Questions) -> Reply | Failure:
-        if isinstance(response, NoResponseError):
-            if response.failure == "interrupted":
-                return Failure("interrupted", str(response), "interrupted")
-            message = f"{self.route.url}: {response}"
-            return Failure(response.failure, message, "http_error", retry=True)
-        if not 200 <= response.status < 300:
-            return classify(response, self._key)
-        if response.body is None:
+    def _read(self, response: Response, exchange: Exchange, tokens: int | None) -> Reply | Failure:
+        if response.body is None and (response.status or 200) < 300:
             return Failure("too_large", "the reply is larger than the limit of 1 MiB")
+        if failure := self._format.failure(response, self._key):
+            return failure
+        if tokens and not self.route.program and _was_cut_short(exchange.text, tokens):
+            return Failure(
+                "prompt_cut",
+                f"the server cut the prompt short: it read {tokens:,} tokens of "
+                f"{len(exchange.text):,} characters; give it a longer context "
+                "(for Ollama, set OLLAMA_CONTEXT_LENGTH)",
+            )
         try:
-            reply = self._parse(response.body, questions)
+            reply = exchange.parse(response.body or b"")
         except NoAnswerError as error:
-            return Failure("malformed", str(error))
-        return replace(reply, model=self._key.hide_in(reply.model))
+            return Failure(error.kind, self._key.hide_in(str(error)))
+        key = self._key
+        return replace(reply, model=key.hide_in(reply.model), text=key.hide_whole_in(reply.text))
 
 
-def _connect(route: Route, key: ApiKey, deadline: float) -> Transport:
+def _was_cut_short(prompt: str, tokens: int) -> bool:
+    """Whether the server's count is too low for this prompt, whatever its tokenizer."""
+    # A run of spaces or of one character can be a single token. Other text has 3 to 5 a token.
+    characters = len(re.sub(r"\s+|(.)\1{3,}", " ", prompt))
+    # A cut prompt mostly fills the window, whose size is mostly a multiple of 1,024.
+    fills_a_window = tokens > 1_000 and (tokens + 4) % 1_024 <= 8
+    return characters > (4.5 * tokens if fills_a_window else 6 * tokens + 3_000)
+
+
+def _connect(route: Route, key: ApiKey) -> Transport:
     if route.mode == "mock":
         return MockTransport()
+    if route.program:
+        return ProgramTransport(route)
     from pytest_patchverdict.providers._http import HttpTransport  # httpx is slow to import
 
-    return HttpTransport(route.url, key, deadline)
+    return HttpTransport(route, key)

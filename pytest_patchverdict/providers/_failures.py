@@ -1,4 +1,4 @@
-"""What an error status means: try again, spoil one item, or stop the pass."""
+"""What an error means: try again, spoil one item, or stop the pass."""
 
 import re
 import time
@@ -12,7 +12,7 @@ from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._types import StopKind
 from pytest_patchverdict.providers._wire import Response
 
-MAX_RETRY_WAIT = 30.0
+MAX_RETRY_WAIT = 120.0
 _MAX_WORDING = 300
 _CONTENT_STATUSES = (400, 413, 422)
 _UNKNOWN_MODEL = re.compile(
@@ -20,6 +20,24 @@ _UNKNOWN_MODEL = re.compile(
     r"|\bmodel:? (\S+ )?(is |was )?(not found|not supported|not available|unknown|does not exist)",
     re.IGNORECASE,
 )
+_CODES = re.compile(rb'"(?:param|type|code|error_code)"\s*:\s*"([\w.]+)"')
+_NO_FUNDS = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|credit balance is too low|billing_error"
+    r"|(spend|usage)_limit_(exceeded|reached)|specified API usage limits",
+    re.IGNORECASE,
+)
+_TOO_LONG = re.compile(r"context.(length|size|limit|window)|(prompt|input) is too long", re.I)
+_PARAMETER = re.compile(
+    r"\b(max_tokens|max_completion_tokens|temperature|(top_)?logprobs"
+    r"|response_format|json_schema|output_config)\b"
+)
+_ANY_PARAMETER = re.compile(
+    r"(unsupported|unknown|unrecogni[sz]ed)[ _](request )?(parameter|argument|value)", re.I
+)
+_PROGRAM_CAUSES: dict[StopKind, re.Pattern[str]] = {
+    "auth": re.compile(r"\blog(ged )? ?in\b|api key|authenticat|unauthori[sz]ed|\b40[13]\b", re.I),
+    "rate_limit": re.compile(r"(usage|rate|your)[ _]limit|limit reached|\b429\b", re.I),
+}
 _HINTS = {
     401: "check the key",
     402: "the account is out of funds",
@@ -35,12 +53,23 @@ class Failure(msgspec.Struct, frozen=True):
     retry: bool = False  # before it stops the pass
     wait: float | None = None  # what the server asked for, in seconds
     http_status: int | None = None
+    parameter: str | None = None  # the one that the server refused, if it named it
 
 
-def classify(response: Response, key: ApiKey) -> Failure:
-    status, body = response.status, response.body or b""
-    wording = printable(" ".join(key.hide_in(_wording(body)).split()))[:_MAX_WORDING]
+def http_failure(status: int, response: Response, key: ApiKey) -> Failure:
+    body = response.body or b""
+    wording = _shown(_wording(body), key)
     message = f"HTTP {status}: {wording}" if wording else f"HTTP {status}"
+    said = b" ".join([*_CODES.findall(body), wording.encode()]).decode()
+    if _NO_FUNDS.search(said):
+        return Failure("no_funds", f"{message} ({_HINTS[402]})", "http_error", http_status=status)
+    if status in _CONTENT_STATUSES and _TOO_LONG.search(said):
+        return Failure("refused", message, http_status=status)
+    named = _PARAMETER.search(said)
+    if status in (400, 403, 422, 501) and (named or _ANY_PARAMETER.search(said)):
+        parameter = named[0] if named else None
+        message += f" (the server refuses {parameter or 'a parameter'} for this model)"
+        return Failure("parameter", message, "http_error", http_status=status, parameter=parameter)
     if status in _CONTENT_STATUSES and not _UNKNOWN_MODEL.search(wording):
         return Failure("refused", message, http_status=status)
     kind: StopKind = "auth" if status in (401, 403) else "http_error"
@@ -56,6 +85,17 @@ def classify(response: Response, key: ApiKey) -> Failure:
     return Failure(kind, f"{message} ({hint})" if hint else message, kind, retry, wait, status)
 
 
+def program_failure(program: str, complaint: str, key: ApiKey) -> Failure:
+    """A program has already tried again by itself, so whatever is left is lasting."""
+    message = f"{program}: {_shown(complaint, key)}"
+    if _TOO_LONG.search(complaint):
+        return Failure("refused", message)
+    for kind, words in _PROGRAM_CAUSES.items():
+        if words.search(complaint):
+            return Failure(kind, message, kind)
+    return Failure("program", message, "http_error")
+
+
 def retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         value = headers.get(name, "").strip()
@@ -66,6 +106,10 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         return max(0.0, mktime_tz(date) - time.time()) if date else None
     except (ValueError, OverflowError):
         return None
+
+
+def _shown(text: str, key: ApiKey) -> str:
+    return printable(" ".join(key.hide_in(text).split()))[:_MAX_WORDING]
 
 
 def _wording(body: bytes) -> str:

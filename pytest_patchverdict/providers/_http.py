@@ -14,29 +14,30 @@ from importlib.metadata import version
 
 import httpx
 
-from pytest_patchverdict._files import MIB
 from pytest_patchverdict.providers._keys import ApiKey
-from pytest_patchverdict.providers._wire import NoResponseError, Response
+from pytest_patchverdict.providers._routes import Route
+from pytest_patchverdict.providers._wire import MAX_REPLY_BYTES, NoResponseError, Response
 
-MAX_REPLY_BYTES = MIB
 _LOGGERS = ("httpx", "httpcore.http11")  # these log status lines and headers, which may echo a key
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 class HttpTransport:
-    def __init__(self, url: str, key: ApiKey, deadline: float) -> None:
-        self._url = url
+    def __init__(self, route: Route, key: ApiKey) -> None:
+        self._url = route.url
+        self._key_header = route.key_header
         self._key = key
-        self._deadline = deadline
+        self._deadline = route.deadline
         self._client = httpx.AsyncClient(
             timeout=None,
             follow_redirects=False,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-            trust_env=httpx.URL(url).host not in _THIS_MACHINE,
+            trust_env=httpx.URL(route.url).host not in _THIS_MACHINE,
             headers={
                 "Content-Type": "application/json",
                 "Accept-Encoding": "identity",
                 "User-Agent": f"pytest-patchverdict/{version('pytest-patchverdict')}",
+                **route.headers,
             },
         )
         for name in _LOGGERS:
@@ -97,7 +98,7 @@ class HttpTransport:
             "POST",
             self._url,
             content=body,
-            headers=self._key.headers(),
+            headers=self._key.headers(self._key_header),
             extensions={"trace": trace},
         ) as response:
             received = bytearray()

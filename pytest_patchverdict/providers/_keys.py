@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
@@ -31,13 +32,16 @@ class ApiKey:
     def is_sendable(self) -> bool:
         return re.fullmatch(r"[!-~]{1,8192}", self._text) is not None
 
-    def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self._text}"} if self else {}
+    def headers(self, name: str) -> dict[str, str]:
+        scheme = "Bearer " if name == "Authorization" else ""
+        return {name: scheme + self._text} if self else {}
 
     def hide_in(self, text: str) -> str:
-        if self._pieces:
-            text = text.replace(self._text, HIDDEN)
-        return _WORD.sub(self._hide_word, text) if self else text
+        return _WORD.sub(self._hide_word, self.hide_whole_in(text)) if self else text
+
+    def hide_whole_in(self, text: str) -> str:
+        """For code that a model wrote, where a word may share a piece with a stand-in key."""
+        return text.replace(self._text, HIDDEN) if self._pieces else text
 
     def _hide_word(self, match: re.Match[str]) -> str:
         word = match[0]
@@ -50,6 +54,11 @@ def load_key(route: Route, key_file: Path | None) -> ApiKey:
     """The key from the file, else from the route's variable. It is falsy when there is none."""
     if route.mode == "mock":
         return ApiKey("")
+    if route.program:
+        if shutil.which(route.program) is None:
+            raise InputError(f"{route.provider} needs the program `{route.program}` on the PATH")
+        # The program holds the login. It may also find this key, and repeat it in an error.
+        return ApiKey(os.environ.get(route.key_variable or "", "").strip())
     if key_file is not None:
         key, source = _read(key_file), str(key_file)
         if key is None:

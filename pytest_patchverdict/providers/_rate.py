@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.providers._cache import user_cache
 from pytest_patchverdict.providers._failures import MAX_RETRY_WAIT
 from pytest_patchverdict.providers._routes import Route
 from pytest_patchverdict.providers._types import StopError
@@ -124,6 +125,5 @@ class RateGuard:
 
 
 def _default_lock(route: Route) -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    server = sha256(urlsplit(route.url).netloc.lower().encode()).hexdigest()[:16]
-    return cache / "patchverdict" / "locks" / f"{server}.lock"
+    server = route.program or urlsplit(route.url).netloc.lower()
+    return user_cache() / "locks" / f"{sha256(server.encode()).hexdigest()[:16]}.lock"

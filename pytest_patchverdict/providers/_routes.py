@@ -1,19 +1,26 @@
 """Where each provider is, what it costs, and how fast it may be asked."""
 
+import ipaddress
 import re
 from collections.abc import Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.providers._systemone import encode_request
-from pytest_patchverdict.providers._types import Questions, State
+from pytest_patchverdict.providers._prices import FREE, Price, listed_price, parse_price
+from pytest_patchverdict.providers._types import Questions
 
 JEV_USD_PER_INPUT_TOKEN = 0.042 / 1_000_000
 OVERHEAD_TOKENS = 300
-_BYTES_PER_TOKEN = 3.6
+
+_CLAUDE, _GPT = "claude-sonnet-5-5", "gpt-6.1-terra"
+# Claude Code takes these short names. They are priced as the following models.
+_CLAUDE_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": _CLAUDE, "opus": "claude-opus-5-5"}
+_ENDPOINTS = {"chat": "/chat/completions", "openai": "/chat/completions", "anthropic": "/messages"}
+_LOCAL_NAMES = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
 
 # Such as jev-1.13.0, jev-1.13-free, typesafe/jev-1.14-20261014 and ~typesafe/jev-latest.
 _JEV_ID = re.compile(
@@ -25,17 +32,29 @@ class Route(Struct, frozen=True, kw_only=True):
     provider: str
     name: str
     url: str = ""  # the endpoint itself
+    program: str = ""  # to run, in place of an endpoint
     model: str
     serves_jev: bool = False
     key_variable: str | None = None
     needs_key: bool = False
-    usd_per_input_token: float = 0.0
+    key_header: str = "Authorization"
+    headers: dict[str, str] = {}
+    writes_text: bool = False
+    states_probabilities: bool = False  # always; `chat` does so only where logprobs fail
+    price: Price | None = None  # None when it is unknown
+    notices: tuple[str, ...] = ()  # what the user should be told before anything is sent
+    own_prompt_tokens: int = 0  # what a program adds to each prompt, as an allowance
+    deadline: float = 30.0  # seconds for one request
     min_interval: float = 0.0  # seconds from one request's start to the next one's
     cooldown: float = 0.0  # seconds from one request's end to the next one's start
 
     @property
     def mode(self) -> str:
         return "mock" if self.provider == "mock" else "live"
+
+    @property
+    def usd_per_input_token(self) -> float:
+        return self.price.input if self.price else 0.0
 
     @property
     def label(self) -> str:
@@ -45,6 +64,11 @@ class Route(Struct, frozen=True, kw_only=True):
         if not self.serves_jev and _JEV_ID.fullmatch(self.model):
             kind = "not known to be Jev"
         return f"{self.model} through {self.name} ({kind})"
+
+    def require_text(self) -> None:
+        if not self.writes_text:
+            able = ", ".join(name for name, route in _ROUTES.items() if route.writes_text)
+            raise InputError(f"{self.provider} cannot write text; choose a provider from {able}")
 
     def split(self, questions: Questions) -> list[Questions]:
         """The questions of each request: a chat server takes one at a time."""
@@ -64,6 +88,10 @@ class Route(Struct, frozen=True, kw_only=True):
         requested, answered = _JEV_ID.fullmatch(self.model), _JEV_ID.fullmatch(answered_by)
         if self.provider in ("zen", "openrouter") and requested and answered:
             return _version(requested) == _version(answered)
+        if self.provider == "claude-cli" and self.model in _CLAUDE_ALIASES:
+            return self.model in answered_by.split("-")
+        if self.writes_text:  # these report the dated snapshot that a name stands for
+            return self.model in (answered_by, re.sub(r"-\d{4}-?\d\d-?\d\d$", "", answered_by))
         return answered_by == self.model
 
 
@@ -80,14 +108,34 @@ def _paid(provider: str, name: str, root: str, model: str, key_variable: str) ->
         serves_jev=provider != "codiv",
         key_variable=key_variable,
         needs_key=True,
-        usd_per_input_token=JEV_USD_PER_INPUT_TOKEN,
+        price=Price(JEV_USD_PER_INPUT_TOKEN),
+    )
+
+
+def _frontier(provider: str, name: str, model: str, key_variable: str, **more: Any) -> Route:
+    return Route(
+        provider=provider,
+        name=name,
+        model=model,
+        key_variable=key_variable,
+        needs_key="url" in more,
+        writes_text=True,
+        states_probabilities=True,
+        deadline=600.0,
+        **more,
     )
 
 
 _ROUTES = {
     route.provider: route
     for route in (
-        Route(provider="mock", name="mock (made-up answers, not Jev, not a result)", model="mock"),
+        Route(
+            provider="mock",
+            name="mock (made-up answers, not Jev, not a result)",
+            model="mock",
+            writes_text=True,
+            price=FREE,
+        ),
         _paid("typesafe", "TypeSafe", "https://api.typesafe.ai", "jev-1.13.0", "TYPESAFE_API_KEY"),
         replace(
             _paid(
@@ -109,7 +157,37 @@ _ROUTES = {
             "OPENROUTER_API_KEY",
         ),
         Route(provider="systemone", name="a System One server", model="jev-1.13.0"),
-        Route(provider="chat", name="a chat server's logprobs", model="default"),
+        # A local model on a CPU reads a long prompt slowly.
+        Route(
+            provider="chat", name="a chat server", model="default", writes_text=True, deadline=300.0
+        ),
+        _frontier(
+            "openai",
+            "OpenAI",
+            _GPT,
+            "OPENAI_API_KEY",
+            url="https://api.openai.com/v1/chat/completions",
+        ),
+        _frontier(
+            "anthropic",
+            "Anthropic",
+            _CLAUDE,
+            "ANTHROPIC_API_KEY",
+            url="https://api.anthropic.com/v1/messages",
+            key_header="x-api-key",
+            headers={"anthropic-version": "2026-10-21"},
+        ),
+        _frontier(
+            "claude-cli",
+            "Claude Code",
+            _CLAUDE,
+            "ANTHROPIC_API_KEY",
+            program="claude",
+            own_prompt_tokens=2_000,
+        ),
+        _frontier(
+            "codex-cli", "Codex", _GPT, "CODEX_API_KEY", program="codex", own_prompt_tokens=10_000
+        ),
     )
 }
 PROVIDERS = tuple(_ROUTES)
@@ -121,6 +199,7 @@ def resolve_route(
     model: str | None = None,
     base_url: str | None = None,
     min_interval: float | None = None,
+    price: str | None = None,
 ) -> Route:
     """The provider's defaults, with the user's settings laid over them."""
     if provider not in _ROUTES:
@@ -129,7 +208,11 @@ def resolve_route(
     if route.mode == "live":
         route = _at_address(replace(route, model=model or route.model), base_url)
     if provider == "zen" and route.model.endswith("-free"):
-        route = replace(route, usd_per_input_token=0.0, needs_key=False)
+        route = replace(route, price=FREE, needs_key=False)
+    if price is not None:
+        route = replace(route, price=parse_price(price))
+    elif route.price is None:
+        route = _priced(route)
     if min_interval is not None:
         if not 0 <= min_interval < float("inf"):
             raise InputError(f"the minimum interval must be 0 or more seconds, not {min_interval}")
@@ -139,19 +222,62 @@ def resolve_route(
     return route
 
 
+def _priced(route: Route) -> Route:
+    if route.provider not in ("chat", "systemone"):
+        aliases = _CLAUDE_ALIASES if route.provider == "claude-cli" else {}
+        if price := listed_price(aliases.get(route.model, route.model), route.url):
+            return replace(route, price=price)
+        notice = (
+            f"The price table lacks {route.model}, and an unknown price is not zero, so nothing "
+            "is sent. Give --pv-price=IN,OUT in dollars for a million tokens (0,0 if it is free)."
+        )
+        return replace(route, notices=(notice,))
+    if _is_local(urlsplit(route.url).hostname or ""):
+        cause = "A local server counts as free"
+    elif price := listed_price(route.model, route.url):
+        return replace(route, price=price)
+    else:
+        cause = f"The price table lacks {route.model}, so it counts as free"
+    notice = f"{cause}, and the dollar cap cannot hold. Give --pv-price=IN,OUT (0,0 if it is free)."
+    return replace(route, price=FREE, notices=(notice,))
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_LOCAL_NAMES)
+
+
 def _at_address(route: Route, base_url: str | None) -> Route:
     if not base_url:
-        if not route.url:
+        if not route.url and not route.program:
             raise InputError(f"the provider {route.provider} needs a base URL (--pv-base-url)")
         return route
-    path = "/chat/completions" if route.provider == "chat" else "/systemone"
-    root = _checked(base_url.strip()).rstrip("/").removesuffix(path).removesuffix("/v1")
-    url = f"{root}/v1{path}"
+    if route.program:
+        raise InputError(f"{route.provider} runs a program, and takes no base URL")
+    url = _endpoint(route.provider, _checked(base_url.strip()))
     if url == route.url:
         return route
-    name = f"{route.name} at {urlsplit(url).netloc}"
     same_host = urlsplit(url).netloc == urlsplit(route.url).netloc
-    return replace(route, url=url, name=name, serves_jev=route.serves_jev and same_host)
+    return replace(
+        route,
+        url=url,
+        name=f"{route.name} at {urlsplit(url).netloc}",
+        serves_jev=route.serves_jev and same_host,
+        # Many servers speak OpenAI's or Anthropic's format and ask for no key.
+        needs_key=route.needs_key and (same_host or not route.writes_text),
+    )
+
+
+def _endpoint(provider: str, base_url: str) -> str:
+    ending = _ENDPOINTS.get(provider, "/systemone")
+    root = base_url.rstrip("/").removesuffix(ending)
+    path = urlsplit(root).path
+    # OpenAI's own client adds nothing to a path. `chat` adds /v1 to one that names no version.
+    if (provider == "openai" and path) or (provider == "chat" and re.search(r"/v\d", path)):
+        return root + ending
+    return f"{root.removesuffix('/v1')}/v1{ending}"
 
 
 def _checked(url: str) -> str:
@@ -166,8 +292,3 @@ def _checked(url: str) -> str:
     if "@" in parts.netloc or "?" in url or "#" in url:
         raise InputError("the base URL may hold no user, password or query; use a key file")
     return url
-
-
-def estimate_input_tokens(state: State, questions: Questions) -> int:
-    """A typical count, for plans. Jev's tokenizer is not public."""
-    return OVERHEAD_TOKENS + round(len(encode_request("", state, questions)) / _BYTES_PER_TOKEN)

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,10 +11,12 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.providers._types import Call, Reply, StopError
+from pytest_patchverdict.providers._types import Call, Provenance, Reply, StopError
 
 LEDGER_VERSION = 1
 _BUSY_SECONDS = 30
+_SETTLING_SECONDS = 120  # a request that is older than this may belong to a dead process
+_POLL_SECONDS = 0.02
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -27,6 +29,10 @@ CREATE TABLE IF NOT EXISTS calls (
     id INTEGER PRIMARY KEY, item TEXT, request BLOB, call BLOB, reply BLOB
 );
 CREATE INDEX IF NOT EXISTS calls_by_item ON calls (item);
+CREATE TABLE IF NOT EXISTS unsettled (id INTEGER PRIMARY KEY, sitting TEXT, usd REAL, since REAL);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE IF NOT EXISTS reused (item TEXT, request BLOB, reply BLOB);
+CREATE INDEX IF NOT EXISTS reused_by_item ON reused (item);
 PRAGMA user_version = {LEDGER_VERSION};
 COMMIT;
 """
@@ -61,22 +67,49 @@ class SpendGuard:
         except (sqlite3.Error, OSError) as error:
             raise InputError(f"{ledger}: cannot open the ledger of requests: {error}") from None
 
-    def recall(self, item: str, request: bytes) -> Reply | None:
-        """The reply that this pass has already bought for the item's request with this digest."""
+    def recall(self, item: str, request: str, questions: Collection[str] = ()) -> Reply | None:
+        """The reply that this pass already has for the item's request with this fingerprint.
+
+        Version 0.1.0 stored a digest of the bytes sent, as a blob, and those bytes have changed
+        since. It had one state for each item, so there the same questions are the same request.
+        """
         with self._access() as database:
-            query = "SELECT reply FROM calls WHERE item = ? AND request = ? AND reply IS NOT NULL"
-            found = database.execute(query, (item, request)).fetchone()
-        return msgspec.json.decode(found[0], type=Reply) if found else None
+            rows = database.execute(
+                "SELECT request, reply FROM calls WHERE item = :item AND reply NOT NULL"
+                " UNION ALL SELECT request, reply FROM reused WHERE item = :item",
+                {"item": item},
+            ).fetchall()
+        for stored, text in rows:
+            reply = msgspec.json.decode(text, type=Reply)
+            same_questions = isinstance(stored, bytes) and reply.answers.keys() == set(questions)
+            if stored == request or same_questions:
+                return reply
+        return None
+
+    def reuse(self, item: str, request: str, reply: Reply) -> None:
+        """Record a reply that came from the cache. It counts against no cap."""
+        with self._access() as database:
+            values = (item, request, msgspec.json.encode(reply))
+            database.execute("INSERT INTO reused VALUES (?, ?, ?)", values)
 
     def check(self, usd: float) -> None:
-        """Raise StopError if a request of this price could not be sent now."""
-        with self._access() as database:
+        """Raise StopError if a request of this price could not be sent."""
+        with self._access() as database, database:
+            database.execute("BEGIN")
             self._admit(database, usd)
 
-    def reserve(self, request: bytes, call: Call, usd: float) -> Reservation:
+    def reserve(self, request: str, call: Call, usd: float) -> Reservation:
+        """Waits while only the requests in flight stand in the way: most will cost far less."""
+        while (reservation := self._reserve_now(request, call, usd)) is None:
+            time.sleep(_POLL_SECONDS)
+        return reservation
+
+    def _reserve_now(self, request: str, call: Call, usd: float) -> Reservation | None:
         with self._access() as database, database:
             database.execute("BEGIN IMMEDIATE")
-            usd = self._admit(database, usd)
+            usd, fits_now = self._admit(database, usd)
+            if not fits_now:
+                return None
             database.execute(
                 "UPDATE sittings SET calls = calls + 1, usd = usd + ? WHERE name = ?",
                 (usd, self._invocation),
@@ -85,12 +118,17 @@ class SpendGuard:
                 "INSERT INTO calls (item, request, call) VALUES (?, ?, ?) RETURNING id",
                 (call.item, request, msgspec.json.encode(call)),
             ).fetchone()
+            database.execute(
+                "INSERT INTO unsettled VALUES (?, ?, ?, ?)",
+                (row, self._invocation, usd, time.time()),
+            )
         return Reservation(row, usd)
 
     def settle(self, reservation: Reservation, call: Call, reply: Reply | None) -> None:
         """Replace the reservation by the reported usage, or keep it if there is none."""
         costs = [cost for cost in (call.cost_usd, call.reported_cost_usd) if cost is not None]
-        usd = max(costs, default=reservation.usd)
+        turned_away = 400 <= (call.http_status or 0) < 500  # before the model did any work
+        usd = max(costs, default=0.0 if turned_away else reservation.usd)
         # If the disk is full, the caller still gets the answer in hand; the next request stops.
         with suppress(StopError), self._access() as database, database:
             database.execute("BEGIN IMMEDIATE")
@@ -102,6 +140,7 @@ class SpendGuard:
                 "UPDATE calls SET call = ?, reply = ? WHERE id = ?",
                 (msgspec.json.encode(call), reply and msgspec.json.encode(reply), reservation.row),
             )
+            database.execute("DELETE FROM unsettled WHERE id = ?", (reservation.row,))
 
     def halt(self, stop: StopError | None = None) -> None:
         """Let no process of this invocation send anything more. The first stop is the one kept."""
@@ -130,6 +169,27 @@ class SpendGuard:
             rows = database.execute(query, values).fetchall()
         return [msgspec.json.decode(call, type=Call) for (call,) in rows]
 
+    def provenance(self) -> Provenance:
+        with self._access() as database:
+            bought = database.execute("SELECT reply FROM calls WHERE reply NOT NULL").fetchall()
+            reused = database.execute("SELECT reply FROM reused").fetchall()
+        replies = [msgspec.json.decode(reply, type=Reply) for (reply,) in bought + reused]
+        return Provenance(
+            models=sorted({reply.model for reply in replies}),
+            stated=any(reply.stated for reply in replies),
+            cached=len(reused),
+        )
+
+    def noted(self, name: str) -> str | None:
+        with self._access() as database:
+            found = database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return found[0] if found else None
+
+    def note(self, name: str, value: str) -> None:
+        """Tell all of the pass's processes something. The first value for a name is final."""
+        with suppress(StopError), self._access() as database:
+            database.execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", (name, value))
+
     def close(self) -> None:
         with self._threads:
             self._database.close()
@@ -139,8 +199,8 @@ class SpendGuard:
         kind, message, status = database.execute(query, (self._invocation,)).fetchone()
         return StopError(kind, message, status) if kind else self._stop
 
-    def _admit(self, database: sqlite3.Connection, usd: float) -> float:
-        """The amount to reserve, if the caps allow it."""
+    def _admit(self, database: sqlite3.Connection, usd: float) -> tuple[float, bool]:
+        """The amount to reserve, and whether it fits before the requests in flight are settled."""
         if stop := self._recorded_stop(database):
             raise stop
         query = "SELECT calls, usd, dearest FROM sittings WHERE name = ?"
@@ -149,16 +209,21 @@ class SpendGuard:
             cap = counted(self._max_calls, "request")
             raise StopError("call_cap", f"the cap of {cap} is reached; raise --pv-max-calls")
         if not usd and not self._max_usd:
-            return 0.0
+            return 0.0, True
         # A server that has charged more than we expected may do so again.
         usd = max(usd, dearest)
-        if spent + usd > self._max_usd:
+        if spent + usd <= self._max_usd:
+            return usd, True
+        query = "SELECT total(usd) FROM unsettled WHERE sitting = ? AND since > ?"
+        recent = time.time() - _SETTLING_SECONDS
+        (unsettled,) = database.execute(query, (self._invocation, recent)).fetchone()
+        if spent - unsettled + usd > self._max_usd:
             raise StopError(
                 "spend_cap",
                 f"the next request may cost ${usd:.6f}, and ${spent:.6f} of the cap of "
                 f"${self._max_usd:g} is spent or reserved; raise --pv-max-usd",
             )
-        return usd
+        return usd, False
 
     @contextmanager
     def _access(self) -> Iterator[sqlite3.Connection]:

@@ -2,16 +2,20 @@
 
 import random
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Annotated
 from zlib import crc32
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from pytest_patchverdict.providers._format import Format
 from pytest_patchverdict.providers._types import (
     Answer,
     Choice,
+    Inquiry,
     NoAnswerError,
+    Prompt,
     Question,
     Questions,
     Reply,
@@ -19,9 +23,10 @@ from pytest_patchverdict.providers._types import (
     State,
     YesNo,
 )
-from pytest_patchverdict.providers._wire import Response, decode, encode
+from pytest_patchverdict.providers._wire import Exchange, Response, decode, encode
 
 _Probability = Annotated[float, Meta(ge=0, le=1)]
+_OUTPUT_TOKENS_PER_QUESTION = 100
 _TYPES = {YesNo: "noul", Choice: "choice", Score: "score"}
 
 
@@ -36,6 +41,20 @@ class _Answer(Struct):
     choice: str | None = None
     score: float | None = None
     probabilities: dict[str, _Probability] | None = None
+
+
+class SystemOne(Format):
+    def ask(self, inquiry: Inquiry) -> Exchange:
+        body = encode_request(self.route.model, inquiry.state, inquiry.questions)
+        parse = partial(_parse_reply, questions=inquiry.questions)
+        return Exchange(body, parse, _OUTPUT_TOKENS_PER_QUESTION * len(inquiry.questions))
+
+    # The protocol has no prompts. Only the mock is sent one.
+    def encode(self, prompt: Prompt) -> bytes:
+        return encode({"model": self.route.model, "messages": prompt.messages})
+
+    def parse(self, body: bytes) -> Reply:
+        return decode(body, Reply)
 
 
 def encode_request(model: str, state: State, questions: Questions) -> bytes:
@@ -56,7 +75,7 @@ def _question(question: Question) -> dict[str, object]:
     return {**fields, "criteria": criteria} if criteria else {**fields}
 
 
-def parse_reply(body: bytes, questions: Questions) -> Reply:
+def _parse_reply(body: bytes, questions: Questions) -> Reply:
     envelope = decode(body, _Envelope)
     answers = {}
     for name, question in questions.items():
@@ -112,7 +131,7 @@ class _Question(msgspec.Struct):
 
 class _Request(msgspec.Struct):
     model: str
-    questions: dict[str, _Question]
+    questions: dict[str, _Question] = {}  # none in a prompt
 
 
 class MockTransport:
@@ -135,7 +154,8 @@ def made_up_reply(body: bytes, script: Mapping[str, float] | None = None) -> dic
     if script is not None:
         answers = {name: {"type": "noul", "noul": p} for name, p in script.items()}
     usage = {"input_tokens": len(body) // 4, "output_tokens": len(answers)}
-    return {"model": request.model, "answers": answers, "usage": usage}
+    reply: dict[str, object] = {"model": request.model, "answers": answers, "usage": usage}
+    return reply if request.questions else reply | {"text": "A mock writes nothing of use."}
 
 
 def _answer(question: _Question, dice: random.Random) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Typed questions, their answers, and the record of each request."""
+"""What a model is asked, what it answers, and the record of each request."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -29,15 +29,53 @@ Questions = Mapping[str, Question]
 State = Mapping[str, object]
 
 
+class Inquiry(Struct, frozen=True):
+    """Questions about one state, which go in one request."""
+
+    state: State
+    questions: Questions
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Prompt(Struct, frozen=True):
+    """A conversation for a model to continue, in JSON if there is a schema."""
+
+    messages: tuple[Message, ...]
+    max_output_tokens: int  # thinking counts too
+    schema: Mapping[str, object] | None = None
+
+    @property
+    def system(self) -> str:
+        return "\n\n".join(each.content for each in self.messages if each.role == "system")
+
+    @property
+    def turns(self) -> list[Message]:
+        return [each for each in self.messages if each.role != "system"]
+
+
 class Answer(Struct, frozen=True, omit_defaults=True, kw_only=True):
     value: float  # noul: P(yes); choice: P(the chosen option); score: the expected level
     choice: str | None = None
     probabilities: dict[str, float] = {}  # of every option of a choice
 
 
-class Reply(Struct, frozen=True, kw_only=True):
+class Reply(Struct, frozen=True, omit_defaults=True, kw_only=True):
     model: str  # the id that the server reported
-    answers: dict[str, Answer]
+    answers: dict[str, Answer] = {}  # to an inquiry
+    text: str = ""  # in reply to a prompt
+    stated: bool = False  # the model wrote its probabilities down; they were not measured
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    """Where the replies of one pass came from."""
+
+    models: list[str] = []
+    stated: bool = False  # at least one probability is only the model's stated one
+    cached: int = 0  # replies that an earlier pass had bought, and that sent no request
 
 
 class ReportedUsage(Struct, frozen=True):
@@ -46,6 +84,8 @@ class ReportedUsage(Struct, frozen=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    cache_read_tokens: int = 0  # these two are parts of the input, with prices of their own
+    cache_write_tokens: int = 0
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -67,6 +107,10 @@ class Call(Struct, frozen=True, kw_only=True):
 class NoAnswerError(Exception):
     """The reply was malformed, or the request was refused for its content. It spoils one item."""
 
+    def __init__(self, message: str, kind: str = "malformed") -> None:
+        super().__init__(message)
+        self.kind = kind  # as it is recorded on the call
+
 
 StopKind = Literal[
     "call_cap", "spend_cap", "rate_limit", "auth", "http_error", "interrupted", "storage"
@@ -76,7 +120,10 @@ StopKind = Literal[
 class StopError(Exception):
     """No later request can be expected to succeed, so the pass stops."""
 
-    def __init__(self, kind: StopKind, message: str, http_status: int | None = None) -> None:
+    def __init__(
+        self, kind: StopKind, message: str, http_status: int | None = None, *, outage: bool = False
+    ) -> None:
         super().__init__(message)
+        self.outage = outage  # the server may be back at any moment
         self.kind = kind
         self.http_status = http_status

@@ -2,6 +2,7 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
+from msgspec.structs import replace
 from typesafe_sdk import Choice as SdkChoice, Noul as SdkNoul, Score as SdkScore, TypeSafeClient
 
 from pytest_patchverdict.providers import (
@@ -29,8 +30,17 @@ NOW = {"Retry-After": "0"}
 def ask(server, tmp_path):
     (tmp_path / "key").write_text("sk-test-0123456789")
 
-    def ask(questions=YES_NO, provider="systemone", max_usd=1.0, times=1, interval=0, **options):
+    def ask(
+        questions=YES_NO,
+        provider="systemone",
+        max_usd=1.0,
+        times=1,
+        interval=0,
+        deadline=30,
+        **options,
+    ):
         route = resolve_route(provider, base_url=server.url, min_interval=interval)
+        route = replace(route, deadline=deadline)
         spend = ask.spend = stack.enter_context(closing(SpendGuard(None, "s", None, max_usd)))
         client = Client(route, spend, RateGuard(route), key_file=tmp_path / "key", **options)
         with closing(client):
@@ -172,10 +182,3 @@ def test_the_interval_spaces_requests(ask):
 def test_chat_reads_the_odds_of_yes_against_no(server, ask):
     server.script = [completion({"Yes": 0.5, " yes": 0.1, "No": 0.2, "Maybe": 0.2})]
     assert ask(provider="chat").answers["q"].value == pytest.approx(0.75)
-
-
-@pytest.mark.parametrize("body", [completion({"<think>": 0.99}), {"choices": [{"logprobs": None}]}])
-def test_chat_without_usable_logprobs_gives_no_answer(server, ask, body):
-    server.script = [body]
-    with pytest.raises(NoAnswerError):
-        ask(provider="chat")
