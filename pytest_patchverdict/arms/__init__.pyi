@@ -19,6 +19,7 @@ from ._weights import (
     Weights as Weights,
     load_weights as load_weights,
     probability as probability,
+    shipped_weights as shipped_weights,
 )
 from .features._feature import Measures as Measures
 from .features._replay import FEATURES as FEATURES
@@ -37,6 +38,7 @@ from .training._fit import (
     fit_run as fit_run,
     fit_weights as fit_weights,
     is_enough as is_enough,
+    remembering as remembering,
 )
 from .training._folds import Folds as Folds, scored as scored
 from .training._replay import fit_replay as fit_replay

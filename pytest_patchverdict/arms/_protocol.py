@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 from msgspec import Struct
 
+from pytest_patchverdict._git import git
 from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.facts import Facts, extract_facts
+from pytest_patchverdict.facts import Facts, Finding, extract_facts
 from pytest_patchverdict.providers import Answer, Questions, State
 
 T = TypeVar("T")
@@ -38,6 +39,11 @@ class Checkout:
     repository: Path
     commit: str
 
+    @classmethod
+    def around(cls, folder: Path, commit: str) -> Self:
+        """The repository that holds the folder."""
+        return cls(Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")), commit)
+
 
 @dataclass(frozen=True)
 class Context:
@@ -52,6 +58,7 @@ class Context:
 class Judgement(Struct, frozen=True, omit_defaults=True, kw_only=True):
     p: float | None = None  # that the patch resolves the issue; `code` alone gives none
     reasons: tuple[str, ...] = ()  # short sentences that a person can check
+    findings: tuple[Finding, ...] = ()  # beyond those that reading gave
     fields: dict[str, Any] = {}  # further columns of the result row, by name
 
 

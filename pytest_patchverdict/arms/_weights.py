@@ -86,7 +86,9 @@ def log_odds_of(share: float) -> float:
 
 
 FORMAT_VERSION = 1
-SHIPPED = Path(__file__).with_name("weights.json")
+# Every set that was released stays, since calibrations and partial passes name theirs.
+_RELEASED = sorted(Path(__file__).with_name("weights").glob("*.json"), key=lambda x: -int(x.stem))
+SHIPPED = _RELEASED[0]
 
 Rate = Annotated[float, Meta(gt=0, lt=1)]
 
@@ -104,6 +106,7 @@ class Weights(Struct, frozen=True, kw_only=True, omit_defaults=True):
     informed: Model | None = None
     default_bands: dict[str, Bands] = {}  # by arm
     bands_given_rate: dict[str, Bands] = {}
+    issues_seen: str = ""  # in fitting: the mark of each, with spaces between
 
     @property
     def digest(self) -> str:
@@ -120,9 +123,25 @@ class Weights(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Every model is fitted for an agent that resolves half of its runs."""
         return log_odds_of(self.base_rate or self.assumed_rate)
 
+    def has_seen(self, issue: str) -> bool:
+        return bool(self.issues_seen) and issue_mark(issue) in self.issues_seen
+
     def bands(self, arm: str) -> Bands:
         bands = self.default_bands if self.base_rate is None else self.bands_given_rate
         return bands.get(arm, Bands())
+
+
+def issue_mark(issue: str) -> str:
+    """A short hash of how the issue starts, whatever its spacing."""
+    start = "".join(issue[:1000].split())[:300]
+    return hashlib.sha256(start.encode(errors="replace")).hexdigest()[:10]
+
+
+def shipped_weights(name: object, base_rate: float | None) -> Weights:
+    """The released set that a calibration or a pass has named, or else the newest."""
+    released = (load_weights(path, base_rate) for path in _RELEASED if name)
+    named = next((each for each in released if each.identity["weights"] == name), None)
+    return named or load_weights(None, base_rate)
 
 
 class _Version(Struct):

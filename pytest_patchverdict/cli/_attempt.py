@@ -1,24 +1,28 @@
 """Puts together the one attempt that `check` judges, and says where its patch came from."""
 
 import argparse
-from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_text
 from pytest_patchverdict._git import GitError
-from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
+from pytest_patchverdict.cases import MAX_CASE_BYTES, AnswerKey, Attempt, Case
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._working_tree import working_change
+from pytest_patchverdict.engine import read_run
 from pytest_patchverdict.facts import parse_patch, recover_patch
 
 WORKING_TREE = "the git working tree"
 
 
-def read_attempt(arguments: argparse.Namespace) -> Attempt:
-    attempt = _read_run(arguments.run) if arguments.run else Attempt(issue="", patch=None)
+def read_case(arguments: argparse.Namespace) -> Case:
+    blank = Case(AnswerKey(id="patch"), Attempt(issue="", patch=None))
+    case = read_run(arguments.run, warn) if arguments.run else blank
+    return Case(case.key, _completed(case.attempt, arguments))
+
+
+def _completed(attempt: Attempt, arguments: argparse.Namespace) -> Attempt:
     if arguments.issue:
         attempt = replace(attempt, issue=read_text(arguments.issue, MAX_CASE_BYTES))
     if not attempt.issue.strip():
@@ -50,24 +54,3 @@ def _is_same_work(in_tree: str, recorded: str | None) -> bool:
         for patch in (in_tree, recorded)
     )
     return bool(here & there if there else here)
-
-
-def _read_run(path: Path) -> Attempt:
-    from pytest_patchverdict.readers import Known, find_sources, read_runs
-
-    try:
-        cases = [case for file in find_sources(path) for case in read_runs(file, warn, Known())]
-    except InputError:
-        if not (cases := _as_cases(path)):
-            raise
-    if len(cases) != 1:
-        raise InputError(
-            f"{path}: holds {len(cases):,} runs, and check takes one; see `patchverdict import`"
-        )
-    return cases[0].attempt
-
-
-def _as_cases(path: Path) -> list[Case]:
-    with suppress(InputError):
-        return list(read_cases([path], warn=lambda problem: None))
-    return []

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._output import check_output
@@ -26,7 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     check_output(arguments.output, [arguments.result])
     result = read_result(arguments.result)
-    arm = arguments.arm or result.deciding_arm or best_informed(result.arms or ["code"])
+    arm = arguments.arm or result.deciding_arm or best_informed(result.arms)
+    if arm is None:
+        raise InputError("no arm decided this pass; name one with --arm")
     fitted = calibrate(result, arm, arguments.precision, arguments.confidence, arguments.base_rate)
     write_json(arguments.output, fitted.calibration)
     print("\n".join(render_lines(calibration_blocks(fitted))))

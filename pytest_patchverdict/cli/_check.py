@@ -7,27 +7,21 @@ from pathlib import Path
 import msgspec
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import read_text
+from pytest_patchverdict._options import JUDGING, flag
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import (
-    Arm,
-    Checkout,
-    Code,
-    Context,
-    Evidence,
-    Subject,
-    Weights,
-    load_weights,
-)
-from pytest_patchverdict.cli._attempt import read_attempt
-from pytest_patchverdict.cli._shares import share
-from pytest_patchverdict.cli._working_tree import top_folder
-from pytest_patchverdict.engine import Decider, Row, answer_record, best_informed, load_calibration
+from pytest_patchverdict.arms import Checkout, Subject
+from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
+from pytest_patchverdict.cli._attempt import read_case
+from pytest_patchverdict.cli._console import warn
+from pytest_patchverdict.engine import Panel, Row, judge_one, keyword_settings, other_attempts
+from pytest_patchverdict.providers import StopError
 
 CHECK_VERSION = 1
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
 _JSON_FIELDS = (
     *("verdict", "probability", "deciding_arm", "reasons", "findings", "last_test", "code"),
-    *("p_evidence", "p_replay", "patch_applied", "replay"),
+    *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "errors"),
 )
 
 
@@ -39,58 +33,55 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--run", type=Path, metavar="FILE", help="the agent's own record of the run")
     add("--base", default="HEAD", metavar="REV", help="the commit that the change starts from")
     add("--json", action="store_true", help="print JSON")
-    add("--base-rate", type=share, metavar="SHARE", help="the agent's usual resolve rate")
-    add("--weights", type=Path, metavar="FILE", help="a file from `patchverdict train`")
-    add("--calibration", type=Path, metavar="FILE", help="a file from `patchverdict calibrate`")
     add("--replay", action="store_true", help="also run the patch, in a sandbox")
-    add("--python", metavar="PATH", help="for replay: the project's interpreter")
-    add("--test-command", metavar="COMMAND", help="for replay: a runner other than pytest")
-    add("--sandbox", default="bwrap", metavar="COMMAND", help="for replay: a wrapper, or none")
+    add("--other", action="append", type=Path, metavar="FILE", help="another attempt's diff")
+    add("--cases", type=Path, metavar="PATH", help="cases that hold other attempts at the issue")
+    for name, (placeholder, kind, purpose) in JUDGING.items():
+        if kind is bool:
+            add(flag(name, "--"), action="store_true", default=None, help=purpose)
+        elif kind is list:
+            add(flag(name, "--"), action="append", metavar=placeholder, help=purpose)
+        else:
+            add(flag(name, "--"), type=kind, metavar=placeholder, help=purpose)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    subject = Subject(read_attempt(arguments))
-    row = _judge(subject, arguments)
+    case = read_case(arguments)
+    try:
+        row = _judge(case, arguments)
+    except (InputError, StopError) as error:
+        raise InputError(_without_prefix(str(error))) from None
     if arguments.json:
-        fields = {name: row.columns()[name] for name in _JSON_FIELDS}
-        source = subject.attempt.patch_source
+        columns = row.columns()
+        fields = {name: columns[name] for name in _JSON_FIELDS}
+        fields |= {f"p_{arm}": p for arm, p in row.scores.items()}
+        source = case.attempt.patch_source
         document = {"check_version": CHECK_VERSION, **fields, "patch_source": source}
         print(msgspec.json.format(msgspec.json.encode(document)).decode())
     else:
-        print(printable("\n".join(_lines(row, subject))))
+        print(printable("\n".join(_lines(row, Subject(case.attempt)))))
     return _EXIT_STATUS[row.verdict or "review"]
 
 
-def _judge(subject: Subject, arguments: argparse.Namespace) -> Row:
-    weights = load_weights(arguments.weights, arguments.base_rate)
-    arms: dict[str, Arm] = {"code": Code(), "evidence": Evidence(weights)}
-    context = Context()
-    if arguments.replay:
-        arms["replay"] = _replay(weights, arguments)
-        context = Context(checkout=Checkout(top_folder(), arguments.base))
-    decider = Decider(best_informed(arms), weights.bands(best_informed(arms)))
-    if calibration := arguments.calibration and load_calibration(arguments.calibration):
-        if calibration.arm not in arms:
-            raise InputError(
-                f"the calibration is for the arm {calibration.arm}, which does not run"
-            )
-        calibration.check(weights.identity)
-        decider = Decider(calibration.arm, calibration.bands)
-    row = Row(id="check")
-    for name, arm in arms.items():
-        judgement = arm.judge(subject, context)
-        if calibration and calibration.arm == name:
-            judgement = calibration.rescale(judgement)
-        answer_record(row.id, name, subject.facts, judgement).add_to(row)
-    decider.decide(row)
-    return row
+def _judge(case: Case, arguments: argparse.Namespace) -> Row:
+    given = {name: getattr(arguments, name) for name in JUDGING}
+    settings = keyword_settings(given, flag)
+    others = other_attempts(case, read_cases([arguments.cases] if arguments.cases else [], warn))
+    for path in arguments.other or ():
+        others.append(Attempt(issue=case.attempt.issue, patch=read_text(path, MAX_CASE_BYTES)))
+    added = ["replay"] * arguments.replay + ["consensus"] * bool(others and not settings.arms)
+    panel = Panel(settings, added=added)
+    checkout = None
+    if panel.needs_checkout and not settings.checkouts:
+        checkout = Checkout.around(Path.cwd(), arguments.base)
+    return judge_one(
+        panel, case, lambda text: warn(_without_prefix(text)), others=others, checkout=checkout
+    )
 
 
-def _replay(weights: Weights, arguments: argparse.Namespace) -> Arm:
-    from pytest_patchverdict.replay import Replay, ReplaySettings
-
-    settings = ReplaySettings(arguments.python, arguments.test_command, arguments.sandbox)
-    return Replay(weights, settings)
+def _without_prefix(message: str) -> str:
+    """The engine names an option as pytest spells it."""
+    return message.replace("--pv-", "--")
 
 
 def _lines(row: Row, subject: Subject) -> Iterator[str]:

@@ -21,6 +21,7 @@ from pytest_patchverdict.arms import (
     is_enough,
     load_weights,
     make_example,
+    remembering,
 )
 from pytest_patchverdict.cases import read_entries
 from pytest_patchverdict.cli._console import progress, warn
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     folds = Folds(examples)
     fitted = {n: fit_weights(folds.outside(n), start) for n in progress(folds.numbers, "Fitting")}
     weights = replace(
-        centred_on(fit_weights(examples, start), examples),
+        remembering(centred_on(fit_weights(examples, start), examples), examples),
         fitted_on=counted(len(examples), "labelled case"),
         default_bands={},  # the shipped ones hold for the shipped weights alone
         bands_given_rate={},

@@ -1,10 +1,15 @@
 from ._ahead import Pair as Pair
 from ._arms import ARMS as ARMS, MODEL_ARMS as MODEL_ARMS, arm_spec as arm_spec, by_rank as by_rank
-from ._calibration import Calibration as Calibration, load_calibration as load_calibration
+from ._calibration import (
+    Calibration as Calibration,
+    conditions_of as conditions_of,
+    load_calibration as load_calibration,
+)
 from ._judge import Judge as Judge
 from ._panel import Panel as Panel
 from ._row import (
     Metrics as Metrics,
+    ProofCheck as ProofCheck,
     Record as Record,
     Row as Row,
     Verdict as Verdict,
@@ -18,4 +23,10 @@ from ._settings import (
     keyword_settings as keyword_settings,
     read_settings as read_settings,
 )
-from ._verdict import Decider as Decider, best_informed as best_informed
+from ._single import (
+    LONE_TASK as LONE_TASK,
+    judge_one as judge_one,
+    other_attempts as other_attempts,
+    read_run as read_run,
+)
+from ._verdict import Decider as Decider, best_informed as best_informed, hard_fact as hard_fact

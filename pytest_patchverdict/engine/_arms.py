@@ -1,6 +1,7 @@
 """The one declaration of each arm. Options, plans, rows, reports and calibrations all read it."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from pytest_patchverdict import arms
@@ -20,6 +21,7 @@ class Materials(NamedTuple):
     settings: Settings
     weights: Weights
     progress: Callable[[str], None] | None = None
+    deadline: float | None = None  # seconds for all that replay does for one patch
 
 
 class ArmSpec(NamedTuple):
@@ -34,6 +36,7 @@ class ArmSpec(NamedTuple):
     needs_checkout: bool = False
     depends_on: tuple[str, ...] = ()  # the settings that change its scores
     code: tuple[str, ...] = _READING  # how the names of the source files that do so start
+    file: Path | None = None  # that an arm of the user's own comes from
 
 
 def _replay(materials: Materials) -> Arm:
@@ -46,6 +49,11 @@ def _replay(materials: Materials) -> Arm:
         python=str(settings.python) if settings.python else None,
         test_command=settings.test_command,
         sandbox=settings.sandbox,
+        prove=settings.prove,
+        mounts=settings.mount,
+        env=settings.env,
+        budget=settings.budget,
+        deadline=materials.deadline,
         progress=materials.progress,
     )
     return Replay(materials.weights, chosen)

@@ -12,6 +12,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import AskingArm, Checkout, Context, Judgement, Request, Subject
 from pytest_patchverdict.cases import AnswerKey, CaseEntry, masker
 from pytest_patchverdict.engine._ahead import Asker, Batches, Pair
+from pytest_patchverdict.engine._calibration import conditions_of
 from pytest_patchverdict.engine._panel import Panel
 from pytest_patchverdict.engine._row import (
     Record,
@@ -94,6 +95,28 @@ class Judge:
         except InputError:
             return None
 
+    def notices(self, entries: Sequence[CaseEntry]) -> Iterator[str]:
+        """What someone who judges these cases should know before trusting the verdicts."""
+        panel, calibration = self.panel, self.panel.calibration
+        can_run = bool(self._checkout or panel.settings.checkouts)
+        if panel.needs_checkout and not can_run:
+            yield "replay can run nothing without --pv-checkouts."
+        decider = panel.decider(panel.arms)
+        asking = [name for name, arm in panel.specs.items() if arm.needs_model]
+        if asking and decider.arm not in (None, *asking) and not decider.by_proof:
+            yield (
+                f"{decider.arm} decides the verdicts, and the model's answers "
+                f"({', '.join(asking)}) are only recorded. To let the model decide, run "
+                f"--pv-arms={asking[-1]} or calibrate that arm."
+            )
+        if calibration and calibration.marks:
+            yield f"the calibration's own pass is marked {', '.join(calibration.marks)}."
+        if calibration:
+            attempts = [len(self._attempts.get(entry.key.task_id, [entry])) for entry in entries]
+            ran = panel.identity if can_run else None
+            now = conditions_of(calibration.arm, panel.source_hashes, attempts=attempts, replay=ran)
+            yield from calibration.doubts(now)
+
     @property
     def holds_answers(self) -> bool:
         """Whether answers that were bought ahead still wait for their turn."""
@@ -124,7 +147,13 @@ class Judge:
         except NoAnswerError as error:
             fields = fact_fields(subject.facts)
             return Record(id=key.id, arm=pair.arm, fields=fields, error=str(error))
-        return answer_record(key.id, pair.arm, subject.facts, self._calibrated(pair.arm, judgement))
+        record = answer_record(
+            key.id, pair.arm, subject.facts, self._calibrated(pair.arm, judgement)
+        )
+        is_learned = "weights" in self.panel.specs[pair.arm].depends_on
+        if is_learned and self.panel.weights.has_seen(subject.attempt.issue):
+            record.fields["seen_in_training"] = True
+        return record
 
     def _load(self, case_id: str) -> Subject:
         return Subject(self._entries[case_id].load().attempt)

@@ -35,6 +35,12 @@ class Metrics(Struct, kw_only=True):
     reported_cost_usd: float | None = None
 
 
+class ProofCheck(Struct, frozen=True):
+    name: str
+    outcome: Literal["passed", "failed", "unknown"]
+    detail: str
+
+
 class Row(Struct, kw_only=True):
     id: str
     resolved: bool | None = None
@@ -52,6 +58,7 @@ class Row(Struct, kw_only=True):
     last_test: Literal["passed", "failed", "unknown", "none"] | None = None
     empty_patch: bool = False
     unknown_patch: bool = False
+    seen_in_training: bool = False  # the weights were fitted on attempts at this issue
     code: Literal["accept", "reject", "unknown"] | None = None
     gate_rejected: bool | None = None
     scores: dict[str, float] = {}  # by arm
@@ -59,6 +66,10 @@ class Row(Struct, kw_only=True):
     risk: float | None = None
     informed_answers: dict[str, float] | None = None
     patch_applied: bool | None = None  # by replay; None when it was not tried
+    source_parses: bool | None = None  # by replay, after the patch
+    proof: list[ProofCheck] | None = None
+    proof_verdict: Verdict | None = None
+    proof_reason: str | None = None
     replay: dict[str, Any] | None = None  # replay's signals
     usage: dict[str, Metrics] = {}  # by arm
     arm_reasons: dict[str, list[str]] = {}
@@ -127,12 +138,12 @@ def blank_row(key: AnswerKey) -> Row:
     )
 
 
-def fact_fields(facts: Facts) -> dict[str, Any]:
+def fact_fields(facts: Facts, more: Iterable[Finding] = ()) -> dict[str, Any]:
     last_test = "unknown"
     if facts.run is not None:
         last_test = facts.run.last_test.outcome if facts.run.last_test else "none"
     return {
-        "findings": msgspec.to_builtins(facts.findings),
+        "findings": msgspec.to_builtins([*facts.findings, *more]),
         "last_test": last_test,
         "empty_patch": facts.patch.state == "empty",
         "unknown_patch": facts.patch.state == "unknown",
@@ -140,7 +151,7 @@ def fact_fields(facts: Facts) -> dict[str, Any]:
 
 
 def answer_record(case_id: str, arm: str, facts: Facts, judgement: Judgement) -> Record:
-    fields = fact_fields(facts) | judgement.fields
+    fields = fact_fields(facts, judgement.findings) | judgement.fields
     if judgement.p is not None:
         fields[f"p_{arm}"] = judgement.p
     return Record(id=case_id, arm=arm, fields=fields, reasons=judgement.reasons)

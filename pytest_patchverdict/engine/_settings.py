@@ -36,6 +36,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     cases: Path | None = None
     subset: str = "all"
     arms: str | None = None
+    where: tuple[str, ...] = ()
+    scores: tuple[str, ...] = ()
     limit: Count | None = None
     repeat: Count | None = None
     campaign: str | None = None
@@ -46,6 +48,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     key_file: Path | None = None
     max_calls: Annotated[int, Meta(ge=0)] | None = None
     max_usd: Amount = 0.0
+    price: str | None = None
     min_interval: Amount | None = None
     lock: Path | None = None
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 1
@@ -55,10 +58,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     weights: Path | None = None
     base_rate: float | None = None
     reveal_tests: bool = False
+    prove: bool = False
     checkouts: Path | None = None
     python: Path | None = None
     test_command: str | None = None
     sandbox: str = "bwrap"
+    mount: tuple[Path, ...] = ()
+    env: tuple[str, ...] = ()
+    budget: Amount | None = None
+    tests: Path | None = None
+    write_tests: Annotated[int, Meta(ge=0, le=50)] = 0
+    save_tests: Path | None = None
     proposals: Path | None = None
     threshold: float | None = None
     gate: Literal["reject", "review"] | None = None

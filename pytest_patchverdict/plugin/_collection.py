@@ -57,7 +57,7 @@ class _Folder(pytest.Directory):
 
 
 class Collection:
-    """Collects one function. The project's own tests run only if a path names them."""
+    """Collects one function. With a typed option, the project's own tests need a path to run."""
 
     def __init__(self, config: pytest.Config, function: Callable[..., None]) -> None:
         self._module = ModuleType(ROOT)
@@ -65,7 +65,10 @@ class Collection:
         vars(function)["__test__"] = True
         self._named = set(_named_items(config))
         paths_given = config.args_source == pytest.Config.ArgsSource.ARGS
-        config.args = [path for path in config.args if paths_given and path not in self._named]
+        # An option in `addopts` is there on every run, and must not drop the project's tests.
+        is_typed = any(str(word).startswith("--pv-") for word in config.invocation_params.args)
+        kept = config.args if paths_given or not is_typed else []
+        config.args = [path for path in kept if path not in self._named]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(

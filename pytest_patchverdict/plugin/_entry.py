@@ -7,6 +7,19 @@ from pytest_patchverdict._options import OPTIONS, flag
 _INI_TYPES: dict[type, str] = {str: "string", list: "linelist"}
 
 
+class _Hooks:
+    @pytest.hookspec
+    def pytest_patchverdict_arms(self, config: pytest.Config) -> object:
+        """Return arms of your own: a function, a list of them, or a mapping from names to them.
+
+        Each takes an attempt, and gives the probability that it resolves its issue, or None.
+        """
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(_Hooks)
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("patchverdict", "Patch Verdict: judge coding agents' patches")
     for name, (placeholder, kind, purpose) in OPTIONS.items():

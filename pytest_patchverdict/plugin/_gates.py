@@ -17,20 +17,24 @@ def gate_failure(row: Row, settings: Settings) -> str | None:
     return printable("\n  ".join([f"{row.verdict}: {row.reasons[0]}", *findings, *row.reasons[1:]]))
 
 
-def pass_failures(result: Result, settings: Settings) -> list[str]:
-    failures = []
+def gate_summary(result: Result, settings: Settings) -> str | None:
     if failed := sum(gate_failure(row, settings) is not None for row in result.rows):
         why = _MOCK if result.mode == "mock" else f"{counted(failed, 'case')} did not pass"
-        failures.append(f"--pv-gate={settings.gate} failed: {why}.")
+        return f"--pv-gate={settings.gate} failed: {why}."
+    return None
+
+
+def auroc_failure(result: Result, settings: Settings) -> str | None:
     least = settings.min_auroc
-    if least is not None and (shortfall := _auroc_shortfall(result, least)):
-        failures.append(f"--pv-min-auroc={least:g} failed: {shortfall}.")
-    return failures
+    shortfall = None if least is None else _auroc_shortfall(result, least)
+    return shortfall and f"--pv-min-auroc={least:g} failed: {shortfall}."
 
 
 def _auroc_shortfall(result: Result, least: float) -> str | None:
     if result.mode == "mock":
         return _MOCK
+    if result.deciding_arm is None:
+        return "no arm decides"
     figures = result.summary["arms"][result.deciding_arm]
     if figures["auroc"] is None:
         return f"{result.deciding_arm} has no AUROC. {figures['note'].rstrip('.')}"

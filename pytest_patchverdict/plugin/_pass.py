@@ -1,7 +1,9 @@
 """What a pass is made of, worked out from pytest's options in the same way by every process."""
 
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +13,19 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
 from pytest_patchverdict._options import OPTIONS, flag
 from pytest_patchverdict.arms import policy
-from pytest_patchverdict.cases import demonstration_cases, index_cases, is_demonstration, select
+from pytest_patchverdict.cases import (
+    CaseEntry,
+    demonstration_cases,
+    index_cases,
+    is_demonstration,
+    select,
+)
 from pytest_patchverdict.engine import Given, Judge, Pair, Panel, Settings, read_settings
 from pytest_patchverdict.plugin._collection import describe_selection
 from pytest_patchverdict.providers import RateGuard, SpendGuard
-from pytest_patchverdict.results import FORMAT_VERSION, Result
+from pytest_patchverdict.results import FORMAT_VERSION, Result, weights_of_partial
+
+_SELECTABLE = ("task_id", "repo", "agent")
 
 
 def settings_of(config: pytest.Config) -> Settings:
@@ -40,15 +50,38 @@ def _given(config: pytest.Config) -> Iterator[tuple[str, Given]]:
             )
 
 
+def _matching(entries: list[CaseEntry], conditions: Sequence[str]) -> list[CaseEntry]:
+    """A case must match one of the values given for each field."""
+    wanted = defaultdict(set)
+    for condition in conditions:
+        field, _, value = (part.strip() for part in condition.partition("="))
+        if field not in _SELECTABLE or not value:
+            fields = ", ".join(_SELECTABLE)
+            raise InputError(f"--pv-where takes FIELD=VALUE for {fields}, not {condition!r}")
+        known = sorted({getattr(entry.key, field) for entry in entries} - {None})
+        if value not in known:
+            nearest = ", ".join(get_close_matches(value, known, cutoff=0)) or "none"
+            raise InputError(f"--pv-where: no case has the {field} {value!r}; nearest: {nearest}")
+        wanted[field].add(value)
+    return [x for x in entries if all(getattr(x.key, name) in wanted[name] for name in wanted)]
+
+
 class PassSetup:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.settings = settings
-        self.selection = describe_selection(config)
-        self.panel = Panel(settings)
         local = config.invocation_params.dir / "cases"
         self.cases_path = settings.cases or (local if local.is_dir() else demonstration_cases())
+        narrowed = [describe_selection(config), *(f"--pv-where {each}" for each in settings.where)]
+        self.selection = " ".join(filter(None, narrowed)) or None
+        offered = config.hook.pytest_patchverdict_arms(config=config)
+        self.panel = Panel(settings, offered=offered)
         self.index = index_cases(self.cases_path)
-        self.entries = select(self.index.entries, settings.subset, settings.limit)
+        if settings.resume and not settings.weights:
+            begun_with = weights_of_partial(settings.results_dir, self.identity, settings.repeat)
+            if begun_with != self.panel.identity["weights"]:
+                self.panel = Panel(settings, offered=offered, weights_named=begun_with)
+        wanted = _matching(self.index.entries, settings.where)
+        self.entries = select(wanted, settings.subset, settings.limit)
         self.keys = {entry.key.id: entry.key for entry in self.index.entries}
         self.request: pytest.FixtureRequest | None = None  # of the item that is running
         self.judge = Judge(self.panel, self.index.entries, guards=self._guards)

@@ -60,6 +60,8 @@ class ProposalRunner:
     @pytest.fixture
     def pv_surprise(self, request: pytest.FixtureRequest) -> str | None:
         """Reviews the item's proposal, and says so if the verdict is not the expected one."""
+        if request.config.getoption("setuponly", False):
+            return None
         trial: FixtureSide = request.param
         name, fixture, side = trial
         if isinstance(fixture, str):

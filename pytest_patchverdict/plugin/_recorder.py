@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Literal
 
 import msgspec
 import pytest
@@ -11,9 +12,9 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_text
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.engine import Pair, Record
-from pytest_patchverdict.plugin._collection import OUTCOME, name_in
+from pytest_patchverdict.plugin._collection import OUTCOME, ROOT, name_in
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
-from pytest_patchverdict.plugin._gates import pass_failures
+from pytest_patchverdict.plugin._gates import auroc_failure, gate_summary
 from pytest_patchverdict.plugin._guards import SHARED, Shared, open_spend_guard
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import recorded_plan
@@ -67,6 +68,7 @@ class Recorder:
             if self._spend:
                 self._spend.halt()
 
+    @pytest.hookimpl(tryfirst=True)  # before the JSON and JUnit reports are written
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         calls = self._close_ledger()
         if not self._selected and not self._stop:
@@ -74,7 +76,10 @@ class Recorder:
             self._lines = ["No case was selected, so there is nothing to measure."]
             return
         result = self._conclude(calls)
-        failures = pass_failures(result, self._setup.settings)
+        settings = self._setup.settings
+        if too_low := auroc_failure(result, settings):
+            _report_failure(session, "min_auroc", too_low)
+        failures = list(filter(None, [gate_summary(result, settings), too_low]))
         self._lines = [*summary_lines(result), *failures]
         saved = self._save(result)
         if not saved or (self._stop and result.stop):
@@ -133,6 +138,8 @@ class Recorder:
         if missing := sum(not self._is_done(pair) for pair in due):
             message = f"{counted(missing, 'item')} did not finish"
             stop = self._stop or Stop(failure_class="unfinished", message=message)
+        elif not any(row.arm_reasons for row in writer.rows.values()):
+            stop = Stop(failure_class="errors", message="every item ended in an error")
         result = writer.conclude(setup.panel.decider(arms or {"code"}), calls, stop)
         result.real_jev = bool(
             setup.panel.route and setup.panel.route.is_real_jev(result.answered_by)
@@ -163,3 +170,13 @@ class Recorder:
             self._lines.append(f"Stopped ({stop.failure_class}): {stop.message}.")
             self._lines.append("To continue, run the same command with --pv-resume.")
         return True
+
+
+def _report_failure(session: pytest.Session, name: str, message: str) -> None:
+    """A check on the whole pass is no item, so its failure is shown to the reporters as one."""
+    nodeid, location = f"{ROOT}_pass::{name}", (ROOT, None, name)
+    for when in ("setup", "call", "teardown"):
+        failed = when == "call"
+        outcome: Literal["failed", "passed"] = "failed" if failed else "passed"
+        report = pytest.TestReport(nodeid, location, {}, outcome, message if failed else None, when)
+        session.config.hook.pytest_runtest_logreport(report=report)

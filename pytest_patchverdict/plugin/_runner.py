@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.engine import Pair, Row, blank_row
+from pytest_patchverdict.engine import Pair, Row, arm_spec, blank_row, by_rank
 from pytest_patchverdict.plugin._collection import OUTCOME, item_id, name_in
 from pytest_patchverdict.plugin._gates import gate_failure
 from pytest_patchverdict.plugin._guards import is_worker, shared
@@ -29,6 +29,7 @@ class Runner:
         self.selected: list[Pair] = []
         self._setup = setup
         self._config = config
+        self._only_lists = config.getoption("setuponly", False)
         self._stop: StopError | None = None
         self._outcome: dict[str, Any] | None = None  # the running item's "record" or "stop"
 
@@ -42,11 +43,16 @@ class Runner:
         pairs = self._setup.pairs
         names = (name_in(item.nodeid) for item in session.items)
         self.selected = [pairs[name] for name in names if name in pairs]
-        self._decider = self._setup.panel.decider({pair.arm for pair in self.selected} or {"code"})
+        arms = by_rank(pair.arm for pair in self.selected) or ["code"]
+        self._decider = self._setup.panel.decider(arms)
+        self._verdict_arm = self._decider.arm or arms[0]  # whose item carries the verdict
+        self._running_arms = [arm for arm in arms if arm_spec(arm).needs_checkout]
 
     @pytest.fixture
     def pv_gate_failure(self, request: pytest.FixtureRequest) -> str | None:
         """Judges the item's case with its arm, and gives the reason if it fails the gate."""
+        if self._only_lists:
+            return None
         pair: Pair = request.param
         self._setup.request = request
         row = self._earlier.get(pair.entry.key.id)
@@ -55,9 +61,10 @@ class Runner:
         self._describe(pair, row, request)
         if pair.arm in row.errors:
             pytest.fail(printable(row.errors[pair.arm]), pytrace=False)
-        if self._setup.settings.gate is None or pair.arm != self._decider.arm:
+        if pair.arm != self._verdict_arm:
             return None
-        self._decider.decide(row)
+        self._decide(pair, row)
+        request.node.user_properties.append(("verdict", row.verdict))
         return gate_failure(row, self._setup.settings)
 
     @pytest.hookimpl(wrapper=True)
@@ -100,6 +107,13 @@ class Runner:
             raise pytest.skip.Exception(printable(f"the pass stopped: {stop}")) from None
         self._outcome = {"record": msgspec.to_builtins(record)}
         return record.add_to(blank_row(pair.entry.key))
+
+    def _decide(self, pair: Pair, row: Row) -> None:
+        """What running the patch showed counts too, though another process may have that item."""
+        for arm in self._running_arms:
+            if not row.is_answered_by(arm):
+                self._setup.judge.record(Pair(pair.entry, arm)).add_to(row)
+        self._decider.decide(row)
 
     def _describe(self, pair: Pair, row: Row, request: pytest.FixtureRequest) -> None:
         """The item's score and usage, for the JSON and JUnit reports."""

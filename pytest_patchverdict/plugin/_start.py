@@ -18,7 +18,18 @@ from pytest_patchverdict.plugin._runner import Runner, judge
 from pytest_patchverdict.providers import RateGuard, Route, load_key
 
 _LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
-_FOR_CASES = ("cases", "subset", "arms", "resume", "calibration", "gate", "min_auroc")
+_FOR_CASES = (
+    "cases",
+    "subset",
+    "arms",
+    "resume",
+    "calibration",
+    "gate",
+    "min_auroc",
+    "where",
+    "scores",
+    "prove",
+)
 _LISTING_OPTIONS = ("collectonly", "showfixtures", "show_fixtures_per_test", "setuponly")
 
 
@@ -104,12 +115,6 @@ def _notices(config: pytest.Config, setup: PassSetup) -> list[str]:
     settings, notices = setup.settings, list(setup.index.warnings)
     if settings.concurrency > 1 and config.getoption("tx", None):
         notices.append("--pv-concurrency has no effect with workers: each sends one at a time.")
-    if "replay" in setup.panel.arms and settings.checkouts is None:
-        notices.append("replay can run nothing without --pv-checkouts.")
     if not setup.entries and settings.subset != "all":
         notices.append(f"no case is in the subset {settings.subset}; `split` and `zen` set that.")
-    if setup.panel.calibration and setup.panel.calibration.marks:
-        notices.append(
-            f"the calibration's own pass is marked {', '.join(setup.panel.calibration.marks)}."
-        )
-    return notices
+    return [*notices, *setup.judge.notices(setup.entries)]

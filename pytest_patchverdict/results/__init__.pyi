@@ -15,7 +15,12 @@ from ._marks import (
     route_name as route_name,
 )
 from ._read import read_result as read_result, read_results as read_results
-from ._store import ARCHIVE as ARCHIVE, find_partial as find_partial, work_folder as work_folder
+from ._store import (
+    ARCHIVE as ARCHIVE,
+    find_partial as find_partial,
+    weights_of_partial as weights_of_partial,
+    work_folder as work_folder,
+)
 from ._summary import measure_pass as measure_pass
 from ._types import (
     FORMAT_VERSION as FORMAT_VERSION,

@@ -1,11 +1,19 @@
 """Fits a calibration to a labelled pass."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.engine import MODEL_ARMS, Calibration, Row, arm_spec
+from pytest_patchverdict.engine import (
+    MODEL_ARMS,
+    Calibration,
+    Row,
+    arm_spec,
+    conditions_of,
+    hard_fact,
+)
 from pytest_patchverdict.facts import INTEGRITY_CODES
 from pytest_patchverdict.results._accuracy import arm_sample, scored_rows
 from pytest_patchverdict.results._frozen import uncalibrated
@@ -46,9 +54,16 @@ def calibrate(
     search = BandSearch(
         scaled, precision, confidence, resolved_weight=weight, acceptable=acceptable
     )
+    attempts = Counter(row.task_id for row in result.rows)
     calibration = Calibration(
         arm=arm,
         settings=result.tied_settings(arm),
+        conditions=conditions_of(
+            arm,
+            result.original_source_hashes or result.source_hashes,
+            attempts=[attempts[row.task_id] if row.task_id else 1 for row in result.rows],
+            replay=result.settings if any(row.replay is not None for row in result.rows) else None,
+        ),
         answered_by=result.answered_by if arm in MODEL_ARMS else [],
         marks=[mark for mark in marks(result) if mark != "mock" or arm in MODEL_ARMS],
         precision=precision,
@@ -65,5 +80,5 @@ def _codes(row: Row) -> set[str]:
 
 
 def _is_settled(row: Row) -> bool:
-    by_finding = _codes(row) & {"no_source_change", "malformed_patch"}
-    return bool(by_finding or row.unknown_patch or row.gate_rejected or row.patch_applied is False)
+    is_unread = row.unknown_patch or "malformed_patch" in _codes(row)
+    return bool(hard_fact(row) or is_unread or row.gate_rejected)

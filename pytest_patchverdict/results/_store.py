@@ -72,17 +72,34 @@ def claim_new(folder: Path, result: Result) -> Claim:
 
 def find_partial(folder: Path, settings: PassIdentity, repeat: int | None) -> Path:
     """The latest partial pass with these settings."""
+    nearest, path = _nearest_partial(folder, settings, repeat)
+    if differences := _differences(nearest.settings, settings):
+        raise InputError(f"{path} cannot be resumed: {'; '.join(differences)}")
+    return path
+
+
+def weights_of_partial(folder: Path, settings: PassIdentity, repeat: int | None) -> object:
+    """The weights of the pass to be resumed, which an earlier release may have shipped."""
+    return _nearest_partial(folder, settings, repeat)[0].settings.get("weights")
+
+
+def _nearest_partial(
+    folder: Path, settings: PassIdentity, repeat: int | None
+) -> tuple[_Header, Path]:
+    def nearness(header: _Header) -> tuple[int, bool, str]:
+        apart_from_weights = _differences(
+            header.settings | {"weights": 0}, {**settings, "weights": 0}
+        )
+        return -len(apart_from_weights), header.settings == settings, header.timestamp
+
     partial = [
-        (len(_differences(header.settings, settings)), header, path)
+        (header, path)
         for path, header in _headers(folder.glob("v2_*.json"))
         if header.status == "partial" and repeat in (None, header.repeat)
     ]
     if not partial:
         raise InputError(f"{folder}: no partial pass to resume; leave out --pv-resume to start one")
-    _, nearest, path = max(partial, key=lambda found: (-found[0], found[1].timestamp))
-    if differences := _differences(nearest.settings, settings):
-        raise InputError(f"{path} cannot be resumed: {'; '.join(differences)}")
-    return path
+    return max(partial, key=lambda found: nearness(found[0]))
 
 
 def _family(folder: Path, result: Result) -> str:

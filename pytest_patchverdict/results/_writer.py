@@ -85,7 +85,7 @@ class PassWriter:
         result.calls = [*kept, *calls]
         result.answered_by = sorted({call.model for call in result.calls if call.model})
         result.rows = [self.rows[case_id] for case_id in sorted(self.rows)]
-        result.deciding_arm, result.bands = decider
+        result.deciding_arm, result.bands = decider.arm, decider.bands
         for row in result.rows:
             row.repeat = result.repeat
             row.arm_reasons = dict(sorted(row.arm_reasons.items()))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pytest_patchverdict.arms._protocol import Subject
+from pytest_patchverdict.arms._weights import issue_mark
 from pytest_patchverdict.arms.features._agreement import Footprint, footprint, measure_agreement
 from pytest_patchverdict.arms.features._catalogue import measure
 from pytest_patchverdict.arms.features._feature import Measures
@@ -20,6 +21,7 @@ class Example:
     key: AnswerKey
     measures: Measures
     footprint: Footprint
+    issue_mark: str
     answers: dict[str, float] | None = None  # a model's, to the `informed` questions
     replayed: Measures | None = None
     peers: Sequence["Example"] = ()
@@ -35,7 +37,7 @@ def make_example(case: Case) -> Example | None:
     subject = Subject(case.attempt)
     if case.key.resolved is None or subject.facts.patch.state in ("empty", "unknown"):
         return None
-    return Example(case.key, measure(subject), footprint(subject))
+    return Example(case.key, measure(subject), footprint(subject), issue_mark(case.attempt.issue))
 
 
 def compare(group: Sequence[Example]) -> None:

@@ -85,6 +85,12 @@ def centred_on(weights: Weights, examples: Sequence[Example]) -> Weights:
     return replace(weights, assumed_rate=round(rate, 4))
 
 
+def remembering(weights: Weights, examples: Sequence[Example]) -> Weights:
+    """Weights that can tell a later pass that they were fitted on its issues."""
+    marks = {*weights.issues_seen.split(), *(x.issue_mark for x in examples)}
+    return replace(weights, issues_seen=" ".join(sorted(marks)))
+
+
 def with_peers(weights: Weights, example: Example) -> Measures:
     own, *others = (evidence_log_odds(weights, x.measures) for x in (example, *example.peers))
     return consensus_measures(example.agreement, own, others)
