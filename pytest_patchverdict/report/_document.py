@@ -1,7 +1,16 @@
-"""A document as plain blocks. Every string in it is text: each renderer escapes it."""
+"""A document as plain blocks, and its form in Markdown and in a terminal.
 
-from collections.abc import Sequence
+Every string in a block is text, which each renderer escapes. What is unknown shows as a dash.
+"""
+
+import html
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
+
+from pytest_patchverdict._text import printable
 
 
 @dataclass(frozen=True)
@@ -41,3 +50,125 @@ class Figure:
 
 
 Block = Heading | Paragraph | Bullets | Table | Figure
+
+
+UNKNOWN = "-"
+
+
+def number(value: float | None, spec: str = ".3f") -> str:
+    return UNKNOWN if value is None else format(value, spec)
+
+
+def percent(share: float | None) -> str:
+    return number(share, ".1%")
+
+
+def dollars(amount: float | None) -> str:
+    return UNKNOWN if amount is None else f"${amount:,.4f}"
+
+
+def out_of(part: int, whole: int) -> str:
+    return f"{part:,}/{whole:,}" if whole else UNKNOWN
+
+
+def with_interval(
+    value: float | None, interval: tuple[float, float] | None, spec: str = ".3f"
+) -> str:
+    if value is None or interval is None:
+        return number(value, spec)
+    return f"{value:{spec}} [{interval[0]:{spec}}, {interval[1]:{spec}}]"
+
+
+# Only what could start markup is escaped, so that `one_call [0.4, 0.6]` reads well as source too.
+_MARKUP = re.compile(
+    r"""
+      [\\`*|~\#$]
+    | (?<![^\W_])_ | _(?![^\W_])  # emphasis cannot start inside a word
+    | (?<=\])[(\[:]               # links, images and their definitions
+    | :(?=//) | (?<=www)\.        # bare addresses
+    | ^[-+](?![\d.])              # lists and rules
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
+
+
+def escape(text: str) -> str:
+    """The text on one line, with nothing left in it that Markdown or GitHub would act on."""
+    line = html.escape(printable(" ".join(text.split())), quote=False)
+    line = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+    # GitHub finds mentions after it has undone escapes; a word joiner hides them.
+    return line.replace("@", "@&#8288;")
+
+
+def render_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_block, blocks)) + "\n"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading():
+            return f"{'#' * block.level} {escape(block.text)}"
+        case Paragraph():
+            return escape(block.text)
+        case Bullets():
+            return "\n".join(f"- {_inline(item)}" for item in block.items)
+        case Table():
+            return _table(block)
+        case Figure():
+            caption = escape(block.caption)
+            return f"![Plots]({quote(block.target)})\n\n{caption}"
+
+
+def _inline(content: str | Link) -> str:
+    if isinstance(content, str):
+        return escape(content)
+    text = escape(content.text).replace("[", "&#91;").replace("]", "&#93;")
+    return f"[{text}]({quote(content.target)})"
+
+
+def _table(table: Table) -> str:
+    rule = ["---" if index < table.text_columns else "--:" for index in range(len(table.header))]
+    body = [list(map(_inline, row)) for row in table.rows]
+    lines = [list(map(escape, table.header)), rule, *body]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+_WIDTH = 100
+
+
+def render_lines(blocks: Iterable[Block]) -> list[str]:
+    """Headings, paragraphs and tables. A blank line sets off all but a paragraph."""
+    lines: list[str] = []
+    for block in blocks:
+        match block:
+            case Heading():
+                title = _one_line(block.text)
+                lines += ["", title, ("=" if block.level <= 2 else "-") * len(title)]
+            case Paragraph():
+                text = _one_line(block.text)
+                lines += textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+            case Table():
+                lines += ["", *_columns(block), ""]
+            case _:
+                raise TypeError(f"a terminal cannot show {type(block).__name__}")
+    return "\n".join(lines).replace("\n\n\n", "\n\n").strip("\n").split("\n")
+
+
+def _columns(table: Table) -> list[str]:
+    rows = [
+        [_one_line(cell if isinstance(cell, str) else cell.text) for cell in row]
+        for row in (table.header, *table.rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if index < table.text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -5,9 +5,19 @@ from collections.abc import Iterator
 import msgspec
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
-from pytest_patchverdict.report._markdown import render_markdown
-from pytest_patchverdict.report._numbers import UNKNOWN, dollars, number, out_of, with_interval
+from pytest_patchverdict.report._document import (
+    UNKNOWN,
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    dollars,
+    number,
+    out_of,
+    render_lines,
+    render_markdown,
+    with_interval,
+)
 from pytest_patchverdict.results import (
     ArmSummary,
     BestPick,
@@ -18,6 +28,10 @@ from pytest_patchverdict.results import (
     missing_band,
     pass_name,
 )
+
+
+def summary_lines(result: Result) -> list[str]:
+    return render_lines(summary_blocks(result, stored_summary(result)))
 
 
 def summary_markdown(result: Result) -> str:

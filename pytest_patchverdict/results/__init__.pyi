@@ -1,5 +1,11 @@
 from ._accuracy import arm_sample as arm_sample, compare_arms as compare_arms
-from ._calibrating import Fitted as Fitted, calibrate as calibrate
+from ._bands import (
+    BandCheck as BandCheck,
+    Fitted as Fitted,
+    Frozen as Frozen,
+    calibrate as calibrate,
+    freeze as freeze,
+)
 from ._figures import (
     ArmSummary as ArmSummary,
     BestPick as BestPick,
@@ -7,7 +13,6 @@ from ._figures import (
     PassSummary as PassSummary,
     Ranking as Ranking,
 )
-from ._frozen import BandCheck as BandCheck, Frozen as Frozen, freeze as freeze
 from ._marks import (
     marks as marks,
     missing_band as missing_band,

@@ -1,23 +1,246 @@
-"""The two cut-offs that turn a probability into a decision. This module loads no numerics."""
+"""Choosing bands, and counting what they decide."""
 
-from typing import Literal
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+import numpy as np
 from msgspec import Struct
 
+from pytest_patchverdict.stats._calibration import Bands
+from pytest_patchverdict.stats._metrics import (
+    Flags,
+    Floats,
+    Sample,
+    accept_sweep,
+    mirrored,
+    reject_sweep,
+)
 
-class Bands(Struct, frozen=True):
-    """Accept at or above `accept`, and reject at or below `reject`. None is no such band."""
+STUDY_PRECISION = 0.9
 
-    accept: float | None = None
-    reject: float | None = None
 
-    def __post_init__(self) -> None:
-        if self.accept is not None and self.reject is not None and self.reject >= self.accept:
-            raise ValueError("the reject band must end below the accept band")
+class Decisions(Struct, frozen=True, kw_only=True):
+    cases: int
+    resolved: int
+    accepted: int
+    wrongly_accepted: int
+    rejected: int
+    wrongly_rejected: int
 
-    def decide(self, p: float) -> Literal["accept", "reject", "review"]:
-        if self.accept is not None and p >= self.accept:
-            return "accept"
-        if self.reject is not None and p <= self.reject:
-            return "reject"
-        return "review"
+    @property
+    def decided(self) -> int:
+        return self.accepted + self.rejected
+
+    @property
+    def errors(self) -> int:
+        return self.wrongly_accepted + self.wrongly_rejected
+
+    @property
+    def share_decided(self) -> float | None:
+        return _share(self.decided, self.cases)
+
+    @property
+    def precision(self) -> float | None:
+        return _share(self.decided - self.errors, self.decided)
+
+    def precisions(self, resolve_rate: float | None = None) -> tuple[float | None, float | None]:
+        """Of accepting and of rejecting: as observed, or where this share of runs is resolved."""
+        resolved_weight = unresolved_weight = 1.0
+        if resolve_rate is not None:
+            if self.resolved in (0, self.cases):
+                return None, None
+            resolved_weight = resolve_rate / self.resolved
+            unresolved_weight = (1 - resolve_rate) / (self.cases - self.resolved)
+        good_accepts = (self.accepted - self.wrongly_accepted) * resolved_weight
+        good_rejects = (self.rejected - self.wrongly_rejected) * unresolved_weight
+        return (
+            _share(good_accepts, good_accepts + self.wrongly_accepted * unresolved_weight),
+            _share(good_rejects, good_rejects + self.wrongly_rejected * resolved_weight),
+        )
+
+
+def apply_bands(bands: Bands, sample: Sample) -> Decisions:
+    accepted = sample.scores >= (np.inf if bands.accept is None else bands.accept)
+    rejected = sample.scores <= (-np.inf if bands.reject is None else bands.reject)
+    return Decisions(
+        cases=len(sample),
+        resolved=int(sample.labels.sum()),
+        accepted=int(accepted.sum()),
+        wrongly_accepted=int((accepted & ~sample.labels).sum()),
+        rejected=int(rejected.sum()),
+        wrongly_rejected=int((rejected & sample.labels).sum()),
+    )
+
+
+def study_bands(sample: Sample, precision: float = STUDY_PRECISION) -> Bands:
+    """The widest bands that reach the precision on this very sample. They promise nothing."""
+    accepts, rejects = (
+        sweep.thresholds[sweep.precision >= precision]
+        for sweep in (accept_sweep(sample), reject_sweep(sample))
+    )
+    return widest_pair(sample, accepts, rejects)
+
+
+def widest_pair(
+    sample: Sample, accepts: Sequence[float] | Floats, rejects: Sequence[float] | Floats
+) -> Bands:
+    """The allowed cut-offs that decide most without overlapping; then those that err least."""
+    tops = np.append(np.sort(accepts), np.inf)
+    bottoms = np.append(-np.inf, np.sort(rejects))
+    bottoms = bottoms[np.searchsorted(bottoms, tops) - 1]  # the widest that fits under each top
+
+    order = np.argsort(sample.scores)
+    resolved_below = np.append(0, sample.labels[order].cumsum())
+    not_accepted = np.searchsorted(sample.scores[order], tops, side="left")
+    rejected = np.searchsorted(sample.scores[order], bottoms, side="right")
+    rightly_accepted = resolved_below[-1] - resolved_below[not_accepted]
+    right = rightly_accepted + rejected - resolved_below[rejected]
+    best = np.lexsort((-right, not_accepted - rejected))[0]
+    return Bands(*(float(cut) if np.isfinite(cut) else None for cut in (tops[best], bottoms[best])))
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+DEFAULT_CONFIDENCE = 0.95
+
+_WIDENING = 1.03  # from one tested band to the next
+_START_SPACING = 2.5
+_LAST_START = 0.4  # of the sample; a wider band is seldom precise
+_USUAL_ATTEMPTS_QUANTILE = 0.9
+_GROWTHS = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
+
+
+@dataclass(frozen=True)
+class _Search:
+    """The search for an accept band. A reject band is an accept band of the mirrored sample."""
+
+    sample: Sample
+    precision: float
+    confidence: float
+    wrong_weight: float  # of an unresolved case, against 1 for a resolved one
+
+    def safe_cutoffs(self, copies: float = 1) -> Floats:
+        """With `copies`, those of a sample that is this many times as large and otherwise alike."""
+        sample = self.sample
+        if not len(sample):
+            return np.empty(0)
+        # An issue tried unusually often counts as a usual one, so that no issue outweighs the rest.
+        attempts = np.bincount(sample.issues)
+        usual = float(np.quantile(attempts, _USUAL_ATTEMPTS_QUANTILE, method="higher"))
+        weights = np.minimum(1, usual / attempts)[sample.issues]
+        # These add up to less than zero in a band exactly when it has the precision.
+        error_cost = self.precision * self.wrong_weight
+        costs = np.where(sample.labels, self.precision - 1, error_cost)
+
+        safe, risk = [], 0.0
+        for cutoff, fresh_risk in self._schedule(weights * copies / usual):
+            risk += fresh_risk
+            if not risk:
+                continue
+            inside = sample.scores >= cutoff
+            amounts = np.bincount(sample.issues, weights=costs * weights * inside).astype(float)
+            if costs[inside].sum() < 0 and p_value(amounts, error_cost * usual, copies) <= risk:
+                safe.append(cutoff)
+            else:
+                risk = 0.0
+        return np.array(safe)
+
+    def _schedule(self, shares_of_an_issue: Floats) -> list[tuple[float, float]]:
+        """The cut-offs to test, each with the risk that starts there."""
+        negated, level = np.unique(-self.sample.scores, return_inverse=True)
+        sizes = np.bincount(level, weights=shares_of_an_issue).cumsum().round(6)
+        risk = 1 - self.confidence
+
+        def fewest(starts: int) -> int:
+            return fewest_issues(self.precision, 1 - risk / starts, self.wrong_weight)
+
+        starts = 1
+        while fewest(starts + 1) * _START_SPACING**starts <= sizes[-1] * _LAST_START:
+            starts += 1
+        start_levels = np.searchsorted(sizes, fewest(starts) * _START_SPACING ** np.arange(starts))
+        steps = np.arange(math.log(sizes[-1] / fewest(starts), _WIDENING))
+        step_levels = np.searchsorted(sizes[:-1], fewest(starts) * _WIDENING**steps)
+        return [
+            (float(-negated[index]), risk / starts * int((start_levels == index).sum()))
+            for index in np.unique([*start_levels, *step_levels, len(sizes) - 1])
+            if index < len(sizes)
+        ]
+
+    def labels_needed(self) -> int | None:
+        for growth in _GROWTHS:
+            if len(self.safe_cutoffs(growth)):
+                return math.ceil(len(self.sample) * growth)
+        return None
+
+
+class BandSearch:
+    """Bands whose precision holds on new issues. The confidence holds for each band on its own.
+
+    Cut-offs are tested in a fixed order, from the narrowest band outward, and testing stops at the
+    first failure, so the search itself costs no confidence. A narrow band often fails only for want
+    of cases, so the allowed risk is shared between a few starting points; a sequence that reaches
+    the next start hands its share on. Scores alone place the cut-offs and the starts, never labels.
+
+    `resolved_weight` is what a resolved case counts for, to move to another resolve rate.
+    `acceptable` marks the rows that an accept band would really accept.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        precision: float,
+        confidence: float = DEFAULT_CONFIDENCE,
+        *,
+        resolved_weight: float = 1,
+        acceptable: Flags | None = None,
+    ) -> None:
+        self._sample = sample
+        candidates = sample if acceptable is None else sample.where(acceptable)
+        self._sides = {
+            "accept": _Search(candidates, precision, confidence, 1 / resolved_weight),
+            "reject": _Search(mirrored(sample), precision, confidence, resolved_weight),
+        }
+
+    def bands(self) -> Bands:
+        accepts, rejects = (side.safe_cutoffs() for side in self._sides.values())
+        return widest_pair(self._sample, accepts, -rejects)
+
+    def labels_needed(self, side: str) -> int | None:
+        """About how many cases like these would give the band; None if no number is in sight."""
+        return self._sides[side].labels_needed()
+
+
+def certified_bands(
+    sample: Sample, precision: float = 0.9, confidence: float = DEFAULT_CONFIDENCE
+) -> Bands:
+    return BandSearch(sample, precision, confidence).bands()
+
+
+def fewest_issues(precision: float, confidence: float, wrong_weight: float = 1) -> int:
+    """How many issues a band must hold to pass even when it makes no error."""
+    odds_of_error = (1 - precision) / (precision * wrong_weight)
+    return math.ceil(-math.log(1 - confidence) / math.log1p(odds_of_error))
+
+
+def p_value(amounts: Floats, worst: float, copies: float = 1) -> float:
+    """Gaffke's finite-sample test that bounded, independent amounts have a mean below zero.
+
+    It is the chance that the amounts, and one more of the worst possible size, add up to over zero
+    when each is given an exponential random weight. It assumes nothing about their distribution.
+    For amounts of two values, such as one attempt an issue, it is the exact binomial test.
+
+    With `copies`, each amount is taken to have been seen that many times.
+    """
+    values, times = np.unique(amounts, return_counts=True)
+    values, counts = np.append(values, worst), np.append(times * copies, 1)
+    values /= np.sqrt(counts @ values**2)
+
+    # Gil-Pelaez inversion of the sum's characteristic function, by the trapezoid rule in log t.
+    # The integrand oscillates faster as the sum's mean moves from zero.
+    step = 0.5 / max(abs(counts @ values), 5)
+    terms = np.outer(np.exp(np.arange(-18, 12, step)), values)
+    phase, log_size = np.arctan(terms) @ counts, -np.log1p(terms**2) @ counts / 2
+    return float(np.clip(0.5 + np.sin(phase) @ np.exp(log_size) * step / np.pi, 0, 1))

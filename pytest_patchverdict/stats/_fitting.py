@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression, minimize
 from scipy.special import expit, logit
 
-from pytest_patchverdict.stats._sample import Floats, Sample
-from pytest_patchverdict.stats._scaling import LOGIT_MARGIN, Isotonic, Platt, Scaling
+from pytest_patchverdict.stats._calibration import LOGIT_MARGIN, Isotonic, Platt, Scaling
+from pytest_patchverdict.stats._metrics import Floats, Sample
 
 # With fewer, isotonic regression follows the noise.
 ISOTONIC_ISSUES = 1000

@@ -14,8 +14,8 @@ from pytest_patchverdict.stats import (
     study_bands,
     weight_for_rate,
 )
-from pytest_patchverdict.stats._bound import p_value
-from pytest_patchverdict.stats._scaling import Isotonic, Platt
+from pytest_patchverdict.stats._bands import p_value
+from pytest_patchverdict.stats._calibration import Isotonic, Platt
 
 
 def calibrated(seed, issues, copies=1):

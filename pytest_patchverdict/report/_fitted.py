@@ -1,20 +1,30 @@
-"""What a new calibration promises, and what it would decide."""
+"""What `calibrate` and `train` print about what they have fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report._document import Block, Paragraph, Table
-from pytest_patchverdict.report._numbers import number, percent
-from pytest_patchverdict.report._score import cutoffs, decision_cells, decision_header, right_of
+from pytest_patchverdict.arms import Example, Folds, Weights, scored
+from pytest_patchverdict.report._bands import cutoffs, decision_cells, decision_header, right_of
+from pytest_patchverdict.report._document import (
+    UNKNOWN,
+    Block,
+    Paragraph,
+    Table,
+    number,
+    percent,
+    with_interval,
+)
 from pytest_patchverdict.results import Fitted
 from pytest_patchverdict.stats import (
     Isotonic,
+    Sample,
     accept_sweep,
     apply_bands,
     ece,
     fewest_issues,
+    mean_auroc_within,
     reject_sweep,
     study_bands,
 )
@@ -72,3 +82,32 @@ def _curve(fitted: Fitted) -> Table:
         cells = (right_of(int(sweep.right[at]), int(sweep.decided[at])) for sweep, at in cuts)
         rows.append([f"{share:.0%}", *cells])
     return Table(["Deciding at least", "Accepting the top", "Rejecting the bottom"], rows)
+
+
+def training_blocks(
+    examples: Sequence[Example], folds: Folds, fitted: Mapping[int, Weights], shipped: Weights
+) -> Iterator[Block]:
+    """`fitted` holds, for each fold, the weights that were fitted without it."""
+    split = "repository" if folds.by_repository else "issue, as the cases name no two repositories"
+    yield Paragraph(
+        f"Out of fold, in {counted(len(folds.numbers), 'fold')} split by {split}. AUROC is the "
+        "mean within each agent, with its 95% interval."
+    )
+    parts = {
+        "evidence": examples,
+        "consensus": [example for example in examples if example.peers],
+        "informed": [example for example in examples if example.answers],
+    }
+    rows = []
+    for arm, cases in parts.items():
+        if cases:
+            new = scored(arm, cases, lambda example: fitted[folds.of(example)])
+            old = scored(arm, cases, lambda example: shipped)
+            before = UNKNOWN if arm == "informed" else _auroc(old, cases)
+            rows.append([arm, f"{len(cases):,}", _auroc(new, cases), number(ece(new)), before])
+    yield Table(["Arm", "Cases", "AUROC", "ECE", "AUROC of the shipped weights"], rows)
+
+
+def _auroc(sample: Sample, examples: Sequence[Example]) -> str:
+    estimate = mean_auroc_within(sample, [example.key.agent or "" for example in examples])
+    return with_interval(*estimate) if estimate else UNKNOWN

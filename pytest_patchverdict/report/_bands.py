@@ -1,10 +1,18 @@
-"""The statistics of several passes, with each dev pass's bands applied to the others."""
+"""What bands decide, and whether they keep their precision on other cases."""
 
 from collections.abc import Iterator, Sequence
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report._document import Block, Heading, Paragraph, Table
-from pytest_patchverdict.report._numbers import UNKNOWN, number, out_of, percent
+from pytest_patchverdict.report._document import (
+    UNKNOWN,
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    number,
+    out_of,
+    percent,
+)
 from pytest_patchverdict.report._passes import Pass, without_repeats
 from pytest_patchverdict.report._summary import summary_blocks
 from pytest_patchverdict.results import BandCheck, Frozen, freeze

@@ -1,11 +1,30 @@
-"""Maps from a raw score to a calibrated probability. This module loads no numerics."""
+"""What a calibration stores: two cut-offs and a map of scores. This module loads no numerics."""
 
 import math
 from bisect import bisect_right
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+
+
+class Bands(Struct, frozen=True):
+    """Accept at or above `accept`, and reject at or below `reject`. None is no such band."""
+
+    accept: float | None = None
+    reject: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.accept is not None and self.reject is not None and self.reject >= self.accept:
+            raise ValueError("the reject band must end below the accept band")
+
+    def decide(self, p: float) -> Literal["accept", "reject", "review"]:
+        if self.accept is not None and p >= self.accept:
+            return "accept"
+        if self.reject is not None and p <= self.reject:
+            return "reject"
+        return "review"
+
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report._document import Block, Bullets, Heading
-from pytest_patchverdict.report._numbers import with_interval
+from pytest_patchverdict.report._document import Block, Bullets, Heading, with_interval
 from pytest_patchverdict.report._passes import Pass, without_repeats
 from pytest_patchverdict.results import ArmSummary, Interval, PassSummary
 

@@ -1,9 +1,11 @@
-"""Fits a calibration to a labelled pass."""
+"""Bands chosen on a labelled pass: saved as a calibration, or tried on other cases."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.engine import (
@@ -11,15 +13,26 @@ from pytest_patchverdict.engine import (
     Calibration,
     Row,
     arm_spec,
+    by_rank,
     conditions_of,
     hard_fact,
 )
 from pytest_patchverdict.facts import INTEGRITY_CODES
-from pytest_patchverdict.results._accuracy import arm_sample, scored_rows
-from pytest_patchverdict.results._frozen import uncalibrated
+from pytest_patchverdict.results._accuracy import arm_sample, issue_of, scored_rows
 from pytest_patchverdict.results._marks import marks
 from pytest_patchverdict.results._types import Result
-from pytest_patchverdict.stats import BandSearch, Sample, fit_scaling, weight_for_rate
+from pytest_patchverdict.stats import (
+    STUDY_PRECISION,
+    Bands,
+    BandSearch,
+    Decisions,
+    Sample,
+    apply_bands,
+    certified_bands,
+    fit_scaling,
+    study_bands,
+    weight_for_rate,
+)
 
 
 class Fitted(NamedTuple):
@@ -82,3 +95,54 @@ def _codes(row: Row) -> set[str]:
 def _is_settled(row: Row) -> bool:
     is_unread = row.unknown_patch or "malformed_patch" in _codes(row)
     return bool(hard_fact(row) or is_unread or row.gate_rejected)
+
+
+class BandCheck(NamedTuple):
+    """Frozen bands on the labelled cases of another pass."""
+
+    decisions: Decisions
+    seen: int  # cases left out, because the bands were chosen on their issues
+    carried: bool  # to another route, model or weights, where the scores mean something else
+
+
+class Frozen(NamedTuple):
+    dev: Result
+    arm: str
+    rule: str
+    bands: Bands
+    on_dev: Decisions
+
+    def tried_on(self, other: Result) -> BandCheck | None:
+        """None if the pass has no new labelled case, or only one of the two is a mock."""
+        if self.arm in MODEL_ARMS and (self.dev.mode == "mock") != (other.mode == "mock"):
+            return None
+        known = set(map(issue_of, scored_rows(self.dev.rows, self.arm)))
+        rows = scored_rows(uncalibrated(other.rows), self.arm)
+        new = [row for row in rows if issue_of(row) not in known]
+        if not new:
+            return None
+        return BandCheck(
+            apply_bands(self.bands, arm_sample(new, self.arm)),
+            seen=len(rows) - len(new),
+            carried=self.dev.tied_settings(self.arm) != other.tied_settings(self.arm),
+        )
+
+
+def freeze(dev: Result) -> Iterator[Frozen]:
+    """The 90% bands of each arm that gives a probability, by the study's rule and by ours."""
+    rows = uncalibrated(dev.rows)
+    for arm in by_rank(dev.arms):
+        if arm_spec(arm).gives_probability and (sample := arm_sample(rows, arm)).has_both_classes:
+            for rule, choose in (("study", study_bands), ("certified", certified_bands)):
+                bands = choose(sample, STUDY_PRECISION)
+                yield Frozen(dev, arm, rule, bands, apply_bands(bands, sample))
+
+
+def uncalibrated(rows: Sequence[Row]) -> list[Row]:
+    """The rows with the scores that their arms gave, whatever --pv-calibration made of them."""
+    return [
+        replace(row, uncalibrated=None, scores=row.scores | {row.deciding_arm: row.uncalibrated})
+        if row.uncalibrated is not None and row.deciding_arm
+        else row
+        for row in rows
+    ]

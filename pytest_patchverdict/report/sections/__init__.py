@@ -1,1 +1,0 @@
-"""The sections of the write-up, each a function from passes to blocks."""
