@@ -63,6 +63,7 @@ def test_every_text_of_a_case_is_scrubbed():
     text = "jo@example.com"
     step = Step(**{name: text for name in Step.__struct_fields__ if name != "exit_code"})
     fields = dict.fromkeys(Attempt.__struct_fields__, text) | {"steps": (step,)}
+    fields["patch_encoding"] = None
     case = Case(AnswerKey(id="a", fail_to_pass=(text,), test_patch=text), Attempt(**fields))
     assert b"example.com" not in encode_case(scrub_case(case))
 

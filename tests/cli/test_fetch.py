@@ -5,7 +5,7 @@ import pytest
 
 from pytest_patchverdict.cases import read_cases
 from pytest_patchverdict.cli._main import main
-from pytest_patchverdict.readers import _datasets_server
+from pytest_patchverdict.readers import _huggingface
 from tests.cli.datasets_server import RUNS, TASKS, DatasetsServer, error
 
 
@@ -18,7 +18,7 @@ def server():
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     asked = []
-    monkeypatch.setattr(_datasets_server, "time", SimpleNamespace(sleep=asked.append))
+    monkeypatch.setattr(_huggingface, "time", SimpleNamespace(sleep=asked.append))
     return asked
 
 
