@@ -65,6 +65,11 @@ def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return read_decoded(path, limit).text
 
 
+def unpack(data: bytes) -> bytes:
+    """Cut at the limit. Raises OSError or EOFError for damaged data."""
+    return _unpacked(io.BytesIO(data)).read(MAX_DOCUMENT_BYTES)
+
+
 @contextmanager
 def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
     """For a file too large to hold. Raises EOFError where a compressed one is cut off."""

@@ -6,7 +6,9 @@ from ._case import (
     Case as Case,
     Step as Step,
     encode_case as encode_case,
+    is_mostly_unread as is_mostly_unread,
     opaque_id as opaque_id,
+    parse_case as parse_case,
 )
 from ._load import (
     MAX_CASE_BYTES as MAX_CASE_BYTES,

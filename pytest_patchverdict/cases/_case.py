@@ -81,6 +81,13 @@ _CASE_FIELDS = frozenset(
 _STEP_FIELDS = frozenset(Step.__struct_fields__)
 
 
+def is_mostly_unread(attempt: Attempt) -> bool:
+    """Whether calls that no reader knows outnumber the reads, edits and commands."""
+    steps = attempt.steps or ()
+    unknown = sum((step.tool or "").startswith(UNKNOWN_TOOL) for step in steps)
+    return unknown > sum(step.tool is None for step in steps)
+
+
 def opaque_id(*parts: str) -> str:
     """An id of fixed length, so that `-k` on one id never finds another."""
     return "pv_" + hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:10]

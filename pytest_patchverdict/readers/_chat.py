@@ -27,6 +27,7 @@ from pytest_patchverdict.readers._tools import steps_of
 _FUNCTION = re.compile(r"<function=(\w+)>")
 _PARAMETER = re.compile(r"<parameter=(\w+)>")
 _TEXT_RESULT = re.compile(r"EXECUTION RESULT of \[\w+\]:\n?")
+_FINAL_ARGUMENTS = ("message", "final_thought", "answer")
 _AFTER_EXAMPLE = "END OF EXAMPLE"
 _SAMPLE_NUMBER = re.compile(r"(?<=\d)_\d{1,3}$")  # SWE-Gym numbers its attempts in the id
 
@@ -41,7 +42,7 @@ def read(row: Record, warn: Warn) -> Run:
     messages += [record(choice, "message") for choice in reply]
     prompt = next((text(m, "content") for m in messages if m.get("role") == "user"), "")
     prompt = prompt.rpartition(_AFTER_EXAMPLE)[2]
-    calls, last_words = _calls(messages)
+    calls, last_words = calls_in(messages)
     is_final = "model_patch" in row or "git_patch" in record(row, "test_result")
     patch = string(row, "model_patch") or string(row, "test_result", "git_patch")
     graded = not dig(row, "test_result", "report", "error_eval")
@@ -72,7 +73,8 @@ def _messages(row: Record) -> list[Record]:
     return next(filter(None, (records(embedded(row.get(name))) for name in fields)), [])
 
 
-def _calls(messages: Sequence[Record]) -> tuple[list[ToolCall], str]:
+def calls_in(messages: Sequence[Record]) -> tuple[list[ToolCall], str]:
+    """With the agent's last words."""
     calls: list[ToolCall] = []
     # Converted logs reuse ids, so an id means the latest call that had it.
     by_id: dict[str, ToolCall] = {}
@@ -85,30 +87,38 @@ def _calls(messages: Sequence[Record]) -> tuple[list[ToolCall], str]:
             for call_id, call in asked:
                 by_id[call_id] = call
                 call.thought = said if call is asked[0][1] else ""
-                if call.tool == "finish":
-                    said = first_string(call.arguments, "message", "final_thought") or said
+                if call.tool in ("finish", "submit"):
+                    said = first_string(call.arguments, *_FINAL_ARGUMENTS) or said
                 calls.append(call)
             last_words = said or last_words
         elif message.get("role") in ("tool", "function") or _TEXT_RESULT.match(content):
             answered = by_id.get(string(message, "tool_call_id")) or (calls[-1] if calls else None)
             if answered and answered.output is None:
-                answered.take_result(_TEXT_RESULT.sub("", content, count=1))
+                error = string(message, "error", "message")
+                answered.take_result(_TEXT_RESULT.sub("", content, count=1) or error)
+                answered.failed = bool(error)
     return calls, last_words
 
 
-def _asked_in(message: Record, content: str) -> list[tuple[str, ToolCall]]:
-    native = [
-        (
-            string(call, "id"),
-            ToolCall(
-                name=string(call, "function", "name"),
-                arguments=record(embedded(dig(call, "function", "arguments"))),
-            ),
-        )
-        for call in records(embedded(message.get("tool_calls")))
-    ]
-    if native or not (function := _FUNCTION.search(content)):
-        return native
+def written_call(content: str) -> ToolCall | None:
+    if not (function := _FUNCTION.search(content)):
+        return None
     _, *parts = _PARAMETER.split(content[function.end() :])
     values = (value.rpartition("</parameter>")[0] for value in parts[1::2])
-    return [("", ToolCall(name=function[1], arguments=dict(zip(parts[::2], values, strict=True))))]
+    return ToolCall(name=function[1], arguments=dict(zip(parts[::2], values, strict=True)))
+
+
+def _asked_in(message: Record, content: str) -> list[tuple[str, ToolCall]]:
+    entries = records(embedded(message.get("tool_calls")))
+    if not entries and (call := written_call(content)):
+        return [("", call)]
+    return [(string(entry, "id"), _native_call(entry)) for entry in entries]
+
+
+def _native_call(entry: Record) -> ToolCall:
+    """OpenAI nests the name and the arguments under `function`; Inspect does not."""
+    name = string(entry, "function", "name") or string(entry, "function")
+    arguments = record(embedded(dig(record(entry, "function") or entry, "arguments")))
+    if name == "bash_session":
+        return ToolCall(name="bash", arguments={"command": string(arguments, "input")})
+    return ToolCall(name=name, arguments=arguments)

@@ -2,19 +2,28 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import read_text
 from pytest_patchverdict.readers._calls import SHELLS, ToolCall
 from pytest_patchverdict.readers._json import Record, dig, record, records, string, text
 from pytest_patchverdict.readers._records import Warn, read_records
-from pytest_patchverdict.readers._run import Run, agent_name, issue_of
-from pytest_patchverdict.readers._tools import steps_of, warn_of_rolled_back
+from pytest_patchverdict.readers._run import Run, agent_name
+from pytest_patchverdict.readers._session import Session
+from pytest_patchverdict.readers._tools import warn_of_rolled_back
 
+_INTERRUPTED = "[Request interrupted"
 _NOT_A_TASK = re.compile(
     r"<(?:command-|local-command|system-reminder|task-notification|bash-|ide_)"
     r"|\[Request interrupted|Caveat: |Warmup$"
 )
+_PREVIEW = "<persisted-output>"
+_SAVED_AS = re.compile(r"Full output saved to: [^\n]*[/\\]([\w-]+\.txt)")
+_LINE_NUMBER = re.compile(r"^ *\d+[→\t]", re.MULTILINE)
+_TASK_OUTPUT = re.compile(r"[/\\](\w+)\.output\b")
+_ONLY_SHOWS = re.compile(r"(?:sleep \d+ *(?:&&|;) *)?(?:cat|tail|head) [^;&\n]*")
 
 
 def recognises(line: Record) -> bool:
@@ -22,51 +31,129 @@ def recognises(line: Record) -> bool:
     return streamed or ("sessionId" in line and "type" in line)
 
 
-def is_subagent(line: Record) -> bool:
-    return line.get("isSidechain") is True
-
-
 def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
-    own = [line for line in lines if not is_subagent(line)]
+    own = [line for line in lines if line.get("isSidechain") is not True]
     live, dead = _split_by_rewinds(own or lines)
-    delegated = [line for line in lines if own and is_subagent(line)]
-    delegated += _subagent_lines(path, _first(lines, "sessionId"), warn) if own else []
-    results = _results([*lines, *delegated])
-    warn_of_rolled_back(_calls(dead, results), warn)
-    in_order = sorted(live + delegated, key=_timestamp) if delegated else live
-    calls = _calls(in_order, results)
-    main = [line for line in live if not line.get("parent_tool_use_id")]
-    replies = [line for line in main if line.get("type") == "assistant"]
+    replies = [line for line in live if line.get("type") == "assistant" and _is_main(line)]
     if not replies:
         return
-    ending = next((line for line in reversed(main) if line.get("type") == "result"), {})
-    said = filter(None, (text(line, "message", "content") for line in reversed(replies)))
-    yield Run(
-        attempt=Attempt(
-            issue=issue_of(list(_prompts(main)), calls),
-            patch=None,
-            steps=steps_of(calls, _first(lines, "cwd"), warn),
-            final_message=string(ending, "result") or next(said, None),
-            exit_status=string(ending, "subtype") or None,
-        ),
-        agent=agent_name("claude-code", _first(replies, "message", "model")),
+    delegated = list(_delegated(lines, live, path, warn)) if own else []
+    results = _Results([*lines, *delegated], path.parent / path.stem / "tool-results")
+    warn_of_rolled_back((results.call(block) for line in dead for block in _uses(line)), warn)
+    session = Session(warn)
+    prompts = _prompts([line for line in live if line.get("type") == "user" and _is_main(line)])
+    aside = set(map(id, delegated))
+    for line in sorted(live + delegated, key=_timestamp) if delegated else live:
+        is_main = _is_main(line) and id(line) not in aside
+        session.ask(prompts.get(id(line), ""), _timestamp(line))
+        _take(session, line, results, is_main)
+    yield session.run(
+        agent_name("claude-code", _first(replies, "message", "model")), _first(lines, "cwd")
     )
 
 
-def settle_exit_code(call: ToolCall) -> None:
+def take_result(call: ToolCall, shown: str) -> None:
     """Claude Code names a code only on failure. No error means 0, unless it says otherwise."""
-    doubts = ("interrupted", "returnCodeInterpretation", "backgroundTaskId")
+    whole = "\n".join(filter(None, (string(call.details, name) for name in ("stdout", "stderr"))))
+    call.take_result(whole if whole and shown.startswith(_PREVIEW) else shown)
+    call.process = string(call.details, "backgroundTaskId") or call.process
+    doubts = ("interrupted", "returnCodeInterpretation")
     unsure = call.failed or call.process or any(map(call.details.get, doubts))
     if call.tool in SHELLS and call.exit_code is None and not unsure:
         call.exit_code = None if call.arguments.get("run_in_background") else 0
 
 
+def _take(session: Session, line: Record, results: "_Results", is_main: bool) -> None:
+    kind = line.get("type")
+    if kind == "assistant":
+        for block in records(line, "message", "content"):
+            if block.get("type") != "tool_use":
+                session.think(string(block, "text") or string(block, "thinking"))
+            elif results.is_new(block):
+                session.do(results.call(block))
+        if is_main:
+            session.conclude(text(line, "message", "content"))
+    elif kind == "tool_call" and line.get("subtype") == "started":
+        # Another agent's stream, in the same envelope. Its calls must not pass for none.
+        session.do(ToolCall(name=" ".join(record(line, "tool_call"))))
+    elif kind == "result" and is_main:
+        session.end(string(line, "subtype"), string(line, "result"))
+    elif kind == "user" and is_main and text(line, "message", "content").startswith(_INTERRUPTED):
+        session.interrupted = True
+
+
+class _Results:
+    """Results can come in any order, and those of a background command much later."""
+
+    def __init__(self, lines: Iterable[Record], saved: Path) -> None:
+        self._saved = saved  # the folder of outputs that were too large for the session's file
+        self._by_id: dict[str, tuple[Record, object]] = {}
+        self._exit_codes: dict[str, int] = {}  # by background task
+        self._processes: set[str] = set()
+        self._seen: set[str] = set()
+        for line in lines:
+            for block in records(line, "message", "content"):
+                if block.get("type") == "tool_result":
+                    details = line.get("toolUseResult") or line.get("tool_use_result")
+                    self._by_id.setdefault(string(block, "tool_use_id"), (block, details))
+            if line.get("type") != "assistant":
+                self._take_notice(line)
+
+    def is_new(self, use: Record) -> bool:
+        name = string(use, "id")
+        is_new = not name or name not in self._seen
+        self._seen.add(name)
+        return is_new
+
+    def call(self, use: Record) -> ToolCall:
+        call = ToolCall(name=string(use, "name"), arguments=record(use, "input"))
+        if found := self._by_id.get(string(use, "id")):
+            result, details = found
+            call.details, call.failed = record(details), result.get("is_error") is True
+            take_result(call, self._whole(call, text(result, "content"), details))
+        if call.process:
+            self._processes.add(call.process)
+            call.exit_code = self._exit_codes.get(call.process)
+        return self._as_poll(call) or call
+
+    def _whole(self, call: ToolCall, shown: str, details: object) -> str:
+        if not shown.startswith(_PREVIEW) or call.tool not in SHELLS:
+            return shown
+        if name := _SAVED_AS.search(shown[:1000]):
+            with suppress(InputError):
+                return read_text(self._saved / name[1])
+        return details.removeprefix("Error: ") if isinstance(details, str) else shown
+
+    def _as_poll(self, call: ToolCall) -> ToolCall | None:
+        """Reading a background command's output file is fetching its result."""
+        shows = call.tool in SHELLS and _ONLY_SHOWS.fullmatch(call.command)
+        task = _TASK_OUTPUT.search(call.command if shows else call.path * (call.tool == "read"))
+        if not task or task[1] not in self._processes or call.failed:
+            return None
+        output = (call.output or "") if shows else _LINE_NUMBER.sub("", call.output or "")
+        return ToolCall(name="taskoutput", arguments={"task_id": task[1]}, output=output)
+
+    def _take_notice(self, line: Record) -> None:
+        said = text(line, "message", "content") or string(line, "content")
+        said = said or string(line, "attachment", "prompt")
+        notices = [
+            (_inside(notice, "task-id"), _inside(notice, "summary"))
+            for notice in said.split("<task-notification>")[1:]
+        ]
+        if line.get("subtype") == "task_notification":
+            notices.append((string(line, "task_id"), string(line, "summary")))
+        for task, summary in notices:
+            if codes := re.findall(r"exit code (\d{1,9})", summary):
+                self._exit_codes[task] = int(codes[-1])
+
+
 def _split_by_rewinds(lines: Sequence[Record]) -> tuple[list[Record], list[Record]]:
-    """The lines that lead to the last one, and those of branches that were abandoned."""
+    """The lines on the way to the last reply or after it, and those of abandoned branches."""
     linked = [line for line in lines if "parentUuid" in line and string(line, "uuid")]
     position = {string(line, "uuid"): index for index, line in enumerate(linked)}
     turns = [index for index, line in enumerate(linked) if line.get("type") == "assistant"]
-    index, kept = max(turns, default=-1), set()
+    index = max(turns, default=-1)
+    kept = {string(line, "uuid") for line in linked[index + 1 :]}
     while index >= 0:
         line = linked[index]
         kept |= {string(line, "uuid"), string(line, "message", "id")}
@@ -81,7 +168,12 @@ def _split_by_rewinds(lines: Sequence[Record]) -> tuple[list[Record], list[Recor
     return live, dead
 
 
-def _subagent_lines(path: Path, session: str, warn: Warn) -> Iterator[Record]:
+def _delegated(
+    lines: Sequence[Record], live: Sequence[Record], path: Path, warn: Warn
+) -> Iterator[Record]:
+    """What subagents did: marked in this file, in files of their own, or in progress reports."""
+    yield from (line for line in lines if line.get("isSidechain") is True)
+    session = _first(lines, "sessionId")
     files = [
         *(path.parent / path.stem).glob("subagents/*.jsonl"),
         *path.parent.glob("agent-*.jsonl"),
@@ -91,47 +183,48 @@ def _subagent_lines(path: Path, session: str, warn: Warn) -> Iterator[Record]:
             if line.get("sessionId", session) != session:
                 break
             yield line
-
-
-def _results(lines: Iterable[Record]) -> dict[str, tuple[Record, Record]]:
-    """By the call's id: the block, and the structured result beside it."""
-    return {
-        string(block, "tool_use_id"): (
-            block,
-            record(line, "toolUseResult") or record(line, "tool_use_result"),
-        )
-        for line in lines
-        for block in records(line, "message", "content")
-        if block.get("type") == "tool_result"
-    }
-
-
-def _calls(lines: Iterable[Record], results: dict[str, tuple[Record, Record]]) -> list[ToolCall]:
-    calls: dict[str, ToolCall] = {}
-    thoughts: list[str] = []
+    uses = {string(use, "id") for line in live for use in _uses(line)}
     for line in lines:
-        for block in records(line, "message", "content") if line.get("type") == "assistant" else ():
-            if block.get("type") != "tool_use":
-                thoughts.append(string(block, "text") or string(block, "thinking"))
-                continue
-            call = ToolCall(name=string(block, "name"), arguments=record(block, "input"))
-            call.thought, thoughts = "\n\n".join(filter(None, thoughts)), []
-            if found := results.get(string(block, "id")):
-                result, call.details = found
-                call.failed = result.get("is_error") is True
-                call.take_result(text(result, "content"))
-                settle_exit_code(call)
-            calls.setdefault(string(block, "id") or str(len(calls)), call)
-    return list(calls.values())
+        if line.get("type") == "progress" and string(line, "parentToolUseID") in uses:
+            yield from records([dig(line, "data", "message")])
 
 
-def _prompts(lines: Iterable[Record]) -> Iterator[str]:
-    for line in lines:
-        if line.get("type") == "user" and not (line.get("isMeta") or line.get("isCompactSummary")):
-            content = dig(line, "message", "content")
-            parts = [text([part]) for part in (content if isinstance(content, list) else [content])]
-            if said := "\n".join(part for part in parts if not _NOT_A_TASK.match(part)).strip():
-                yield said
+def _prompts(lines: Sequence[Record]) -> dict[int, str]:
+    """What the user asked for in each of their lines, by the line's identity."""
+    prompts = {}
+    for line, following in zip(lines, [*lines[1:], {}], strict=False):
+        if line.get("isMeta") or line.get("isCompactSummary"):
+            continue
+        content = dig(line, "message", "content")
+        parts = [text([part]) for part in (content if isinstance(content, list) else [content])]
+        asked = [
+            _slash_command(part, following) if part.startswith("<command-") else part
+            for part in parts
+            if part.startswith("<command-") or not _NOT_A_TASK.match(part)
+        ]
+        prompts[id(line)] = "\n".join(asked)
+    return prompts
+
+
+def _slash_command(said: str, following: Record) -> str:
+    """Its arguments, or else the prompt that it stands for. One such as /model is no task."""
+    expansion = text(following, "message", "content")
+    is_expanded = following.get("isMeta") and not _NOT_A_TASK.match(expansion)
+    if not is_expanded and (said.startswith("<command-name>") or "<local-command" in expansion):
+        return ""
+    return _inside(said, "command-args").strip() or (expansion if is_expanded else "")
+
+
+def _inside(said: str, tag: str) -> str:
+    return said.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0]
+
+
+def _uses(line: Record) -> list[Record]:
+    return [x for x in records(line, "message", "content") if x.get("type") == "tool_use"]
+
+
+def _is_main(line: Record) -> bool:
+    return not line.get("parent_tool_use_id")
 
 
 def _first(lines: Iterable[Record], *names: str) -> str:

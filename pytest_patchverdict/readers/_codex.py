@@ -1,129 +1,196 @@
-"""Codex CLI's rollout files."""
+"""Codex CLI: its rollout files, and the events that `codex exec --json` prints."""
 
+import re
+import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
-from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.readers._calls import ToolCall
+from pytest_patchverdict.readers._calls import SCRIPT, ToolCall
 from pytest_patchverdict.readers._json import (
     Record,
     embedded,
     first_string,
     integer,
+    items,
     record,
+    records,
     string,
     text,
 )
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name, issue_of
-from pytest_patchverdict.readers._tools import steps_of, warn_of_rolled_back
+from pytest_patchverdict.readers._run import Run, agent_name
+from pytest_patchverdict.readers._session import Session, likely_folder
 
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
-_INJECTED = ("<environment_context", "<user_instructions", "# AGENTS.md", "<turn_aborted", "<skill")
-
-
-@dataclass
-class _Turn:
-    prompt: str = ""
-    calls: list[ToolCall] = field(default_factory=list)
-    last_words: str = ""
-    ending: str | None = None
+_HOSTED_CALLS = ("web_search_call", "tool_search_call", "image_generation_call")
+_INJECTED = re.compile(
+    r"\s*(?:# AGENTS\.md|<(?:environment_context|user_instructions|INSTRUCTIONS|turn_aborted|skill"
+    r"|subagent_notification|recommended_plugins|user_shell_command|goal_context|codex_internal))"
+)
+_QUIET_ITEMS = ("reasoning", "todo_list", "plan", "web_search", "error")
 
 
 def recognises(line: Record) -> bool:
-    return line.get("type") in _LINE_TYPES and "payload" in line
+    kind = string(line, "type")
+    is_event = kind == "thread.started" or (kind.startswith("item.") and "item" in line)
+    return is_event or (kind in _LINE_TYPES and "payload" in line)
 
 
 def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
+    session = Session(warn)
+    if not any("payload" in line for line in lines):
+        _take_events(session, lines)
+        yield session.run("codex", likely_folder(session.calls))
+        return
     payloads = [record(line, "payload") for line in lines]
-    rollout = _Rollout(warn)
-    for payload in payloads:
-        rollout.take(payload)
-    for payload in payloads:  # a result can come before its call, or in a later turn
-        if call := rollout.by_id.get(string(payload, "call_id")):
-            _take_result(call, payload)
-    turns = rollout.turns
-    calls = [call for turn in turns for call in turn.calls]
+    rollout = _Rollout(session)
+    for line, payload in zip(lines, payloads, strict=True):
+        rollout.take(payload, string(line, "timestamp"))
+    rollout.finish(payloads)
 
     def first(*names: str) -> str:
         return next(filter(None, (string(payload, *names) for payload in payloads)), "")
 
-    yield Run(
-        attempt=Attempt(
-            issue=issue_of([turn.prompt for turn in turns if turn.prompt], calls),
-            patch=None,
-            steps=steps_of(calls, first("cwd"), warn),
-            final_message=turns[-1].last_words or None,
-            exit_status=turns[-1].ending,
-        ),
-        agent=agent_name("codex", first("model")),
-        base_commit=first("git", "commit_hash"),
+    yield session.run(
+        agent_name("codex", first("model")), first("cwd"), first("git", "commit_hash")
     )
 
 
 class _Rollout:
-    def __init__(self, warn: Warn) -> None:
-        self.turns = [_Turn()]
-        self.by_id: dict[str, ToolCall] = {}
-        self._warn = warn
-        self._thought = ""
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._by_id: dict[str, ToolCall] = {}
+        self._reports: list[tuple[ToolCall, ToolCall]] = []
+        self._script: ToolCall | None = None  # the latest of this turn
 
-    def take(self, payload: Record) -> None:
-        kind, turn = payload.get("type"), self.turns[-1]
-        if prompt := _prompt(payload):
-            # One prompt is recorded both as an item and as an event.
-            if prompt != turn.prompt or turn.calls or turn.last_words:
-                self.turns.append(_Turn(prompt))
-        elif kind in _CALLS:
-            call = self.by_id[string(payload, "call_id")] = _call(payload)
-            call.thought, self._thought = self._thought, ""
-            turn.calls.append(call)
-        elif kind == "agent_message" or payload.get("role") == "assistant":
-            turn.last_words = self._thought = string(payload, "message") or text(payload, "content")
-        elif kind in ("task_complete", "turn_aborted"):
-            turn.last_words = string(payload, "last_agent_message") or turn.last_words
-            turn.ending = "completed" if kind == "task_complete" else "aborted"
+    def take(self, payload: Record, time: str) -> None:
+        session, kind, item = self._session, string(payload, "type"), record(payload, "item")
+        if kind == "user_message" or "user" in (payload.get("role"), _role(item)):
+            session.ask(_prompt(item or payload), time)
+        elif kind == "agent_message" or "assistant" in (payload.get("role"), _role(item)):
+            session.say(string(payload, "message") or text(item or payload, "content"))
+        elif kind.endswith("_call") and kind not in _HOSTED_CALLS:
+            call = self._by_id[string(payload, "call_id")] = _call(payload)
+            self._script = call if call.tool == SCRIPT else self._script
+            session.do(call)
+        elif kind in ("item_completed", "patch_apply_end"):
+            self._take_report(item or payload)
+        elif kind in ("task_complete", "turn_complete", "turn_aborted"):
+            session.interrupted, self._script = kind == "turn_aborted", None
+            ending = "aborted" if session.interrupted else "completed"
+            session.end(ending, string(payload, "last_agent_message"))
         elif kind == "thread_rolled_back":
-            kept = max(1, len(self.turns) - (integer(payload, "num_turns") or 1))
-            warn_of_rolled_back((c for each in self.turns[kept:] for c in each.calls), self._warn)
-            del self.turns[kept:]
+            session.roll_back(integer(payload, "num_turns") or 1)
+
+    def finish(self, payloads: Sequence[Record]) -> None:
+        for payload in payloads:  # a result can come before its call, or in a later turn
+            call = self._by_id.get(string(payload, "call_id"))
+            if call and string(payload, "type").endswith("_output"):
+                _take_result(call, payload)
+        for call, report in self._reports:
+            call.take_report(report)
+
+    def _take_report(self, item: Record) -> None:
+        """Codex's own account of a command or an edit, whether a call or a script asked for it."""
+        if (report := _reported(item)) is None:
+            return
+        call = self._by_id.get(first_string(item, "call_id", "id"))
+        if call and call.tool != SCRIPT:
+            self._reports.append((call, report))
+        elif script := call or self._script:
+            script.reports.append(report)
+        else:
+            self._session.do(report)
 
 
-def _prompt(payload: Record) -> str:
-    said = ""
-    if payload.get("type") == "user_message":
-        said = string(payload, "message")
-    elif payload.get("role") == "user":
-        said = text(payload, "content")
-    elif string(payload, "item", "type") == "UserMessage":
-        said = text(payload, "item", "content")
-    return "" if said.lstrip().startswith(_INJECTED) else said.strip()
+def _take_events(session: Session, lines: Sequence[Record]) -> None:
+    """An item is printed as it starts and as it ends. The prompt is not printed."""
+    running: dict[str, ToolCall] = {}
+    for line in lines:
+        kind, item = string(line, "type"), record(line, "item")
+        what = first_string(item, "type", "item_type")
+        if kind in ("turn.completed", "turn.failed"):
+            failure = string(line, "error", "message")[:300] or "failed"
+            session.end("completed" if kind == "turn.completed" else failure)
+        elif what in ("agent_message", "assistant_message"):
+            session.say(string(item, "text"))
+        elif what == "reasoning":
+            session.think(string(item, "text"))
+        elif what and what not in _QUIET_ITEMS:
+            report = _reported(item) or ToolCall(name=string(item, "tool") or what)
+            if call := running.pop(string(item, "id"), None):
+                call.take_report(report)
+            else:
+                session.do(call := report)
+            if kind != "item.completed":
+                running[string(item, "id")] = call
+
+
+def _role(item: Record) -> str | None:
+    return {"UserMessage": "user", "AgentMessage": "assistant"}.get(string(item, "type"))
+
+
+def _prompt(message: Record) -> str:
+    parts = [text([part]) for part in items(message, "content")] or [
+        first_string(message, "message", "content")
+    ]
+    return "\n".join(part for part in parts if part and not _INJECTED.match(part))
 
 
 def _call(payload: Record) -> ToolCall:
     arguments = record(embedded(payload.get("arguments"))) or record(payload, "action")
-    call = ToolCall(
-        name=string(payload, "name") or "local_shell",
-        arguments=arguments or {"input": first_string(payload, "input", "arguments")},
-    )
     match arguments.get("command"):
         case ["apply_patch", str(patch)]:
             return ToolCall(name="apply_patch", arguments={"input": patch})
-    return call
+    return ToolCall(
+        name=string(payload, "name") or string(payload, "type").removesuffix("_call"),
+        arguments=arguments or {"input": first_string(payload, "input", "arguments")},
+    )
+
+
+def _reported(item: Record) -> ToolCall | None:
+    kind = first_string(item, "type", "item_type").lower().replace("_", "")
+    status = item.get("status")
+    if kind in ("filechange", "patchapplyend"):
+        named = {string(x, "path"): {"type": x.get("kind")} for x in records(item, "changes")}
+        return ToolCall(
+            name="apply_patch",
+            details={"changes": record(item, "changes") or named},
+            failed=item.get("success") is False or status in ("failed", "declined"),
+        )
+    if kind != "commandexecution" or item.get("interaction_input") is not None:
+        return None
+    folder = unquote(re.sub(r"^file://(?:/(?=[A-Za-z]:))?", "", string(item, "cwd")))
+    printed = string(item, "aggregated_output") or string(item, "stdout") + string(item, "stderr")
+    return ToolCall(
+        name="exec_command",
+        arguments={"command": _unwrapped(item.get("command")), "workdir": folder},
+        output=None if status == "in_progress" else printed,
+        exit_code=integer(item, "exit_code"),
+        refused=status == "declined",
+    )
+
+
+def _unwrapped(command: object) -> object:
+    """The words of `bash -lc '...'`, so that the script inside is taken for the command."""
+    if isinstance(command, str) and re.match(r"\S*sh -l?c ", command):
+        try:
+            return shlex.split(command)
+        except ValueError:
+            return command
+    return command
 
 
 def _take_result(call: ToolCall, payload: Record) -> None:
-    kind = string(payload, "type")
-    if kind == "patch_apply_end":
-        call.details, call.failed = payload, payload.get("success") is False
-    elif kind.endswith("_output"):
-        output = text(payload, "output")
-        wrapped = record(embedded(output)) if output.startswith("{") else {}
-        if "metadata" in wrapped:  # older versions
-            call.output = string(wrapped, "output")
-            call.exit_code = integer(wrapped, "metadata", "exit_code")
-            call.failed = call.tool == "apply_patch" and bool(call.exit_code)
-        else:
-            call.take_result(output)
+    output = text(payload, "output")
+    wrapped = record(embedded(output)) if output.startswith("{") else {}
+    if "metadata" in wrapped:  # older versions
+        call.output = string(wrapped, "output")
+        call.exit_code = integer(wrapped, "metadata", "exit_code")
+        call.failed = call.tool == "apply_patch" and bool(call.exit_code)
+    elif call.tool == SCRIPT and call.output is not None:  # a script may send notices
+        call.output += f"\n{output}"
+    else:
+        call.take_result(output)
+        call.printed = [text([part]) for part in items(payload, "output")[1:]]

@@ -1,7 +1,7 @@
 """Finds the files that hold runs, and each file's format by its content."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
@@ -13,11 +13,16 @@ from pytest_patchverdict.readers import (
     _chat,
     _claude_code,
     _codex,
+    _cursor,
+    _gemini,
     _harbor,
+    _inspect,
     _mini,
     _nebius,
+    _opencode,
     _openhands,
     _predictions,
+    _r2e_gym,
     _swe_agent,
 )
 from pytest_patchverdict.readers._join import Known, fingerprint, is_task, make_case
@@ -27,10 +32,21 @@ from pytest_patchverdict.readers._records import Warn, read_records
 from pytest_patchverdict.readers._run import Run
 
 # One record is one run. The loosest tests come last.
-_ROW_FORMATS = (_atif1, _mini, _nebius, _openhands, _swe_agent, _chat, _predictions)
+_ROW_FORMATS = (
+    _atif1,
+    _r2e_gym,
+    _inspect,
+    _mini,
+    _nebius,
+    _openhands,
+    _swe_agent,
+    _chat,
+    _predictions,
+)
 # A whole file of lines is one run, or a few.
-_LOG_FORMATS = (_claude_code, _codex, _atif2)
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst")
+_LOG_FORMATS = (_gemini, _claude_code, _codex, _atif2, _cursor, _opencode)
+_INSPECT_LOG = ".eval"
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst", _INSPECT_LOG)
 _OPENING_RECORDS = 10
 _CONVERSATION = "base_state.json"  # of the OpenHands SDK, beside its folder of events
 
@@ -64,9 +80,7 @@ def find_sources(path: Path) -> list[Path]:
 def read_runs(path: Path, warn: Warn, known: Known) -> Iterator[Case]:
     """The runs in one file. Raises InputError if it holds none that we can read."""
 
-    def warn_here(message: str) -> None:
-        warn(message if message.startswith(str(path)) else f"{path}: {message}")
-
+    warn_here = _naming(path, warn)
     trial = path.absolute().parent.parent
     in_trial = path.absolute().parent.name == "agent" and _harbor.is_trial(trial)
     try:
@@ -76,6 +90,21 @@ def read_runs(path: Path, warn: Warn, known: Known) -> Iterator[Case]:
             yield make_case(run, fingerprint(rows), named_by, known)
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
+
+
+def read_run(path: Path, warn: Warn) -> Run:
+    """The last run in one file, such as an agent's transcript, without making a case of it."""
+    try:
+        runs = [run for run, _ in _runs(path, _naming(path, warn))]
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    if not runs:
+        raise InputError(f"{path}: holds no run")
+    return runs[-1]
+
+
+def _naming(path: Path, warn: Warn) -> Warn:
+    return lambda message: warn(message if message.startswith(str(path)) else f"{path}: {message}")
 
 
 def _is_subagent_log(file: Path) -> bool:
@@ -90,8 +119,11 @@ def _runs(path: Path, warn: Warn) -> Found:
         files = sorted(path.parent.glob("events/event-*.json"))
         yield from _events(chain.from_iterable(_readable(file, warn) for file in files), warn)
         return
+    if path.suffix.lower() == _INSPECT_LOG:
+        yield from _rows(path, _inspect.samples_in_archive(path, warn), warn)
+        return
     placed = read_records(path, warn)
-    opening = list(islice(placed, _OPENING_RECORDS))
+    opening = _opening(placed)
     first_rows = [row for _, row in opening]
     for log_format in _LOG_FORMATS:
         if any(map(log_format.recognises, first_rows)):
@@ -105,6 +137,17 @@ def _runs(path: Path, warn: Warn) -> Found:
         yield _chat.read(row, warn), [row]
     else:
         yield from _rows(path, chain(opening, placed), warn)
+
+
+def _opening(placed: Iterator[tuple[str, Record]]) -> list[tuple[str, Record]]:
+    """Enough records to tell the format. A log may open with any number of notes to itself."""
+    opening = []
+    for place, row in placed:
+        opening.append((place, row))
+        is_note = "type" in row and not any(each.recognises(row) for each in _LOG_FORMATS)
+        if len(opening) >= _OPENING_RECORDS and not is_note:
+            break
+    return opening
 
 
 def _readable(file: Path, warn: Warn) -> list[tuple[str, Record]]:
@@ -126,7 +169,8 @@ def _rows(path: Path, placed: Iterable[tuple[str, Record]], warn: Warn) -> Found
         wrapped = [
             row for entry in records(document, "rows") for row in records([entry.get("row")])
         ]
-        for row in wrapped or _predictions.unkeyed(document) or [document]:
+        inner = wrapped or _inspect.samples_in(document) or _predictions.unkeyed(document)
+        for row in inner or [document]:
             reader = next((reader for reader in _ROW_FORMATS if reader.recognises(row)), None)
             if reader is None:
                 unread.append((place, _what_it_is(row)))

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from pytest_patchverdict.readers._calls import ToolCall
-from pytest_patchverdict.readers._json import Record, first_string, integer, record, string
+from pytest_patchverdict.readers._json import Record, dig, first_string, integer, record, string
 from pytest_patchverdict.readers._steps import StepLog, split_lines
 
 _REFUSALS = (
@@ -57,15 +57,16 @@ def log_editor(log: StepLog, arguments: Record, output: str | None, failed: bool
 
 
 def log_apply_patch(log: StepLog, call: ToolCall) -> None:
-    changes = record(call.details, "changes") or _changes_in(
-        first_string(call.arguments, "input", "patch", "patchText")
-    )
+    changes = record(call.details, "changes") or _changes_in(call.patch)
     if call.failed or not changes or _FAILURE.match(call.output or ""):
         log.tool(f"edit {' '.join(changes)}", call.output, failed=True)
         return
     for path, change in changes.items():
         if string(change, "type") == "add":
-            log.edit(path, content=string(change, "content"))
+            log.edit(
+                path,
+                content=string(change, "content") if dig(change, "content") is not None else None,
+            )
         elif string(change, "type") == "delete":
             log.command(shlex.join(["rm", log.relative(path)]), "", 0)
         else:

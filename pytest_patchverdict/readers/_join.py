@@ -19,7 +19,9 @@ _ISSUE_FIELDS = ("problem_statement", "issue")
 _INSTANCE = re.compile(
     r"(?:instance_)?([\w.-]{1,100}?)__([\w.-]{1,100}?)-(?:\d+|[0-9a-f]{12,}(?:-v\w*)?)"
 )
-_SUFFIXES = re.compile(r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|log|txt|pred)){1,4}$")
+_SUFFIXES = re.compile(
+    r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|zst|log|txt|pred)){1,4}$"
+)
 _GRADING_FIELDS = frozenset({"target", "eval_logs", "resolved", "report"})
 
 

@@ -30,7 +30,6 @@ _SUMMARY_LISTS = {
     "resolved": True,
     "resolved_ids": True,
     "infra_failure_ids": None,
-    "ambiguous_failure_ids": None,
 }
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import ToolCall
@@ -27,6 +29,15 @@ _TASK_FILE = re.compile(r"\b(?:task|problem|issue)\.(?:md|txt)$", re.IGNORECASE)
 _OPENING_CALLS = 5
 
 
+class Turn(NamedTuple):
+    """One request of the user's in a conversation."""
+
+    prompt: str
+    first_step: int  # an index into the attempt's steps
+    started: str = ""  # an ISO time, where the format has one
+    last_words: str = ""
+
+
 class Run(Struct, frozen=True, kw_only=True):
     attempt: Attempt
     agent: str
@@ -34,6 +45,21 @@ class Run(Struct, frozen=True, kw_only=True):
     repo: str = ""
     base_commit: str = ""
     resolved: bool | None = None
+    cwd: str = ""
+    turns: tuple[Turn, ...] = ()
+    interrupted: bool = False  # the user or a fault stopped the last turn
+
+    def last_task(self) -> Attempt:
+        """The last request, with only what was done since."""
+        if not self.turns:
+            return self.attempt
+        turn = self.turns[-1]
+        return replace(
+            self.attempt,
+            issue=issue_in(turn.prompt),
+            steps=(self.attempt.steps or ())[turn.first_step :],
+            final_message=turn.last_words or None,
+        )
 
 
 def agent_name(scaffold: str, model: str) -> str:

@@ -24,8 +24,8 @@ class StepLog:
 
     def relative(self, path: str) -> str:
         """From the repository's root, if the path is known to lie inside it."""
-        path = _normalised(path)
-        return path.removeprefix(f"{_normalised(self.root)}/") if self.root else path
+        path = normalised(path)
+        return path.removeprefix(f"{normalised(self.root)}/") if self.root else path
 
     def written(self, path: str) -> str | None:
         """The present text of a file that the agent wrote with an editor tool."""
@@ -90,7 +90,7 @@ class StepLog:
         return "\n\n".join(thoughts) or None
 
 
-def _normalised(path: str) -> str:
+def normalised(path: str) -> str:
     if path[1:3] == ":\\":
         path = path.replace("\\", "/")
     path = posixpath.normpath(path)

@@ -3,63 +3,100 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
-from pytest_patchverdict.readers._calls import POLLS, SHELLS, ToolCall, join_late_results
+from pytest_patchverdict.cases import UNKNOWN_TOOL, Attempt, Step, is_mostly_unread
+from pytest_patchverdict.readers._calls import POLLS, SCRIPT, SHELLS, ToolCall, join_late_results
+from pytest_patchverdict.readers._codex_scripts import Scripts
 from pytest_patchverdict.readers._editors import log_apply_patch, log_editor
 from pytest_patchverdict.readers._json import first_string, integer, items, records, string
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._steps import StepLog
+from pytest_patchverdict.readers._steps import StepLog, normalised
 
-_EDITORS = frozenset({"str_replace_editor", "file_editor", "str_replace_based_edit_tool"})
+_EDITORS = frozenset(
+    {"str_replace_editor", "file_editor", "str_replace_based_edit_tool", "text_editor"}
+)
 _WRITERS = frozenset(
     {"edit", "edit_file", "multiedit", "notebookedit", "replace", "write", "write_file"}
+    | {"strreplace", "search_replace"}
 )
-_VIEWERS = frozenset({"read", "read_file", "notebookread", "view"})
+_PATCHERS = frozenset({"apply_patch", "applypatch", "patch"})
+_VIEWERS = frozenset({"read", "read_file", "readfile", "notebookread", "view"})
+_CELLS = frozenset({"execute_ipython_cell", "run_ipython", "python"})
 _HARMLESS = POLLS | frozenset(
-    """agent askuserquestion browse browse_interactive browser close_agent condensation
-    enterplanmode exitplanmode file_list file_search finish glob grep killbash killshell list
-    list_dir ls mark_task_complete no_action recall request_user_input search send_input skill
-    spawn_agent task task_tracker task_tracking taskcreate taskget tasklist taskstop taskupdate
-    think todoread todowrite toolsearch update_plan view_image wait_agent web_fetch web_search
-    webfetch websearch""".split()  # noqa: SIM905
+    """activate_skill agent ask_user askquestion askuserquestion await awaitshell browse
+    browse_interactive browser close_agent codesearch complete_task condensation createplan
+    enter_plan_mode enterplanmode exit_plan_mode exitplanmode file_list file_search finish glob
+    google_web_search grep grep_search killbash killshell list list_dir list_directory ls lsp
+    mark_task_complete no_action question read_many_files readlints recall request_user_input rg
+    save_memory search search_file_content semanticsearch send_input skill spawn_agent submit
+    switchmode task task_tracker task_tracking taskcreate taskget tasklist taskstop taskupdate
+    think todoread todowrite toolsearch update_plan update_topic view_image wait_agent web_fetch
+    web_search webfetch websearch write_todos""".split()  # noqa: SIM905
 )
-_PATH_ARGUMENTS = ("file_path", "path", "filePath", "notebook_path", "target_file")
+# Harmless too, but what they bring back can show a fetched fix or a test run.
+_INFORMANTS = frozenset({"agent", "task", "wait_agent", "web_fetch", "webfetch"})
+_REPLACE_ALL = ("replace_all", "replaceAll", "allow_multiple")
 _REFUSED = re.compile(r"<tool_use_error>|The user doesn't want|Permission (?:to use|for this)")
 
 
 def steps_of(calls: Iterable[ToolCall], root: str, warn: Warn) -> tuple[Step, ...]:
-    log = StepLog(root)
+    return tuple(steps_by_turn([list(calls)], root, warn)[0])
+
+
+def steps_by_turn(turns: list[list[ToolCall]], root: str, warn: Warn) -> list[list[Step]]:
+    scripts = Scripts()
+    turns = [
+        [each for call in turn for each in (scripts.calls_of(call) if _is_script(call) else [call])]
+        for turn in _joined(turns, only=(SCRIPT, "wait"))
+    ]
+    log, steps = StepLog(root), []
     unknown: Counter[str] = Counter()
-    for call in join_late_results(calls):
-        log.think(call.thought)
-        if not _log_known(log, call):
-            unknown[call.name] += 1
-            log.tool(f"{UNKNOWN_TOOL}{_spelled(call)}", call.output, failed=call.failed)
+    for turn in _joined(turns):
+        start = len(log.steps)
+        for call in turn:
+            log.think(call.thought)
+            if not _log_known(log, call):
+                unknown[call.name] += 1
+                log.tool(f"{UNKNOWN_TOOL}{_spelled(call)}", call.output, failed=call.failed)
+        steps.append(log.steps[start:])
     for name, times in unknown.items():
         warn(f"unknown tool {name:.80} ({counted(times, 'call')}); any edit that it made is missed")
-    return tuple(log.steps)
+    if is_mostly_unread(Attempt(issue="", patch=None, steps=tuple(log.steps))):
+        warn("most of this run's calls cannot be read, so what it tested is unknown")
+    return steps
 
 
 def warn_of_rolled_back(calls: Iterable[ToolCall], warn: Warn) -> None:
     """Rolling a conversation back need not restore the files."""
-    if edits := sum(call.tool in _EDITORS | _WRITERS | {"apply_patch"} for call in calls):
+    editing = _EDITORS | _WRITERS | _PATCHERS
+    if edits := sum(call.tool in editing or "*** Begin Patch" in call.patch for call in calls):
         warn(f"left out {counted(edits, 'edit')} of a rolled-back turn, which may still be on disk")
 
 
+def _is_script(call: ToolCall) -> bool:
+    return call.tool == SCRIPT and not call.command
+
+
+def _joined(turns: list[list[ToolCall]], only: Collection[str] = ()) -> list[list[ToolCall]]:
+    """Without the calls that only fetched an earlier one's result, even in a later turn."""
+    calls = [call for turn in turns for call in turn if not only or call.tool in only]
+    gone = set(map(id, calls)) - set(map(id, join_late_results(calls)))
+    return [[call for call in turn if id(call) not in gone] for turn in turns]
+
+
 def _log_known(log: StepLog, call: ToolCall) -> bool:
-    tool, path = call.tool, first_string(call.arguments, *_PATH_ARGUMENTS)
-    if tool in SHELLS:
+    tool, path = call.tool, call.path
+    if tool in SHELLS and not call.is_unreadable:
         _log_command(log, call)
     elif tool in _EDITORS:
         log_editor(log, call.arguments, call.output, call.failed)
-    elif tool == "apply_patch":
+    elif tool in _PATCHERS and (call.paths or call.failed or call.output):
         log_apply_patch(log, call)
-    elif tool in ("execute_ipython_cell", "run_ipython"):
+    elif tool in _CELLS:
         _log_cell(log, call)
     elif tool in _WRITERS | _VIEWERS and call.failed:
         log.tool(f"{'view' if tool in _VIEWERS else 'edit'} {path}", call.output, failed=True)
@@ -67,20 +104,23 @@ def _log_known(log: StepLog, call: ToolCall) -> bool:
         _log_write(log, path, call)
     elif tool in _VIEWERS and path:
         log.read(path)
+    elif tool == "delete" and path:
+        log.command(shlex.join(["rm", log.relative(path)]), call.output, int(call.failed))
     elif tool in _HARMLESS:
-        log.tool(_spelled(call), failed=call.failed)
+        log.tool(_spelled(call), call.output if tool in _INFORMANTS else None, failed=call.failed)
     else:
         return False
     return True
 
 
 def _log_command(log: StepLog, call: ToolCall) -> None:
-    if not call.command or (call.failed and _REFUSED.match(call.output or "")):
-        log.tool(_spelled(call), call.output, failed=call.failed)
+    refused = call.refused or (call.failed and _REFUSED.match(call.output or ""))
+    if refused or not call.command:
+        log.tool(_spelled(call), call.output, failed=call.failed or call.refused)
         return
-    folder = log.relative(first_string(call.arguments, "workdir", "cwd") or ".")
+    folder = log.relative(call.folder or ".")
     command = call.command
-    if folder not in (".", log.root.rstrip("/")):
+    if folder not in (".", normalised(log.root)):
         command = f"(cd {shlex.quote(folder)} && {command}\n)"
     log.command(command, call.output, call.exit_code)
 
@@ -94,7 +134,7 @@ def _log_cell(log: StepLog, call: ToolCall) -> None:
 
 
 def _log_write(log: StepLog, path: str, call: ToolCall) -> None:
-    content = call.arguments.get("content")
+    content = call.arguments.get("content", call.arguments.get("contents"))
     hunks = "".join(map(_hunk_text, records(call.details, "structuredPatch"))) or None
     hunks = hunks or string(call.details, "diff") or None
     if isinstance(content, str):
@@ -105,8 +145,10 @@ def _log_write(log: StepLog, path: str, call: ToolCall) -> None:
         for change in records(call.arguments, "edits") or [call.arguments]:
             old = first_string(change, "old_string", "oldString", "old_str")
             new = first_string(change, "new_string", "newString", "new_str")
-            if old or new:
-                log.replace(path, old, new, everywhere=change.get("replace_all") is True)
+            if new and "" in map(change.get, ("old_string", "oldString")):  # makes the file
+                log.edit(path, content=new)
+            elif old or new:
+                log.replace(path, old, new, everywhere=True in map(change.get, _REPLACE_ALL))
             else:
                 log.edit(path, diff=hunks)
 
