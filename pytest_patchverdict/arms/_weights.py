@@ -18,7 +18,10 @@ from pytest_patchverdict.stats import Bands
 
 Number = Annotated[float, Meta(ge=-1000, le=1000)]
 
+CONTEXT = "Context:"  # opens a reason that is about the issue and not the patch
+
 _MAX_REASONS = 4
+_MAX_CONTEXT = 2
 _WORTH_SAYING = 0.05  # in log-odds; about one point of probability
 
 
@@ -60,12 +63,16 @@ class Model(Struct, frozen=True, kw_only=True):
         topics: dict[str, dict[str, float]] = defaultdict(dict)
         for name, push in self.pushes(measures).items():
             topics[FEATURES[name].topic][name] = push
-        reasons = []
+        reasons, context = [], []
         for pushes in sorted(topics.values(), key=lambda pushes: -abs(sum(pushes.values()))):
             total = sum(pushes.values())
             if abs(total) >= _WORTH_SAYING and (phrase := self._phrase(pushes, measures)):
-                reasons.append(f"{'For' if total > 0 else 'Against'}: {phrase}.")
-        return tuple(reasons[:_MAX_REASONS])
+                if FEATURES[next(iter(pushes))].is_context:
+                    effect = "raises" if total > 0 else "lowers"
+                    context.append(f"{CONTEXT} {phrase}, which {effect} the score.")
+                else:
+                    reasons.append(f"{'For' if total > 0 else 'Against'}: {phrase}.")
+        return (*reasons[:_MAX_REASONS], *context[:_MAX_CONTEXT])
 
     def _phrase(self, pushes: Mapping[str, float], measures: Measures) -> str | None:
         direction = math.copysign(1, sum(pushes.values()))

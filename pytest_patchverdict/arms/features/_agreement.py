@@ -20,7 +20,7 @@ FEATURES = {
         "it contains {share} of what the other attempts change",
         "it contains only {share} of what the other attempts change",
     ),
-    "same_edit": Feature("edit", "{share} of the other attempts make the very same edit"),
+    "same_edit": Feature("edit", "another attempt makes the very same edit"),
     "lone_tokens": Feature(
         "alone",
         "it changes things that no other attempt does",
@@ -42,6 +42,7 @@ FEATURES = {
         "the other attempts look sound, so the issue may be easy",
         "the other attempts look weak, so the issue may be hard",
         signed=True,
+        is_context=True,
     ),
 }
 

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from pytest_patchverdict.arms.features._code_change import CodeChange, CodeLine
-from pytest_patchverdict.arms.features._feature import Feature, Measures
+from pytest_patchverdict.arms.features._feature import Feature, Measures, placed
 
 _TEXT_HANDLING = re.compile(
     r"\bre(gexp)?\.\w+\(|\br['\"]|\b(Pattern\.compile|RegExp|Regex::new)\("
@@ -43,20 +43,25 @@ def measure_change(change: CodeChange) -> Measures:
         for lines in (change.added, change.removed)
     )
     copies = Counter(line.text for line in change.added if len(line.text) > _TRIVIAL_LENGTH)
+    handling, handled_before = (
+        _matching(_TEXT_HANDLING, x) for x in (change.added, change.removed)
+    )
     measures: Measures = {
         "lines_changed": len(change.added) + len(change.removed),
         "tokens_added": (added - removed).total(),
         "comments_added": change.comments,
         "new_source_file": change.new_files > 0,
-        "text_handling": max(
-            0, _matching(_TEXT_HANDLING, change.added) - _matching(_TEXT_HANDLING, change.removed)
-        ),
-        "warnings_changed": _matching(_WARNING, change.added + change.removed) > 0,
+        "text_handling": placed(handling, max(0, len(handling) - len(handled_before))),
+        "warnings_changed": placed(_matching(_WARNING, change.added))
+        or bool(_matching(_WARNING, change.removed)),
         "repeated_lines": copies.total() - len(copies),
-        "broken_flow": any(
-            _breaks_flow(line, following)
-            for hunk in change.hunks
-            for line, following in pairwise(line for line in hunk.lines if line.sign != "-")
+        "broken_flow": placed(
+            [
+                line.place
+                for hunk in change.hunks
+                for line, following in pairwise(line for line in hunk.lines if line.sign != "-")
+                if _breaks_flow(line, following)
+            ]
         ),
     }
     if removed:
@@ -64,8 +69,8 @@ def measure_change(change: CodeChange) -> Measures:
     return measures
 
 
-def _matching(pattern: re.Pattern[str], lines: list[CodeLine]) -> int:
-    return sum(bool(pattern.search(line.text)) for line in lines)
+def _matching(pattern: re.Pattern[str], lines: list[CodeLine]) -> list[str]:
+    return [line.place for line in lines if pattern.search(line.text)]
 
 
 def _breaks_flow(line: CodeLine, following: CodeLine) -> bool:

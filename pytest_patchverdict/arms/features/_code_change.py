@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_patchverdict.arms._protocol import Subject
 from pytest_patchverdict.arms.features._words import KEYWORDS, Tokens, tokenise
-from pytest_patchverdict.facts import FileChange, Line
+from pytest_patchverdict.facts import FileChange, Hunk, Line, inline_tests, without_comments
 
 # Every count has reached its cap long before these.
 _MAX_LINES = 3000
@@ -19,8 +19,6 @@ _NOT_CODE = re.compile(
     r"|(^|/)(docs?|changelog|examples?)/|(^|/)[^./]*$",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"#(?!\[|include|define|ifn?def|endif)|//|/\*|\*(\s|/|$)")
-_TRAILING_COMMENT = re.compile(r"  #| // ")
 _DOCSTRING = re.compile(r"""\"\"\"|'''|>>>|:param|:return|---|.*\"\"\"$""")
 _FOUR_WORDS = re.compile(r"([A-Za-z,.'`]+ ){3}[A-Za-z]")
 _SENTENCE = re.compile(r"[A-Z]\S*( \S+){3}")
@@ -32,6 +30,7 @@ class CodeLine(NamedTuple):
     text: str  # stripped
     tokens: Tokens
     indent: int
+    place: str
 
 
 class CodeHunk(NamedTuple):
@@ -56,11 +55,15 @@ def code_change(subject: Subject) -> CodeChange:
     edited = [change for change in code if change.status != "added"] or code
 
     hunks, comments = [], 0
-    for path, section, lines in _first_hunks(edited):
-        kept = [parsed for line in lines if (parsed := _code_line(line))]
-        comments += sum(line.sign == "+" and _is_comment(line.text) for line in lines)
+    for path, hunk in _first_hunks(edited):
+        lines = without_comments(path, hunk)
+        kept = [parsed for line in lines if (parsed := _code_line(path, line))]
+        comments += sum(
+            line.sign == "+" and bool(line.text.strip()) and not bare.text.strip()
+            for line, bare in zip(hunk.lines, lines, strict=True)
+        )
         if any(line.sign != " " for line in kept):
-            hunks.append(CodeHunk(path, section, kept))
+            hunks.append(CodeHunk(path, hunk.section, kept))
     added, removed, context = (
         [line for hunk in hunks for line in hunk.lines if line.sign == sign] for sign in "+- "
     )
@@ -70,26 +73,23 @@ def code_change(subject: Subject) -> CodeChange:
     )
 
 
-def _first_hunks(files: list[FileChange]) -> Iterator[tuple[str, str, list[Line]]]:
+def _first_hunks(files: list[FileChange]) -> Iterator[tuple[str, Hunk]]:
     room = _MAX_LINES
     for change in files:
         for hunk in change.hunks:
-            lines = list(islice(hunk.lines, room))
+            tests = set(inline_tests(hunk).lines) if change.path.endswith(".rs") else ()
+            lines = tuple(islice((line for line in hunk.lines if line not in tests), room))
             room -= len(lines)
-            yield change.path[-_MAX_LINE_LENGTH:], hunk.section[:_MAX_LINE_LENGTH], lines
+            yield change.path[-_MAX_LINE_LENGTH:], Hunk(hunk.section[:_MAX_LINE_LENGTH], lines)
 
 
-def _code_line(line: Line) -> CodeLine | None:
+def _code_line(path: str, line: Line) -> CodeLine | None:
     clipped = line.text[:_MAX_LINE_LENGTH]
     text = clipped.strip()
-    if not text or _is_comment(text) or _is_prose(text):
+    if not text or _is_prose(text):
         return None
-    text = _TRAILING_COMMENT.split(text, maxsplit=1)[0].rstrip()
-    return CodeLine(line.sign, text, tokenise(text), len(clipped) - len(clipped.lstrip()))
-
-
-def _is_comment(text: str) -> bool:
-    return bool(_COMMENT.match(text.lstrip()))
+    indent = len(clipped) - len(clipped.lstrip())
+    return CodeLine(line.sign, text, tokenise(text), indent, f"{path}:{line.number}")
 
 
 def _is_prose(text: str) -> bool:

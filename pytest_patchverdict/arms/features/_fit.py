@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from pytest_patchverdict.arms.features._code_change import CodeChange
-from pytest_patchverdict.arms.features._feature import Feature, Measures, share_in
+from pytest_patchverdict.arms.features._feature import Feature, Measures, placed, share_in
 from pytest_patchverdict.arms.features._issue import Issue
 from pytest_patchverdict.arms.features._words import is_compound, names_in, runs_of, stems
 
@@ -97,7 +97,7 @@ def _measure_content(change: CodeChange, issue: Issue) -> Measures:
     )
     added_names, removed_names = names_in(added), names_in(removed)
     introduced = added_names - removed_names - names_in(context) - issue.words
-    messages = [text for line in change.added for text in _MESSAGE.findall(line.text)]
+    messages = [(text, line) for line in change.added for text in _MESSAGE.findall(line.text)]
     defined = _defined(line.text for line in change.added) - removed_names - issue.words
     used = names_in(line.tokens for line in change.added if not _DEFINITION.search(line.text))
     return {
@@ -105,8 +105,12 @@ def _measure_content(change: CodeChange, issue: Issue) -> Measures:
         "added_beyond_issue": len(runs_of(2, added) - runs_of(2, removed) - issue.pairs),
         "names_introduced": sum(map(is_compound, introduced)),
         "names_dropped": len(removed_names - added_names - issue.words),
-        "message_invented": any(
-            text.count(" ") > 1 and text[:_MESSAGE_START] not in issue.text for text in messages
+        "message_invented": placed(
+            [
+                line.place
+                for text, line in messages
+                if text.count(" ") > 1 and text[:_MESSAGE_START] not in issue.text
+            ]
         ),
         "definition_unused": any(not name.startswith("__") for name in defined - used),
     }

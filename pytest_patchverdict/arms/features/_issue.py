@@ -28,10 +28,14 @@ _CRASH = re.compile(
 
 FEATURES = {
     "issue_words": Feature(
-        "issue length", "the issue is long ({n} words)", "the issue is short", cap=1200
+        "issue length",
+        "the issue is long ({n} words)",
+        "the issue is short",
+        cap=1200,
+        is_context=True,
     ),
-    "issue_proposes_fix": Feature("proposal", "the issue proposes a fix"),
-    "issue_reports_crash": Feature("crash", "the issue reports a plain crash"),
+    "issue_proposes_fix": Feature("proposal", "the issue proposes a fix", is_context=True),
+    "issue_reports_crash": Feature("crash", "the issue reports a plain crash", is_context=True),
 }
 
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from pytest_patchverdict.arms._protocol import Subject
-from pytest_patchverdict.arms.features._feature import Feature, Measures
+from pytest_patchverdict.arms.features._feature import Feature, Measures, placed
 from pytest_patchverdict.facts import RunFacts, kind_of_run
 
 _TAIL = 3000  # characters of an output in which to look for an error
@@ -47,11 +47,17 @@ def _measure_trials(subject: Subject, run: RunFacts, edits: list[int]) -> Measur
     pairs = [(before[programs], trial) for programs, trial in after.items() if programs in before]
     named = set(_EXCEPTION.findall(subject.attempt.issue[:20_000]))
     return {
-        "failure_turned": any(was.failed and not now.failed for was, now in pairs),
-        "output_changed": any(was.output != now.output and not now.failed for was, now in pairs),
-        "exception_reproduced": any(name in x.output for x in before.values() for name in named),
-        "last_trial_passed": bool(after) and not trials[-1].failed,
+        "failure_turned": _at([now for was, now in pairs if was.failed and not now.failed]),
+        "output_changed": _at([x for was, x in pairs if was.output != x.output and not x.failed]),
+        "exception_reproduced": _at(
+            [x for x in before.values() if any(n in x.output for n in named)]
+        ),
+        "last_trial_passed": _at(trials[-1:], not trials[-1].failed) if after else 0,
     }
+
+
+def _at(trials: list[_Trial], value: float | None = None) -> float:
+    return placed([f"step {trial.step}" for trial in trials], value)
 
 
 def _trials(subject: Subject, run: RunFacts) -> list[_Trial]:
