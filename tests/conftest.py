@@ -23,7 +23,7 @@ def prepare():
     settings.load_profile("seeded")
     # pytester forgets the modules that a run imported, and many do not survive a second import.
     ours = pkgutil.walk_packages(pytest_patchverdict.__path__, "pytest_patchverdict.")
-    for name in ("httpcore", "scipy.stats", *(module.name for module in ours)):
+    for name in ("genai_prices", "httpcore", "scipy.stats", *(module.name for module in ours)):
         if ".guest" not in name:
             import_module(name)
 

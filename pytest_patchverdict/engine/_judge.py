@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property, lru_cache
 
+from msgspec.structs import replace
+
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import AskingArm, Checkout, Context, Judgement, Request, Subject
 from pytest_patchverdict.cases import AnswerKey, CaseEntry, masker
@@ -23,9 +25,18 @@ from pytest_patchverdict.engine._row import (
     mark_best,
 )
 from pytest_patchverdict.facts import parse_patch
-from pytest_patchverdict.providers import Client, NoAnswerError, RateGuard, Reply, SpendGuard
+from pytest_patchverdict.providers import (
+    AnswerCache,
+    Client,
+    NoAnswerError,
+    RateGuard,
+    Reply,
+    SpendGuard,
+)
 
-Guards = Callable[[], tuple[SpendGuard, RateGuard]]
+Guards = Callable[[], tuple[SpendGuard, RateGuard, AnswerCache | None]]
+
+_STATED = "this probability is only what the model stated, not a measured one"
 
 
 class Judge:
@@ -98,6 +109,7 @@ class Judge:
     def notices(self, entries: Sequence[CaseEntry]) -> Iterator[str]:
         """What someone who judges these cases should know before trusting the verdicts."""
         panel, calibration = self.panel, self.panel.calibration
+        yield from panel.route.notices if panel.route and panel.needs_model else ()
         can_run = bool(self._checkout or panel.settings.checkouts)
         if panel.needs_checkout and not can_run:
             yield "replay can run nothing without --pv-checkouts."
@@ -142,6 +154,8 @@ class Judge:
             if isinstance(arm, AskingArm):
                 reply = self._reply_to(pair)
                 judgement = arm.read(subject, reply.answers if reply else {})
+                if reply and reply.stated:
+                    judgement = replace(judgement, reasons=(*judgement.reasons, _STATED))
             else:
                 judgement = arm.judge(subject, self._context(pair))
         except NoAnswerError as error:
@@ -194,15 +208,17 @@ class Judge:
     @cached_property
     def _client(self) -> Client:
         assert self.panel.route is not None
-        client = Client(self.panel.route, *self._guards(), key_file=self.panel.settings.key_file)
+        (spend, rate, cache), key_file = self._guards(), self.panel.settings.key_file
+        client = Client(self.panel.route, spend, rate, key_file=key_file, cache=cache)
         return self._opened.enter_context(closing(client))
 
-    def _own_guards(self) -> tuple[SpendGuard, RateGuard]:
+    def _own_guards(self) -> tuple[SpendGuard, RateGuard, AnswerCache]:
         """Outside a pass the caps need no file, since only this process spends."""
         settings, route = self.panel.settings, self.panel.route
         assert route is not None
         spend = SpendGuard(None, "call", settings.max_calls, settings.max_usd)
-        return self._opened.enter_context(closing(spend)), RateGuard(route, settings.lock)
+        self._opened.callback(spend.close)
+        return spend, RateGuard(route, settings.lock), AnswerCache()
 
     def _calibrated(self, arm: str, judgement: Judgement) -> Judgement:
         calibration = self.panel.calibration

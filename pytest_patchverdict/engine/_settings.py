@@ -79,7 +79,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         if self.provider == "offline":
             return None
         return resolve_route(
-            self.provider, model=self.model, base_url=self.base_url, min_interval=self.min_interval
+            self.provider,
+            model=self.model,
+            base_url=self.base_url,
+            min_interval=self.min_interval,
+            price=self.price,
         )
 
 

@@ -35,7 +35,9 @@ class Decider(NamedTuple):
         if row.unknown_patch:
             return "review", "The patch is not on record."
         verdict, why = self._band(row.probability)
-        if verdict != "reject" and (integrity := sorted(codes & INTEGRITY_CODES)):
+        if verdict != "reject" and (
+            integrity := sorted(codes & {*INTEGRITY_CODES, "conflict_markers"})
+        ):
             return "review", f"Whatever the score, a person should check: {', '.join(integrity)}."
         return verdict, why
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,6 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
-from pytest_patchverdict._options import OPTIONS, flag
 from pytest_patchverdict.arms import policy
 from pytest_patchverdict.cases import (
     CaseEntry,
@@ -20,34 +19,13 @@ from pytest_patchverdict.cases import (
     is_demonstration,
     select,
 )
-from pytest_patchverdict.engine import Given, Judge, Pair, Panel, Settings, read_settings
+from pytest_patchverdict.engine import Judge, Pair, Panel, Settings
 from pytest_patchverdict.plugin._collection import describe_selection
-from pytest_patchverdict.providers import RateGuard, SpendGuard
-from pytest_patchverdict.results import FORMAT_VERSION, Result, weights_of_partial
+from pytest_patchverdict.plugin._shared import shared
+from pytest_patchverdict.providers import AnswerCache, RateGuard, SpendGuard
+from pytest_patchverdict.results import FORMAT_VERSION, WORK, Result, weights_of_partial
 
 _SELECTABLE = ("task_id", "repo", "agent")
-
-
-def settings_of(config: pytest.Config) -> Settings:
-    return read_settings(dict(_given(config)), config.invocation_params.dir)
-
-
-def _given(config: pytest.Config) -> Iterator[tuple[str, Given]]:
-    """The command line outranks the ini section."""
-    here = config.invocation_params.dir
-    for name in OPTIONS:
-        if (value := config.getoption(f"pv_{name}")) is not None:
-            yield name, Given(value, flag(name), here)
-            continue
-        try:
-            value = config.getini(f"pv_{name}")
-        except (TypeError, ValueError) as error:
-            raise InputError(f"pv_{name} in the ini section: {error}") from None
-        if value not in (None, "", []):
-            yield (
-                name,
-                Given(value, f"pv_{name}", config.inipath.parent if config.inipath else here),
-            )
 
 
 def _matching(entries: list[CaseEntry], conditions: Sequence[str]) -> list[CaseEntry]:
@@ -127,8 +105,12 @@ class PassSetup:
             policy=policy(),
         )
 
-    def _guards(self) -> tuple[SpendGuard, RateGuard]:
+    def cache(self, repeat: int) -> AnswerCache | None:
+        """A repeat is there to see whether the answers vary, so it asks afresh."""
+        return AnswerCache(self.settings.results_dir / WORK) if repeat == 1 else None
+
+    def _guards(self) -> tuple[SpendGuard, RateGuard, AnswerCache | None]:
         assert self.request is not None
         spend, rate = map(self.request.getfixturevalue, ("pv_spend_guard", "pv_rate_guard"))
         self.request.session.addfinalizer(self.judge.close)
-        return spend, rate
+        return spend, rate, self.cache(shared(self.request.config).repeat)

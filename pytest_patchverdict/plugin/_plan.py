@@ -1,24 +1,26 @@
 """What a pass would send, worked out with no client, key or network."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import AskingArm
-from pytest_patchverdict.engine import MODEL_ARMS, Pair, Panel, Row
+from pytest_patchverdict.arms import AskingArm, Request
+from pytest_patchverdict.engine import MODEL_ARMS, Pair, Panel, Row, Settings
+from pytest_patchverdict.plugin._collection import name_in
 from pytest_patchverdict.plugin._pass import PassSetup
-from pytest_patchverdict.plugin._runner import Runner
 from pytest_patchverdict.providers import (
     JEV_USD_PER_INPUT_TOKEN,
+    RequestPlan,
     Route,
-    estimate_input_tokens,
+    plan_requests,
     resolve_route,
 )
-from pytest_patchverdict.results import find_partial, read_result, restore_rows
+from pytest_patchverdict.results import find_partial, next_free, read_result, restore_rows
 
 
 def recorded_plan(pairs: Sequence[Pair], panel: Panel) -> dict[str, float]:
@@ -41,27 +43,61 @@ def _minutes(requests: int, route: Route) -> float:
     return round(requests * route.min_interval / 60, 1)
 
 
-class Planner:
-    def __init__(self, setup: PassSetup, runner: Runner) -> None:
-        self._setup = setup
-        self._runner = runner
-        self._earlier: Mapping[str, Row] = {}
-        settings = setup.settings
-        if settings.resume:
-            path = find_partial(settings.results_dir, setup.identity, settings.repeat)
-            self._earlier = restore_rows(path, read_result(path), setup.keys)
+class Planner(ABC):
+    """Takes the place of running the items."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._selected: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self) -> bool:
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self._selected = [name for item in session.items if (name := name_in(item.nodeid))]
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.section("Patch Verdict plan")
-        for line in self._lines(self._runner.selected):
+        for line in self._lines(self._selected):
             terminalreporter.line(printable(line))
 
-    def _lines(self, pairs: Sequence[Pair]) -> Iterator[str]:
-        route, settings = self._setup.panel.route, self._setup.settings
+    @abstractmethod
+    def _lines(self, selected: Sequence[str]) -> Iterator[str]: ...
+
+    def _totals(self, plans: Collection[RequestPlan], route: Route) -> Iterator[str]:
+        settings, total = self._settings, sum(plan.requests for plan in plans)
+        yield (
+            f"Total: {counted(total, 'request')} before any retry, {_minutes(total, route):,} "
+            f"minutes at the route's spacing of {route.min_interval:g} s."
+        )
+        if cached := sum(plan.cached for plan in plans):
+            yield f"The cache answers {cached:,} more."
+        tokens, price = sum(x.input_tokens for x in plans), sum(x.usd or 0 for x in plans)
+        cost = f"${price:.4f}" if route.price else "an unknown price"
+        yield (
+            f"Estimate: {tokens:,} input tokens, {cost} on this route "
+            f"(${tokens * JEV_USD_PER_INPUT_TOKEN:.4f} at Jev's list price)."
+        )
+        if price > settings.max_usd:
+            yield f"That is over --pv-max-usd={settings.max_usd:g}, so the pass would stop early."
+        if settings.max_calls is not None and total > settings.max_calls:
+            yield f"That is over --pv-max-calls={settings.max_calls}, so the pass would stop early."
+
+
+class CasePlanner(Planner):
+    def __init__(self, setup: PassSetup) -> None:
+        super().__init__(settings := setup.settings)
+        self._setup = setup
+        self._earlier: Mapping[str, Row] = {}
+        if settings.resume:
+            path = find_partial(settings.results_dir, setup.identity, settings.repeat)
+            partial = read_result(path)
+            self._earlier, self._repeat = restore_rows(path, partial, setup.keys), partial.repeat
+        else:
+            self._repeat = next_free(settings.results_dir, setup.blank_result())[0]
+
+    def _lines(self, selected: Sequence[str]) -> Iterator[str]:
+        setup, route = self._setup, self._setup.panel.route
+        pairs = [setup.pairs[name] for name in selected]
         cases = counted(len({pair.entry.key.id for pair in pairs}), "case")
         yield f"{cases}, {counted(len(pairs), 'item')}. Nothing was sent."
         if bad := {pair.entry.key.id for pair in pairs if pair.entry.problem}:
@@ -70,33 +106,19 @@ class Planner:
             yield "The pass is offline: 0 requests, $0."
             return
         yield f"Route: {route.label}."
-        requests, tokens = self._count(pairs, route)
-        for arm in self._setup.panel.arms:
-            if arm in MODEL_ARMS:
-                yield f"  {arm}: {counted(requests[arm], 'request')}"
-        total = requests.total()
-        yield (
-            f"Total: {counted(total, 'request')} before any retry, {_minutes(total, route):,} "
-            f"minutes at the route's spacing of {route.min_interval:g} s."
-        )
-        price = tokens * route.usd_per_input_token
-        yield (
-            f"Estimate: {tokens:,} input tokens, ${price:.4f} on this route "
-            f"(${tokens * JEV_USD_PER_INPUT_TOKEN:.4f} at Jev's list price)."
-        )
-        if price > settings.max_usd:
-            yield f"That is over --pv-max-usd={settings.max_usd:g}, so the pass would stop early."
-        if settings.max_calls is not None and total > settings.max_calls:
-            yield f"That is over --pv-max-calls={settings.max_calls}, so the pass would stop early."
+        plans = {
+            arm: plan_requests(route, self._requests(pairs, arm), setup.cache(self._repeat))
+            for arm, spec in setup.panel.specs.items()
+            if spec.needs_model
+        }
+        yield from (f"  {arm}: {counted(plan.requests, 'request')}" for arm, plan in plans.items())
+        yield from self._totals(plans.values(), route)
+        if wanted := setup.settings.write_tests:
+            yield f"Not counted: writing {counted(wanted, 'test')} an issue, and repairing them."
 
-    def _count(self, pairs: Iterable[Pair], route: Route) -> tuple[Counter[str], int]:
-        requests: Counter[str] = Counter()
-        tokens = 0
+    def _requests(self, pairs: Iterable[Pair], arm: str) -> Iterator[Request]:
         for pair in pairs:
             row = self._earlier.get(pair.entry.key.id)
-            answered = row is not None and row.score(pair.arm) is not None
-            if not answered and (request := self._setup.judge.request(pair)):
-                for questions in route.split(request.questions):
-                    requests[pair.arm] += 1
-                    tokens += estimate_input_tokens(request.state, questions)
-        return requests, tokens
+            is_due = pair.arm == arm and not (row and row.is_answered_by(arm))
+            if is_due and (request := self._setup.judge.request(pair)):
+                yield request

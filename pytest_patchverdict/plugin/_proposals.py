@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now, write_json
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.engine import Settings
-from pytest_patchverdict.plugin._collection import OUTCOME, item_id, name_in
+from pytest_patchverdict.plugin._collection import OUTCOME, item_id
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
-from pytest_patchverdict.plugin._guards import SHARED, Shared, open_spend_guard
-from pytest_patchverdict.providers import Call, StopError, estimate_input_tokens
+from pytest_patchverdict.plugin._plan import Planner
+from pytest_patchverdict.plugin._shared import SHARED, Shared, open_spend_guard
+from pytest_patchverdict.providers import Call, StopError, plan_requests
 from pytest_patchverdict.report import render_lines
 from pytest_patchverdict.results import total_metrics, work_folder
 from pytest_patchverdict.review import (
@@ -160,27 +161,15 @@ class ProposalRecorder:
         return calls
 
 
-class ProposalPlanner:
+class ProposalPlanner(Planner):
     def __init__(self, settings: Settings, trials: Sequence[FixtureSide]) -> None:
-        self._route = settings.route
+        super().__init__(settings)
         self._trials = trials
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        selected = {name_in(item.nodeid) for item in session.items}
-        self._trials = [trial for trial in self._trials if trial.name in selected]
-        return True
-
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        terminalreporter.section("Patch Verdict plan")
-        terminalreporter.line(f"{counted(len(self._trials), 'proposal')}. Nothing was sent.")
-        if (route := self._route) is None:
-            return
-        submissions = (x.submission(side) for _, x, side in self._trials if isinstance(x, Fixture))
-        states = [review_state(each) for each in submissions if validate(each).ok]
-        asked = [(state, part) for state in states for part in route.split(QUESTIONS)]
-        price = sum(estimate_input_tokens(*each) for each in asked) * route.usd_per_input_token
-        terminalreporter.line(
-            f"{counted(len(asked), 'request')}, {len(asked) * route.min_interval / 60:.1f} minutes "
-            f"at the route's spacing, about ${price:.4f}."
-        )
+    def _lines(self, selected: Sequence[str]) -> Iterator[str]:
+        trials = [trial for trial in self._trials if trial.name in selected]
+        yield f"{counted(len(trials), 'proposal')}. Nothing was sent."
+        if route := self._settings.route:
+            submissions = (x.submission(side) for _, x, side in trials if isinstance(x, Fixture))
+            asked = ((review_state(each), QUESTIONS) for each in submissions if validate(each).ok)
+            yield from self._totals([plan_requests(route, asked)], route)

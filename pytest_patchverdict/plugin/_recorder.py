@@ -15,10 +15,10 @@ from pytest_patchverdict.engine import Pair, Record
 from pytest_patchverdict.plugin._collection import OUTCOME, ROOT, name_in
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
 from pytest_patchverdict.plugin._gates import auroc_failure, gate_summary
-from pytest_patchverdict.plugin._guards import SHARED, Shared, open_spend_guard
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import recorded_plan
-from pytest_patchverdict.providers import Call, SpendGuard, StopError
+from pytest_patchverdict.plugin._shared import SHARED, Shared, open_spend_guard
+from pytest_patchverdict.providers import Call, Provenance, SpendGuard, StopError
 from pytest_patchverdict.report import summary_lines, summary_markdown
 from pytest_patchverdict.results import PassWriter, Result, Stop, find_partial
 
@@ -70,12 +70,12 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)  # before the JSON and JUnit reports are written
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        calls = self._close_ledger()
+        calls, origin = self._close_ledger()
         if not self._selected and not self._stop:
             self._writer.abandon()
             self._lines = ["No case was selected, so there is nothing to measure."]
             return
-        result = self._conclude(calls)
+        result = self._conclude(calls, origin)
         settings = self._setup.settings
         if too_low := auroc_failure(result, settings):
             _report_failure(session, "min_auroc", too_low)
@@ -103,7 +103,9 @@ class Recorder:
         else:
             self._writer = PassWriter.begin(folder, result, setup.keys)
         work = str(self._writer.claim.work)
-        config.stash[SHARED] = Shared(uuid.uuid4().hex, work, str(partial) if partial else None)
+        config.stash[SHARED] = Shared(
+            uuid.uuid4().hex, work, str(partial) if partial else None, self._writer.result.repeat
+        )
         if setup.panel.needs_model:
             self._spend = open_spend_guard(config, settings)
             self._spend.supersede()
@@ -119,16 +121,16 @@ class Recorder:
             error = "its worker died" if report.when != "setup" else "an unexpected error"
             self._writer.add(Record(id=pair.entry.key.id, arm=pair.arm, error=error))
 
-    def _close_ledger(self) -> list[Call]:
-        calls: list[Call] = []
+    def _close_ledger(self) -> tuple[list[Call], Provenance]:
+        found: tuple[list[Call], Provenance] = [], Provenance()
         if self._spend:
             self._spend.halt()
             with suppress(StopError):
-                calls = self._spend.calls()
+                found = self._spend.calls(), self._spend.provenance()
             self._spend.close()
-        return calls
+        return found
 
-    def _conclude(self, calls: Sequence[Call]) -> Result:
+    def _conclude(self, calls: Sequence[Call], origin: Provenance) -> Result:
         setup, writer = self._setup, self._writer
         due = self._selected if setup.selection and self._selected else list(self._pairs.values())
         arms = {pair.arm for pair in due}
@@ -140,7 +142,7 @@ class Recorder:
             stop = self._stop or Stop(failure_class="unfinished", message=message)
         elif not any(row.arm_reasons for row in writer.rows.values()):
             stop = Stop(failure_class="errors", message="every item ended in an error")
-        result = writer.conclude(setup.panel.decider(arms or {"code"}), calls, stop)
+        result = writer.conclude(setup.panel.decider(arms or {"code"}), calls, origin, stop)
         result.real_jev = bool(
             setup.panel.route and setup.panel.route.is_real_jev(result.answered_by)
         )

@@ -8,13 +8,13 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.engine import Settings
-from pytest_patchverdict.plugin import _guards
+from pytest_patchverdict.plugin import _shared
 from pytest_patchverdict.plugin._collection import Collection
-from pytest_patchverdict.plugin._guards import is_worker
-from pytest_patchverdict.plugin._pass import PassSetup, settings_of
-from pytest_patchverdict.plugin._plan import Planner
+from pytest_patchverdict.plugin._pass import PassSetup
+from pytest_patchverdict.plugin._plan import CasePlanner
 from pytest_patchverdict.plugin._recorder import Recorder
 from pytest_patchverdict.plugin._runner import Runner, judge
+from pytest_patchverdict.plugin._shared import is_worker, settings_of
 from pytest_patchverdict.providers import RateGuard, Route, load_key
 
 _LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
@@ -43,7 +43,7 @@ def start(config: pytest.Config) -> None:
         parts = (_proposal_parts if settings.proposals else _case_parts)(config, settings)
     except InputError as error:
         raise pytest.UsageError(printable(str(error))) from None
-    config.pluginmanager.register(_guards)
+    config.pluginmanager.register(_shared)
     for part in parts:
         config.pluginmanager.register(part, f"patchverdict-{type(part).__name__.lower()}")
 
@@ -65,7 +65,7 @@ def _case_parts(config: pytest.Config, settings: Settings) -> list[object]:
     if is_worker(config):
         return parts
     if settings.plan:
-        parts.append(Planner(setup, runner))
+        parts.append(CasePlanner(setup))
     elif _runs_items(config):
         if setup.panel.route and setup.panel.needs_model:
             load_key(setup.panel.route, settings.key_file)
@@ -94,7 +94,7 @@ def _proposal_parts(config: pytest.Config, settings: Settings) -> list[object]:
             load_key(route, settings.key_file)
             _check_guards(config, settings, route)
         parts.append(ProposalRecorder(settings))
-    return parts
+    return [*parts, Notices(list(settings.route.notices) if settings.route else [])]
 
 
 def _runs_items(config: pytest.Config) -> bool:

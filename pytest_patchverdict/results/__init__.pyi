@@ -22,7 +22,9 @@ from ._marks import (
 from ._read import read_result as read_result, read_results as read_results
 from ._store import (
     ARCHIVE as ARCHIVE,
+    WORK as WORK,
     find_partial as find_partial,
+    next_free as next_free,
     weights_of_partial as weights_of_partial,
     work_folder as work_folder,
 )

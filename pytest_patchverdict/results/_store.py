@@ -17,7 +17,7 @@ from pytest_patchverdict._files import read_json, write_json
 from pytest_patchverdict.results._types import Result
 
 ARCHIVE = "interrupted"
-_WORK = ".patchverdict"
+WORK = ".patchverdict"
 
 PassIdentity = Mapping[str, Any]
 
@@ -55,15 +55,19 @@ class Claim:
 
 def work_folder(result_path: Path) -> Path:
     """Holds the journal and the ledger of requests until the pass is complete."""
-    return result_path.parent / _WORK / result_path.stem
+    return result_path.parent / WORK / result_path.stem
+
+
+def next_free(folder: Path, result: Result) -> tuple[int, Path]:
+    """The first repeat that has no file yet, counting from the pass's own."""
+    family = _family(folder, result)
+    paths = ((n, folder / f"{family}_r{n}.json") for n in itertools.count(result.repeat))
+    return next((n, path) for n, path in paths if not path.exists())
 
 
 def claim_new(folder: Path, result: Result) -> Claim:
-    """Write the pass under the first free number, counting from its own."""
-    with FileLock(folder / _WORK / "names.lock"):
-        family = _family(folder, result)
-        paths = ((n, folder / f"{family}_r{n}.json") for n in itertools.count(result.repeat))
-        result.repeat, path = next((n, path) for n, path in paths if not path.exists())
+    with FileLock(folder / WORK / "names.lock"):
+        result.repeat, path = next_free(folder, result)
         shutil.rmtree(work_folder(path), ignore_errors=True)
         claim = Claim(path)
         write_json(path, result.as_saved())

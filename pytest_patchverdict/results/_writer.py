@@ -12,7 +12,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now, write_json
 from pytest_patchverdict.cases import AnswerKey
 from pytest_patchverdict.engine import MODEL_ARMS, Decider, Record, Row, blank_row, mark_best
-from pytest_patchverdict.providers import Call
+from pytest_patchverdict.providers import Call, Provenance
 from pytest_patchverdict.results._journal import Journal, read_journal
 from pytest_patchverdict.results._read import read_result
 from pytest_patchverdict.results._store import Claim, claim_new, work_folder
@@ -56,6 +56,7 @@ class PassWriter:
             stops=earlier.stops,
             calls=earlier.calls,
             wall_s=earlier.wall_s,
+            stated_probabilities=earlier.stated_probabilities,
         )
         writer = cls(claim, result, restore_rows(path, earlier, keys), keys)
         writer._earlier = earlier
@@ -77,13 +78,17 @@ class PassWriter:
                 self.claim.path.unlink()
         self.claim.release(keep_work=self._earlier is not None)
 
-    def conclude(self, decider: Decider, calls: Sequence[Call], stop: Stop | None) -> Result:
+    def conclude(
+        self, decider: Decider, calls: Sequence[Call], origin: Provenance, stop: Stop | None
+    ) -> Result:
         """Fill in the verdicts, the usage and the summary."""
         result = self.result
         in_ledger = {(call.item, call.started) for call in calls}
         kept = [call for call in result.calls if (call.item, call.started) not in in_ledger]
         result.calls = [*kept, *calls]
-        result.answered_by = sorted({call.model for call in result.calls if call.model})
+        result.answered_by = sorted({*origin.models, *(x.model for x in result.calls if x.model)})
+        result.stated_probabilities |= origin.stated
+        result.cached_answers = origin.cached
         result.rows = [self.rows[case_id] for case_id in sorted(self.rows)]
         result.deciding_arm, result.bands = decider.arm, decider.bands
         for row in result.rows:

@@ -45,4 +45,4 @@ def test_a_bad_fixture_spoils_only_itself(pytester):
 
 def test_the_plan_leaves_out_what_validation_stops(pytester):
     run = pytester.runpytest("--pv-provider=zen", PROPOSALS, "--pv-plan")
-    run.stdout.fnmatch_lines(["22 requests*"])
+    run.stdout.fnmatch_lines(["Total: 22 requests*"])

@@ -1,4 +1,4 @@
-"""The guards as session fixtures. Their state is in files, so that all workers share it."""
+"""What the controller and its workers have in common: the settings, and the guards as fixtures."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from pytest_patchverdict.engine import Settings
-from pytest_patchverdict.plugin._pass import settings_of
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import OPTIONS, flag
+from pytest_patchverdict.engine import Given, Settings, read_settings
 from pytest_patchverdict.providers import RateGuard, SpendGuard
 
 
@@ -18,10 +19,33 @@ class Shared(NamedTuple):
     invocation: str
     work_folder: str
     resumed_file: str | None = None
+    repeat: int = 1
 
 
 SHARED = pytest.StashKey[Shared]()
 _WORKER_INPUT = "patchverdict"
+
+
+def settings_of(config: pytest.Config) -> Settings:
+    return read_settings(dict(_given(config)), config.invocation_params.dir)
+
+
+def _given(config: pytest.Config) -> Iterator[tuple[str, Given]]:
+    """The command line outranks the ini section."""
+    here = config.invocation_params.dir
+    for name in OPTIONS:
+        if (value := config.getoption(f"pv_{name}")) is not None:
+            yield name, Given(value, flag(name), here)
+            continue
+        try:
+            value = config.getini(f"pv_{name}")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"pv_{name} in the ini section: {error}") from None
+        if value not in (None, "", []):
+            yield (
+                name,
+                Given(value, f"pv_{name}", config.inipath.parent if config.inipath else here),
+            )
 
 
 def is_worker(config: pytest.Config) -> bool:
@@ -34,7 +58,7 @@ def shared(config: pytest.Config) -> Shared:
 
 
 def open_spend_guard(config: pytest.Config, settings: Settings) -> SpendGuard:
-    invocation, folder, _ = shared(config)
+    invocation, folder, *_ = shared(config)
     return SpendGuard(
         Path(folder) / "ledger.sqlite", invocation, settings.max_calls, settings.max_usd
     )
