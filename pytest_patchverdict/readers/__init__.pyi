@@ -2,5 +2,5 @@ from ._detect import find_sources as find_sources, read_run as read_run, read_ru
 from ._huggingface import DatasetsServer as DatasetsServer, HuggingFaceSource as HuggingFaceSource
 from ._join import Known as Known, read_tasks as read_tasks
 from ._labels import read_labels as read_labels
-from ._records import read_records as read_records, row_id as row_id
+from ._records import read_records as read_records, read_rows as read_rows, row_id as row_id
 from ._run import Run as Run, Turn as Turn

@@ -109,5 +109,6 @@ def training_blocks(
 
 
 def _auroc(sample: Sample, examples: Sequence[Example]) -> str:
-    estimate = mean_auroc_within(sample, [example.key.agent or "" for example in examples])
+    agents = [example.key.agent or "" for example in examples]
+    estimate = mean_auroc_within(sample, agents, by_size=True)
     return with_interval(*estimate) if estimate else UNKNOWN

@@ -105,7 +105,8 @@ def _by_agent(rows: Iterable[Row], arm: str) -> tuple[dict[str, Ranking], Rankin
         for agent, own in sorted(by_agent.items())
     }
     numbers = {agent: number for number, agent in enumerate(agents)}
-    mean = mean_auroc_within(arm_sample(named, arm), [numbers[str(row.agent)] for row in named])
+    groups = [numbers[str(row.agent)] for row in named]
+    mean = mean_auroc_within(arm_sample(named, arm), groups, by_size=True)
     cases = sum(ranking.cases for ranking in agents.values() if ranking.auroc is not None)
     return agents, mean and _ranking(cases, mean)
 

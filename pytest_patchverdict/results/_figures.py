@@ -40,7 +40,7 @@ class ArmSummary(Struct, kw_only=True):
     note: str | None = None  # why a figure is missing
     # From here on empty patches, which are free negatives, are left out.
     without_empty: Ranking | None = None
-    within_agent: Ranking | None = None  # the mean of `agents`
+    within_agent: Ranking | None = None  # the mean of `agents`, weighted by their cases
     agents: dict[str, Ranking] = {}
     same_issue: Ranking | None = None
     best_of_n: BestPick | None = None

@@ -8,7 +8,13 @@ from ._bands import (
     fewest_issues as fewest_issues,
     study_bands as study_bands,
 )
-from ._calibration import Bands as Bands, Isotonic as Isotonic, Scaling as Scaling
+from ._calibration import (
+    SIDES as SIDES,
+    Bands as Bands,
+    Isotonic as Isotonic,
+    Scaling as Scaling,
+    Side as Side,
+)
 from ._fitting import fit_scaling as fit_scaling, weight_for_rate as weight_for_rate
 from ._intervals import (
     BestOfN as BestOfN,

@@ -97,7 +97,8 @@ def widest_pair(
     rightly_accepted = resolved_below[-1] - resolved_below[not_accepted]
     right = rightly_accepted + rejected - resolved_below[rejected]
     best = np.lexsort((-right, not_accepted - rejected))[0]
-    return Bands(*(float(cut) if np.isfinite(cut) else None for cut in (tops[best], bottoms[best])))
+    top, bottom = (float(cut) if np.isfinite(cut) else None for cut in (tops[best], bottoms[best]))
+    return Bands(top, bottom)
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -5,7 +5,10 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+Side = Literal["accept", "reject"]
+SIDES: tuple[Side, Side] = ("accept", "reject")
 
 
 class Bands(Struct, frozen=True):
@@ -13,10 +16,17 @@ class Bands(Struct, frozen=True):
 
     accept: float | None = None
     reject: float | None = None
+    uncertified: tuple[Side, ...] | UnsetType = UNSET  # the cut-offs that were set by hand
 
     def __post_init__(self) -> None:
         if self.accept is not None and self.reject is not None and self.reject >= self.accept:
             raise ValueError("the reject band must end below the accept band")
+
+    def cutoff(self, side: Side) -> float | None:
+        return self.accept if side == "accept" else self.reject
+
+    def is_by_hand(self, side: Side) -> bool:
+        return self.uncertified is not UNSET and side in self.uncertified
 
     def decide(self, p: float) -> Literal["accept", "reject", "review"]:
         if self.accept is not None and p >= self.accept:

@@ -37,16 +37,22 @@ def auroc_difference(first: Sample, second: Sample) -> Estimate | None:
     return _estimate(lambda drawn: of_first(drawn) - of_second(drawn), first.issue_count)
 
 
-def mean_auroc_within(sample: Sample, groups: ArrayLike) -> Estimate | None:
-    """The mean AUROC of the groups (agents, say) that have both outcomes; they may share issues."""
+def mean_auroc_within(
+    sample: Sample, groups: ArrayLike, *, by_size: bool = False
+) -> Estimate | None:
+    """The mean AUROC of the groups (agents, say) that have both outcomes; they may share issues.
+
+    The plain mean suits only groups that are all large. `by_size` weights each by its cases.
+    """
     mixed = [rows for rows in rows_by_group(groups) if np.ptp(sample.labels[rows].view(np.int8))]
     if not mixed:
         return None
     statistics = [_auroc_of(sample, rows) for rows in mixed]
+    sizes = np.array([[len(rows) if by_size else 1] for rows in mixed], dtype=np.float64)
 
     def mean(drawn: Floats) -> Floats:
         figures = np.array([statistic(drawn) for statistic in statistics])
-        return _ratio(np.nansum(figures, axis=0), np.isfinite(figures).sum(axis=0, dtype=float))
+        return _ratio(np.nansum(figures * sizes, axis=0), (np.isfinite(figures) * sizes).sum(0))
 
     return _estimate(mean, sample.issue_count)
 
