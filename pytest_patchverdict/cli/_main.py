@@ -14,11 +14,13 @@ INTERRUPTED = 130
 
 _SUBCOMMANDS = {
     "check": "judge one patch, or the git working tree",
+    "hook": "judge the work when a coding agent stops, and send it back if need be",
     "import": "turn agents' own files into cases",
     "report": "write the full report and the triage page",
     "score": "print statistics from result files",
     "calibrate": "fit a calibration and bands to a labelled pass",
     "train": "fit the learned arms to labelled cases",
+    "export": "write the chosen cases, their predictions or their original files",
     "sample": "select a balanced study set from cases",
     "fetch": "build a study set from the Hugging Face datasets-server",
     "review": "judge one proposed step before it is taken",
@@ -48,7 +50,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"pytest_patchverdict.cli._{name}")
             module.configure(subparser)
             subparser.set_defaults(subcommand=module.run)
-    arguments = parser.parse_args(words)
+    try:
+        arguments = parser.parse_args(words)
+    except SystemExit:
+        # An agent takes exit 2 from its hook to mean "keep working", which would trap it.
+        if words[:1] == ["hook"] and not any(word.startswith("--install") for word in words):
+            return 0
+        raise
     try:
         return int(arguments.subcommand(arguments))
     except (InputError, OSError) as error:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pytest_patchverdict import arms
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import Arm, AskingArm, Weights
+from pytest_patchverdict.engine._scores import ScoreFile
 from pytest_patchverdict.engine._settings import Settings
 
 _WEIGHTS = ("weights", "base_rate")
@@ -27,7 +28,9 @@ class Materials(NamedTuple):
 class ArmSpec(NamedTuple):
     name: str
     about: str  # one line for a report
-    make: Callable[[Materials], Arm | AskingArm] | None = None  # None if it is known only by name
+    make: Callable[[Materials], Arm | AskingArm | ScoreFile] | None = (
+        None  # None if it is known only by name
+    )
     is_default: bool = False
     is_quick: bool = False  # takes about a millisecond
     gives_probability: bool = True

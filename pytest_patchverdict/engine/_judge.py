@@ -24,6 +24,7 @@ from pytest_patchverdict.engine._row import (
     fact_fields,
     mark_best,
 )
+from pytest_patchverdict.engine._scores import ScoreFile
 from pytest_patchverdict.facts import parse_patch
 from pytest_patchverdict.providers import (
     AnswerCache,
@@ -60,6 +61,9 @@ class Judge:
                 self._attempts[entry.key.task_id].append(entry)
         peers = max(map(len, self._attempts.values()), default=1) if panel.needs_peers else 1
         self._subject = lru_cache(peers + 2 * panel.settings.concurrency)(self._load)
+        self._score_files = [arm for arm in panel.arms.values() if isinstance(arm, ScoreFile)]
+        for scores in self._score_files:
+            scores.match(entry.key for entry in entries)
         self._opened = ExitStack()
         self._asker: Asker | None = None
         self.expect(())
@@ -110,6 +114,7 @@ class Judge:
         """What someone who judges these cases should know before trusting the verdicts."""
         panel, calibration = self.panel, self.panel.calibration
         yield from panel.route.notices if panel.route and panel.needs_model else ()
+        yield from (notice for scores in self._score_files for notice in scores.notices[:10])
         can_run = bool(self._checkout or panel.settings.checkouts)
         if panel.needs_checkout and not can_run:
             yield "replay can run nothing without --pv-checkouts."
@@ -156,6 +161,8 @@ class Judge:
                 judgement = arm.read(subject, reply.answers if reply else {})
                 if reply and reply.stated:
                     judgement = replace(judgement, reasons=(*judgement.reasons, _STATED))
+            elif isinstance(arm, ScoreFile):
+                judgement = arm.look_up(key)
             else:
                 judgement = arm.judge(subject, self._context(pair))
         except NoAnswerError as error:

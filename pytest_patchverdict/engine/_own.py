@@ -13,6 +13,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import Context, Judgement, Subject
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.engine._arms import ARMS, ArmSpec, arm_spec
+from pytest_patchverdict.engine._scores import ScoreFile
 from pytest_patchverdict.providers import NoAnswerError
 
 ArmFunction = Callable[[Attempt], float | None]
@@ -60,6 +61,15 @@ def own_arms(offered: Iterable[object]) -> dict[str, ArmSpec]:
     return {name: _declare(name, function) for name, function in functions.items()}
 
 
+def scores_arms(options: Iterable[str], taken: Iterable[str]) -> dict[str, ArmSpec]:
+    """Each option is NAME=FILE, with another judge's scores."""
+    arms: dict[str, ArmSpec] = {}
+    for scores in map(ScoreFile, options):
+        check_name(scores.name, [*taken, *arms])
+        arms[scores.name] = _declare_scores(scores)
+    return arms
+
+
 def import_arm(path: str) -> dict[str, object]:
     """`path` is MODULE:FUNCTION. The module may also lie in the current folder."""
     module, _, name = path.partition(":")
@@ -79,6 +89,13 @@ def _declare(name: str, function: ArmFunction) -> ArmSpec:
         make=lambda _: OwnArm(name, function),
         is_default=True,
         file=Path(source) if source and Path(source).is_file() else None,
+    )
+
+
+def _declare_scores(scores: ScoreFile) -> ArmSpec:
+    # New cases come with a new file, which is no change of the rules.
+    return arm_spec(scores.name)._replace(
+        make=lambda _: scores, is_quick=True, code=(f"scores/{scores.name}/",), file=scores.path
     )
 
 

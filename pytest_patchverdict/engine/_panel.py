@@ -10,7 +10,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import load_weights, shipped_weights, wording
 from pytest_patchverdict.engine._arms import ARMS, ArmSpec, Materials, arm_spec, by_rank
 from pytest_patchverdict.engine._calibration import load_calibration
-from pytest_patchverdict.engine._own import import_arm, own_arms
+from pytest_patchverdict.engine._own import import_arm, own_arms, scores_arms
 from pytest_patchverdict.engine._settings import Settings
 from pytest_patchverdict.engine._verdict import Decider, best_informed
 
@@ -101,6 +101,8 @@ class Panel:
         listed = {word.strip() for word in (settings.arms or "").split(",")} - {""}
         imported = [import_arm(word) for word in sorted(listed) if ":" in word]
         known = ARMS | own_arms([*offered, *imported])
+        scored = scores_arms(settings.scores, known)
+        known |= scored
         names = {word.rpartition(":")[2] for word in listed}
         if settings.arms is None:
             usable = (arm for arm in known.values() if self.route or not arm.needs_model)
@@ -113,7 +115,7 @@ class Panel:
             )
         if settings.prove or settings.tests or settings.write_tests:
             names |= {arm.name for arm in known.values() if arm.needs_checkout}
-        return {name: known[name] for name in by_rank({*names, *added})}
+        return {name: known[name] for name in by_rank({*names, *added, *scored})}
 
     def _check_arms(self) -> None:
         specs = self.specs.values()

@@ -14,6 +14,7 @@ from pytest_patchverdict.facts import Facts, Finding
 
 Verdict = Literal["accept", "reject", "review"]
 
+_STANDING = {"reject": 0, "review": 1, "accept": 2}
 _CODE_SCORES = {"reject": 0.0, "unknown": 0.5, "accept": 1.0}
 # Each mapping by arm, with its columns' prefix and the arms that have a column even when empty.
 _BY_ARM = {
@@ -166,6 +167,8 @@ def mark_best(rows: Iterable[Row], attempts: Mapping[str, int]) -> None:
             by_task[row.task_id].append(row)
     for task_id, scored in by_task.items():
         if len(scored) == attempts[task_id] > 1:
-            best = max(scored, key=lambda row: (row.verdict != "reject", row.probability))
+            best = max(
+                scored, key=lambda row: (_STANDING[row.verdict or "review"], row.probability)
+            )
             for row in scored:
                 row.best = row is best

@@ -1,7 +1,7 @@
 """From a row's scores and findings to accept, reject or review."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pytest_patchverdict.engine._arms import ARMS
 from pytest_patchverdict.engine._row import Row, Verdict
@@ -46,12 +46,16 @@ class Decider(NamedTuple):
         if p is None or (accept is None and reject is None):
             return "review", f"Nothing is proven, and {self.arm} has no calibrated cut-off."
         if reject is not None and p <= reject:
-            return "reject", f"{p:.2f} is in the reject band (up to {reject:.2f})."
+            return "reject", f"{p:.2f} is in the reject band (up to {self._edge('reject')})."
         if accept is None:
             return "review", f"{p:.2f} is above the reject band, and there is no accept band."
         if p >= accept:
-            return "accept", f"{p:.2f} is in the accept band (from {accept:.2f})."
-        return "review", f"{p:.2f} is short of the accept band (from {accept:.2f})."
+            return "accept", f"{p:.2f} is in the accept band (from {self._edge('accept')})."
+        return "review", f"{p:.2f} is short of the accept band (from {self._edge('accept')})."
+
+    def _edge(self, side: Literal["accept", "reject"]) -> str:
+        doubt = ", set by hand and uncertified" if self.bands.is_by_hand(side) else ""
+        return f"{self.bands.cutoff(side):.2f}{doubt}"
 
 
 def hard_fact(row: Row) -> str | None:

@@ -67,11 +67,46 @@ def test_training_learns_against_the_shipped_weights(pytester, patchverdict, jud
 
 
 def test_a_label_that_only_the_repository_tells_earns_nothing(pytester, patchverdict):
-    cases = [each | {"repo": f"org/r{n % 12}"} for n, each in enumerate(numbered(120))]
-    printed = patchverdict("train", write_lines(pytester.path / "a.jsonl", cases), "-o", "w.json")[
-        1
+    """Each repository has one outcome, and one habit by which a model could know it."""
+    habits = [
+        {"patch": FIX + diff("reproduce.py", None, "print(1)\n")},
+        {"patch": FIX + diff("shop/extra.py", None, "RATE = 1\n")},
+        {"patch": FIX.replace("sum(prices)\n", "warn(prices)\n")},
+        {"issue": f"{ISSUE}, TypeError"},
+        {"issue": f"{ISSUE}, easy fix"},
+        {"patch": FIX.replace("sum(prices)\n", "prices.strip()\n")},
     ]
-    assert float(re.search(r"evidence +120 +([\d.]+)", printed)[1]) < 0.6
+
+    def auroc(repository_of):
+        cases = [
+            case(n, **habits[n % 6], resolved=bool(n % 2), repo=repository_of(n))
+            for n in range(120)
+        ]
+        path = write_lines(pytester.path / "a.jsonl", cases)
+        printed = patchverdict("train", path, "--from-scratch", "-o", "w.json")[1]
+        return float(re.search(r"evidence +120 +([\d.]+)", printed)[1])
+
+    assert auroc(lambda n: f"org/r{n // 10}") > 0.95
+    assert auroc(lambda n: f"org/r{n % 6}") < 0.6
+
+
+def test_answers_that_saw_the_hidden_tests_are_refused(pytester, patchverdict, judge):
+    cases = numbered(24, fail_to_pass=["tests/test_hidden.py::test_x"])
+    seen = judge("seen", cases, "--pv-provider=mock", "--pv-arms=informed", "--pv-reveal-tests")
+    status, printed = patchverdict("train", "seen.jsonl", "--answers", seen, "-o", "weights.json")
+    assert status == 2 and "saw the hidden tests" in printed
+    assert not (pytester.path / "weights.json").exists()
+
+
+def test_a_row_says_when_the_weights_were_fitted_on_its_issue(pytester, patchverdict, judge):
+    seen = write_lines(pytester.path / "seen.jsonl", numbered(24))
+    assert patchverdict("train", seen, "-o", "weights.json")[0] == 0
+    old = case("renamed", issue=numbered(1)[0]["issue"].replace(" ", "\r\n"))
+    judge("new", [old, case("unseen", issue="Something else")], "--pv-weights=weights.json")
+    assert [x["seen_in_training"] for x in read_pass(pytester.path / "new")["rows"]] == [
+        True,
+        False,
+    ]
 
 
 def test_informed_answers_are_fitted_with_the_evidence(pytester, patchverdict, judge, server):

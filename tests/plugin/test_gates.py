@@ -1,3 +1,6 @@
+import json
+from xml.etree import ElementTree
+
 import pytest
 
 from tests.making import case, learnable
@@ -27,3 +30,16 @@ def test_the_least_auroc(pytester, give, least, status):
 def test_the_least_auroc_fails_without_labels(pytester, give):
     give([case("a")])
     assert pytester.runpytest("--pv-min-auroc=0.5").ret == 1
+
+
+def test_the_reports_show_each_verdict_and_a_failed_least_auroc(pytester, give, workers):
+    give([case("fix", resolved=False), case("nothing", patch="", resolved=True)])
+    reports = ["--json-report", "--junitxml=junit.xml"]
+    pytester.runpytest("--pv-arms=evidence", "--pv-min-auroc=0.5", *reports, *workers)
+    report = json.loads((pytester.path / ".report.json").read_text())
+    *judged, gate = report["tests"]
+    assert sorted(test["metadata"]["verdict"] for test in judged) == ["reject", "review"]
+    assert (report["exitcode"], report["summary"]["failed"], gate["outcome"]) == (1, 1, "failed")
+    junit = ElementTree.parse(pytester.path / "junit.xml")
+    assert "the AUROC of evidence is 0.000" in junit.find(".//failure").text
+    assert len(junit.findall(".//property[@name='verdict']")) == 2

@@ -50,3 +50,23 @@ def test_a_partial_pass_resumes(pytester):
 
 def test_a_bound_receipt_holds(patchverdict):
     assert patchverdict("review", "proposal.json", "--verify", "receipt.json")[0] == 0
+
+
+def test_a_calibration_picks_the_weights_that_were_shipped_with_it(pytester, monkeypatch):
+    monkeypatch.chdir("shipped-weights")
+    run = pytester.runpytest("--pv-cases=cases.jsonl", "--pv-calibration=calibration.json")
+    run.stdout.fnmatch_lines(["Note: *another version of the scoring rules*"])
+    then, now = (read_result(only_pass(folder)) for folder in ("calibrated", "results"))
+    assert now.settings == then.settings
+    assert [x.probability for x in now.rows] == pytest.approx([x.probability for x in then.rows])
+    assert [x.verdict for x in now.rows] == [x.verdict for x in then.rows]
+
+
+def test_a_partial_pass_goes_on_with_the_weights_that_it_began_with(pytester, monkeypatch):
+    monkeypatch.chdir("shipped-weights")
+    begun = read_result(only_pass("partial"))
+    options = ["--pv-cases=cases.jsonl", "--pv-provider=mock", "--pv-arms=one_call,evidence"]
+    assert pytester.runpytest(*options, "--pv-results-dir=partial", "--pv-resume").ret == 0
+    ended = read_result(only_pass("partial"))
+    assert (ended.status, ended.settings) == ("complete", begun.settings)
+    assert (begun.metrics.requests, ended.metrics.requests) == (2, 4)

@@ -1,0 +1,264 @@
+"""The Python functions: thin shells over the engine. docs/python.md is their manual."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from msgspec.structs import replace
+
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import JUDGING
+from pytest_patchverdict.arms import Checkout
+from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry, parse_case, read_entries
+from pytest_patchverdict.engine import (
+    Judge,
+    Panel,
+    ProofCheck,
+    Row,
+    Verdict,
+    judge_one,
+    keyword_settings,
+    read_run,
+)
+from pytest_patchverdict.facts import Finding, recover_patch
+from pytest_patchverdict.providers import StopError
+
+AnyPath = str | PathLike[str]
+
+
+class Keywords(TypedDict, total=False):
+    """The settings, named like the --pv-* options."""
+
+    arms: str | Sequence[str | Callable[[Attempt], float | None]]
+    provider: str
+    model: str
+    base_url: str
+    key_file: AnyPath
+    max_calls: int
+    max_usd: float
+    price: str
+    min_interval: float
+    lock: AnyPath
+    concurrency: int
+    calibration: AnyPath
+    weights: AnyPath
+    base_rate: float
+    reveal_tests: bool
+    prove: bool
+    checkouts: AnyPath
+    python: AnyPath
+    test_command: str
+    sandbox: str
+    mount: Sequence[AnyPath]
+    env: Sequence[str]
+    budget: float
+    tests: AnyPath
+    write_tests: int
+    save_tests: AnyPath
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """The verdict on one attempt. Each field means what it does in a result file's row."""
+
+    id: str
+    verdict: Verdict
+    probability: float | None
+    deciding_arm: str | None
+    reasons: list[str]
+    findings: list[Finding]
+    proof: list[ProofCheck] | None
+    last_test: str | None
+    scores: dict[str, float]
+    errors: dict[str, str]
+    best: bool | None
+    task_id: str | None
+    resolved: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredCase:
+    """A case in a file. Its text stays on disk until it is used."""
+
+    id: str
+    task_id: str | None
+    repo: str | None
+    agent: str | None
+    resolved: bool | None
+    _entry: CaseEntry = field(repr=False)
+
+    @property
+    def attempt(self) -> Attempt:
+        with _plain_errors():
+            return self._entry.load().attempt
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accuracy:
+    """How well scores match labels. A figure that the cases cannot give is None."""
+
+    cases: int
+    auroc: float | None
+    auroc_ci: tuple[float, float] | None
+    brier: float | None
+    ece: float | None
+
+
+def judge(
+    issue: str | None = None,
+    patch: str | None = None,
+    *,
+    run: AnyPath | None = None,
+    others: Sequence[str] = (),
+    replay: bool = False,
+    repository: AnyPath | None = None,
+    base: str = "HEAD",
+    **settings: Unpack[Keywords],
+) -> Assessment:
+    """Judge one patch, as `patchverdict check` does.
+
+    `issue` and `patch` are text, and `run` is the agent's own file, which may supply both.
+    `others` are other patches for the issue. Under `replay` or `prove` the patch is run on the
+    commit `base` of `repository`, by default the one around the current folder.
+    """
+    if patch is None and run is None:
+        raise ValueError("give the diff as patch=, or the agent's file as run=")
+    if isinstance(others, str) or not all(
+        isinstance(x or "", str) for x in (issue, patch, *others)
+    ):
+        raise TypeError(
+            "issue and patch are text, not paths or bytes, and others is a list of text"
+        )
+    with _plain_errors():
+        blank = Case(AnswerKey(id="patch"), Attempt(issue="", patch=None))
+        case = blank if run is None else read_run(Path(run), _warn)
+        attempt = replace(case.attempt, issue=case.attempt.issue if issue is None else issue)
+        if patch is None:
+            attempt = recover_patch(attempt)
+        else:
+            attempt = replace(attempt, patch=patch, patch_source=None)
+        added = ["replay"] * replay + ["consensus"] * bool(others and "arms" not in settings)
+        panel = _panel(settings, added)
+        checkout = None
+        if panel.needs_checkout and (repository or not panel.settings.checkouts):
+            checkout = Checkout.around(Path(repository or "."), base)
+        peers = [Attempt(issue=attempt.issue, patch=other) for other in others]
+        row = judge_one(panel, Case(case.key, attempt), _warn, others=peers, checkout=checkout)
+    return _assessment(row)
+
+
+def judge_many(
+    cases: Iterable[StoredCase | Mapping[str, Any]], **settings: Unpack[Keywords]
+) -> Iterator[Assessment]:
+    """Judge each case as the plugin does, in the order given, and write nothing.
+
+    A case comes from `read_cases`, or is a mapping with the fields of a line in a case file.
+    """
+    with _plain_errors():
+        panel = _panel(settings)
+        entries: dict[str, CaseEntry] = {}
+        for number, case in enumerate(cases, 1):
+            entry = case._entry if isinstance(case, StoredCase) else _entry(case, number)
+            if entry.key.id in entries:
+                raise InputError(f"{entry.place}: another case has the id {entry.key.id}")
+            entries[entry.key.id] = entry
+    return _assess_all(panel, list(entries.values()))
+
+
+def read_cases(path: AnyPath) -> list[StoredCase]:
+    """The cases in a file or folder, by id. A bad one is left out, with a warning."""
+    with _plain_errors():
+        entries = [entry for entry in read_entries([Path(path)], _warn) if not entry.problem]
+    return [
+        StoredCase(
+            id=entry.key.id,
+            task_id=entry.key.task_id,
+            repo=entry.key.repo,
+            agent=entry.key.agent,
+            resolved=entry.key.resolved,
+            _entry=entry,
+        )
+        for entry in entries
+    ]
+
+
+def score(
+    labels: Iterable[bool | int | None],
+    scores: Iterable[float | None],
+    issues: Iterable[object] | None = None,
+) -> Accuracy:
+    """Measure probabilities against labels, leaving out each case where either is None.
+
+    Attempts at one issue succeed and fail together, so name `issues` to get an honest interval.
+    """
+    from pytest_patchverdict.stats import Sample, auroc_estimate, brier, ece
+
+    labels, scores = list(labels), list(scores)
+    issues = [None] * len(labels) if issues is None else list(issues)
+    if not len(labels) == len(scores) == len(issues):
+        raise ValueError("labels, scores and issues must be of one length")
+    known = [
+        (p, label, f"\n{number:09}" if issue is None else str(issue))
+        for number, (label, p, issue) in enumerate(zip(labels, scores, issues, strict=True))
+        if label is not None and p is not None
+    ]
+    for p, label, _ in known:
+        if label not in (0, 1) or not 0 <= p <= 1:
+            raise ValueError(
+                f"a label is true or false and a score from 0 to 1, not {label!r}, {p}"
+            )
+    sample = Sample.of(*([row[column] for row in known] for column in range(3)))
+    auroc, interval = auroc_estimate(sample) or (None, None)
+    return Accuracy(
+        cases=len(sample), auroc=auroc, auroc_ci=interval, brier=brier(sample), ece=ece(sample)
+    )
+
+
+def _panel(settings: Keywords, added: Sequence[str] = ()) -> Panel:
+    if unknown := sorted(settings.keys() - JUDGING.keys()):
+        raise TypeError(f"there is no setting {unknown[0]!r}; choose from {', '.join(JUDGING)}")
+    arms, functions = settings.get("arms"), []
+    if arms is not None and not isinstance(arms, str):
+        functions = [arm for arm in arms if not isinstance(arm, str)]
+        arms = ",".join(x if isinstance(x, str) else getattr(x, "__name__", "") for x in arms)
+    return Panel(keyword_settings({**settings, "arms": arms}), offered=functions, added=added)
+
+
+def _entry(fields: Mapping[str, Any], number: int) -> CaseEntry:
+    place = f"case {number}"
+    try:
+        case = parse_case(dict(fields), set())
+    except InputError as error:
+        key = AnswerKey(id=str(fields.get("id", place)))
+        return CaseEntry(key, place, problem=f"{place}: {error}")
+    return CaseEntry(case.key, place, case)
+
+
+def _assess_all(panel: Panel, entries: list[CaseEntry]) -> Iterator[Assessment]:
+    with _plain_errors(), closing(Judge(panel, entries)) as engine:
+        for notice in engine.notices(entries):
+            _warn(notice)
+        yield from map(_assessment, engine.rows(entries))
+
+
+def _assessment(row: Row) -> Assessment:
+    return Assessment(**{name: getattr(row, name) for name in Assessment.__annotations__})
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Our own exception types are private."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    except StopError as error:
+        raise RuntimeError(str(error)) from None
