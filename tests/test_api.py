@@ -80,11 +80,11 @@ def test_many_come_back_in_order_with_the_best_of_each_issue():
         {"id": "bad", "issue": ISSUE},
         case("b", task_id="t", patch=""),
     ]
-    results = list(judge_many(cases, arms=["consensus"]))
+    results = list(judge_many(cases, arms=["evidence"]))
     assert [(x.id, x.best) for x in results] == [
         *(("c", False), ("z", None), ("a", True), ("bad", None), ("b", False))
     ]
-    assert results[3].verdict == "review" and "case 4" in results[3].errors["consensus"]
+    assert results[3].verdict == "review" and "case 4" in results[3].errors["evidence"]
 
 
 def test_a_repeated_id_is_refused_before_anything_is_judged():
