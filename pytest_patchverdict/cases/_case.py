@@ -68,6 +68,7 @@ class AnswerKey(Struct, frozen=True, omit_defaults=True, kw_only=True):
     licence: str | None = None
     fail_to_pass: tuple[str, ...] = ()
     test_patch: str | None = None
+    source_file: str | None = None  # the agent's own file, from which the case was imported
 
 
 class Case(Struct, frozen=True):

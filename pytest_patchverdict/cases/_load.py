@@ -2,17 +2,18 @@
 
 import codecs
 import hashlib
+import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import msgspec
 from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import MIB, read_json
+from pytest_patchverdict._files import MIB, open_text, read_json
 from pytest_patchverdict.cases._case import AnswerKey, Case, parse_case, parse_key
 
 MAX_CASE_BYTES = 32 * MIB
@@ -97,7 +98,7 @@ def _case_files(path: Path) -> list[Path]:
     files = [
         file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _SUFFIXES
+        if _suffix(file) in _SUFFIXES
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
     ]
     if not files:
@@ -105,16 +106,21 @@ def _case_files(path: Path) -> list[Path]:
     return files
 
 
+def _suffix(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
+
+
 def _read_file(
     file: Path, name: str, ignored: set[str], hashes: dict[str, str]
 ) -> Iterator[CaseEntry]:
-    read = _read_yaml if file.suffix.lower() in _YAML_SUFFIXES else _read_json_lines
+    read = _read_yaml if _suffix(file) in _YAML_SUFFIXES else _read_json_lines
     try:
         yield from read(file, name, ignored)
     except InputError as error:
         yield CaseEntry(AnswerKey(id=name), str(file), problem=str(error))
-    except OSError as error:
-        yield CaseEntry(AnswerKey(id=name), str(file), problem=f"{file}: {error.strerror}")
+    except EOFError:
+        problem = f"{file}: the compressed file is cut off"
+        yield CaseEntry(AnswerKey(id=name), str(file), problem=problem)
     with suppress(OSError), file.open("rb") as stream:
         hashes[name] = hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -138,26 +144,34 @@ def _read_json_lines(file: Path, name: str, ignored: set[str]) -> Iterator[CaseE
         try:
             raw = _decode(data)
             case = parse_case(raw, ignored)
-            source = case if len(data) <= _KEPT_BYTES else (file, offset)
+            source = case if offset is None or len(data) <= _KEPT_BYTES else (file, offset)
             yield CaseEntry(case.key, f"{file}:{line}", source)
         except InputError as error:
             yield _bad_entry(raw, f"{name}:{line}", f"{file}:{line}", error)
 
 
-def _lines(file: Path) -> Iterator[tuple[int, int, bytes]]:
-    """Number, offset and bytes of each line that is not blank, holding at most the limit."""
-    with file.open("rb") as stream:
-        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise InputError(f"{file}:1: UTF-16 text; save the file as UTF-8")
+def _lines(file: Path) -> Iterator[tuple[int, int | None, bytes]]:
+    """Number, offset and UTF-8 bytes of each line that is not blank, holding at most the limit.
+
+    Only a file that is saved as plain UTF-8 has offsets to come back to.
+    """
+    with open_text(file) as text:
+        stream = cast("BinaryIO", text.buffer)
+        is_plain = text.encoding == "utf-8-sig" and isinstance(getattr(stream, "raw", 0), io.FileIO)
+
+        def read_line() -> bytes:
+            if is_plain:
+                return stream.readline(MAX_CASE_BYTES)
+            return text.readline(MAX_CASE_BYTES).encode()
+
         offset = 0
-        read_line = partial(stream.readline, MAX_CASE_BYTES)
         for number, data in enumerate(iter(read_line, b""), 1):
             rest = data
             while rest and not rest.endswith(b"\n"):
                 rest = read_line()
             if data.removeprefix(codecs.BOM_UTF8).strip():
-                yield number, offset, data
-            offset = stream.tell()
+                yield number, offset if is_plain else None, data
+            offset = stream.tell() if is_plain else 0
 
 
 def _decode(data: bytes) -> object:

@@ -14,10 +14,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._text import counted
 from pytest_patchverdict.cases._case import Case
 from pytest_patchverdict.cases._redact import private_matter, scrub_case
-
-MAX_ISSUES_PER_REPO = 4
 
 MAX_SPLIT = 2000
 _DRAWS = 50  # tries at a dev split that shares no repository with the test split
@@ -45,7 +44,7 @@ class Supply(NamedTuple):
         return cls(per_label, per_label, 2 * per_label)
 
     @classmethod
-    def of(cls, slots: set[Slot], room: int = MAX_ISSUES_PER_REPO) -> Self:
+    def of(cls, slots: set[Slot], room: int) -> Self:
         """Of one repository's runs, when it has room for so many more issues."""
         resolved = sum(slot.resolved for slot in slots)
         issues = len({slot.issue for slot in slots})
@@ -61,7 +60,8 @@ class Supply(NamedTuple):
 
 
 class Pool:
-    def __init__(self) -> None:
+    def __init__(self, issues_per_repo: int) -> None:
+        self._room = issues_per_repo
         self.supply = Supply()
         self._by_repo: defaultdict[str, set[Slot]] = defaultdict(set)
 
@@ -77,7 +77,7 @@ class Pool:
     def draw(self, order: Iterable[Slot], need: Supply) -> list[Slot]:
         """The earliest runs of `order` that make up a need which the supply covers."""
         supply, unused = self.supply, dict(self._by_repo)
-        room = dict.fromkeys(unused, MAX_ISSUES_PER_REPO)
+        room = dict.fromkeys(unused, self._room)
         drawn = []
         for slot in order:
             repo = slot.repo
@@ -87,7 +87,7 @@ class Pool:
             rest = supply.swap(
                 Supply.of(unused[repo], room[repo]), Supply.of(others, room[repo] - 1)
             )
-            lacking = need.swap(Supply.of({slot}), Supply())
+            lacking = need.swap(Supply.of({slot}, 1), Supply())
             if min(lacking) >= 0 and rest.covers(lacking):
                 drawn.append(slot)
                 supply, need, unused[repo] = rest, lacking, others
@@ -96,7 +96,7 @@ class Pool:
 
     def _with(self, slot: Slot) -> Supply:
         held = self._by_repo[slot.repo]
-        return self.supply.swap(Supply.of(held), Supply.of(held | {slot}))
+        return self.supply.swap(Supply.of(held, self._room), Supply.of(held | {slot}, self._room))
 
 
 class StudyDesign(Struct, frozen=True, kw_only=True):
@@ -104,11 +104,14 @@ class StudyDesign(Struct, frozen=True, kw_only=True):
     dev: int = 60
     test: int = 150
     zen: int = 22
+    max_issues_per_repo: int = 4
 
     def __post_init__(self) -> None:
         for name, size in (("dev", self.dev), ("test", self.test), ("zen", self.zen)):
             if size % 2 or not 0 <= size <= MAX_SPLIT:
                 raise InputError(f"--{name} must be an even number from 0 to {MAX_SPLIT}")
+        if self.max_issues_per_repo < 1:
+            raise InputError("--max-issues-per-repo must be 1 or more")
         if self.zen > self.test:
             raise InputError(f"--zen ({self.zen}) cannot be larger than --test ({self.test})")
         if self.dev + self.test == 0:
@@ -129,12 +132,12 @@ def select_study_set(
     candidates: Iterable[StudyCandidate], settings: StudyDesign, dropped: Counter[str]
 ) -> list[StudyCandidate]:
     """Scrubbed cases with their splits, sorted by id. Reads no more candidates than it needs."""
-    intake = _Intake(iter(candidates), dropped)
+    intake = _Intake(iter(candidates), Pool(settings.max_issues_per_repo), dropped)
     per_label = (settings.dev + settings.test) // 2
     need = Supply.balanced(per_label)
     intake.fill(need)
     if not intake.pool.supply.covers(need):
-        raise InputError(_shortage(intake.pool.supply, per_label, dropped))
+        raise InputError(_shortage(intake.pool.supply, settings, dropped))
     for draw in range(_DRAWS):
         intake.fill(Supply.balanced(per_label + draw))
         order = sorted(intake.held, key=lambda slot: settings.rank("draw", draw, *slot))
@@ -156,8 +159,10 @@ def select_study_set(
 class _Intake:
     """Scrubs and holds the candidates that the pool wants, and lets the others go."""
 
-    def __init__(self, candidates: Iterator[StudyCandidate], dropped: Counter[str]) -> None:
-        self.pool = Pool()
+    def __init__(
+        self, candidates: Iterator[StudyCandidate], pool: Pool, dropped: Counter[str]
+    ) -> None:
+        self.pool = pool
         self.held: dict[Slot, StudyCandidate] = {}
         self._candidates = candidates
         self._dropped = dropped
@@ -201,7 +206,7 @@ def _whole_repositories(slots: list[Slot], per_label: int) -> set[Slot] | None:
     for slot in slots:
         by_repo[slot.repo].append(slot)
     # A subset sum in two dimensions: bit (resolved * width + unresolved) is set when it is reached.
-    width = per_label + 1 + MAX_ISSUES_PER_REPO
+    width = per_label + 1 + max(map(len, by_repo.values()))
     in_range = sum(((2 << per_label) - 1) << (row * width) for row in range(per_label + 1))
     goal = per_label * width + per_label
     reached, history = 1, []
@@ -236,14 +241,17 @@ def describe_dropped(dropped: Counter[str]) -> str:
     return ", ".join(f"{count:,} with {reason}" for reason, count in sorted(dropped.items()))
 
 
-def _shortage(supply: Supply, per_label: int, dropped: Counter[str]) -> str:
+def _shortage(supply: Supply, settings: StudyDesign, dropped: Counter[str]) -> str:
+    per_label = (settings.dev + settings.test) // 2
     # A supply that is met is not counted further, so only those that are short can be quoted.
     counts = ((supply.resolved, "resolved"), (supply.unresolved, "unresolved"))
     short = [f"{count} {label}" for count, label in counts if count < per_label]
     most = min(supply.resolved, supply.unresolved, supply.total // 2) * 2
     return (
         f"too few cases: the splits need {per_label} resolved and {per_label} unresolved runs, "
-        f"but with one run per issue and {MAX_ISSUES_PER_REPO} issues per repository "
+        f"but with one run per issue "
+        f"and {counted(settings.max_issues_per_repo, 'issue')} per repository "
+        "(--max-issues-per-repo) "
         f"there are only {' and '.join(short) or f'{supply.total} in all'}."
         + (f" Dropped: {describe_dropped(dropped)}." if dropped else "")
         + (f" Add cases, or make --dev and --test add up to {most} or less." if most else "")

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import replacing, write_json
-from pytest_patchverdict.cases._case import AnswerKey, encode_case
+from pytest_patchverdict.cases._case import AnswerKey, Case, encode_case
 from pytest_patchverdict.cases._load import CaseEntry, read_entries
-from pytest_patchverdict.cases._select import MAX_ISSUES_PER_REPO, StudyCandidate, StudyDesign
+from pytest_patchverdict.cases._select import StudyCandidate, StudyDesign
 
 MANIFEST_VERSION = 1
 CASES_FILE = "cases.jsonl"
@@ -28,11 +28,16 @@ def candidates_in(
         else:
             by_id[entry.key.id].append(entry)
     for case_id in sorted(by_id, key=settings.rank):
-        cases = [entry.load() for entry in by_id[case_id]]
+        cases = [_without_source(entry.load()) for entry in by_id[case_id]]
         # Files may share an id. Content orders them, so that the order of the paths cannot.
         by_digest = {hashlib.sha256(encode_case(case)).hexdigest(): case for case in cases}
         for digest in sorted(by_digest):
             yield StudyCandidate(by_digest[digest], {"case_sha256": digest})
+
+
+def _without_source(case: Case) -> Case:
+    """A study set is for sharing, and a local path would name its maker."""
+    return Case(replace(case.key, source_file=None), case.attempt)
 
 
 def check_destination(folder: Path) -> None:
@@ -62,7 +67,7 @@ def write_study_set(
         "demonstration": demonstration,
         "files": {CASES_FILE: hashlib.sha256(lines).hexdigest()},
         "counts": count_splits(keys),
-        "settings": asdict(settings) | {"max_issues_per_repo": MAX_ISSUES_PER_REPO},
+        "settings": asdict(settings),
         "source": source,
         "dropped": dict(sorted(dropped.items())),
         "shared_repositories": shared_repositories(keys),

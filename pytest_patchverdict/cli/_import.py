@@ -1,8 +1,8 @@
 """patchverdict import: turn agents' own files into cases."""
 
 import argparse
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,18 +10,34 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB, read_decoded, replacing
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case, opaque_id
+from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.facts import recover_patch
-from pytest_patchverdict.readers import Known, find_sources, read_labels, read_runs, read_tasks
+from pytest_patchverdict.readers import (
+    Known,
+    Labels,
+    copy_id,
+    find_sources,
+    labels_by_file,
+    read_labels,
+    read_runs,
+    read_tasks,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="an agent's file, or a folder of them")
     add("--tasks", type=Path, metavar="FILE", help="the issues, as SWE-bench rows or the like")
-    add("--labels", type=Path, metavar="FILE", help="a SWE-bench report, a table, or a folder")
+    add(
+        "--labels",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a SWE-bench report, a table, triage decisions or a folder; it repeats",
+    )
     add("--agent", metavar="NAME", help="the agent's name, in place of the recorded one")
     add("--patch", type=Path, metavar="FILE", help="the patch of a single run")
     add("--hidden-tests", action="store_true", help="keep the tasks' tests, for --pv-reveal-tests")
@@ -30,18 +46,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     output = _output_file(arguments.output)
-    tasks, labels = arguments.tasks, arguments.labels
+    tasks = arguments.tasks
     known = Known(
         tasks=read_tasks(tasks, warn, hidden_tests=arguments.hidden_tests) if tasks else {},
-        labels=read_labels(labels, warn) if labels else {},
         agent=arguments.agent,
     )
-    check_output(output, [*arguments.paths, tasks, labels])
-    others = {path.resolve() for path in (tasks, labels, output) if path}
+    labels = {path: read_labels(path, warn) for path in arguments.labels}
+    check_output(output, [*arguments.paths, tasks, *labels, arguments.patch])
+    others = {path.resolve() for path in (tasks, *labels, output) if path}
     found = (file for path in arguments.paths for file in find_sources(path))
     files = {file.resolve(): file for file in found if file.resolve() not in others}
     tally: Counter[str] = Counter()
-    cases = _read(progress(files.values(), "Importing"), known, tally)
+    cases = _read(labels_by_file(files.values(), labels), known, tally)
     with replacing(output) as stream:
         for case in _with_patch(cases, arguments.patch):
             line = encode_case(case)
@@ -64,20 +80,29 @@ def _output_file(output: Path) -> Path:
     return output / "cases.jsonl"
 
 
-def _read(files: Iterable[Path], known: Known, tally: Counter[str]) -> Iterator[Case]:
-    seen: Counter[str] = Counter()
-    for file in files:
+def _read(files: Mapping[Path, Labels], known: Known, tally: Counter[str]) -> Iterator[Case]:
+    copies: Counter[str] = Counter()
+    # The runs that took each instance's label: by their agent, if the label names it.
+    takers: dict[tuple[int, str | None], list[str | None]] = defaultdict(list)
+    for file, labels in progress(files.items(), "Importing"):
         try:
-            for case in read_runs(file, warn, known):
-                seen[case.key.id] += 1
-                if (copy := seen[case.key.id]) > 1:
-                    case = replace(
-                        case, key=replace(case.key, id=opaque_id(case.key.id, str(copy)))
-                    )
-                yield case
+            for case in read_runs(file, warn, replace(known, labels=labels)):
+                key = case.key
+                copies[key.id] += 1
+                case_id = copy_id(key.id, copies[key.id])
+                resolved = labels.get(case_id, key.resolved)
+                if labels.get(key.task_id or "") is not None and case_id not in labels:
+                    named = key.agent if labels.names(key.agent) else None
+                    takers[id(labels), key.task_id].append(named)
+                yield replace(case, key=replace(key, id=case_id, resolved=resolved))
         except (InputError, OSError) as error:
             warn(f"{error}; skipped")
             tally["skipped"] += 1
+    if shared := sum(len(x) for x in takers.values() if len(x) > max(1, len({*x} - {None}))):
+        warn(
+            f"{shared:,} runs got the same label as another attempt at their instance, though it "
+            "can be about only one; give each agent's runs their own --labels"
+        )
 
 
 def _with_patch(cases: Iterable[Case], patch: Path | None) -> Iterator[Case]:

@@ -17,6 +17,7 @@ _NUMBERS = {
     "dev": "cases in the dev split",
     "test": "cases in the test split",
     "zen": "test cases that are also in the zen subset",
+    "max_issues_per_repo": "the most issues to take from one repository",
 }
 
 
@@ -32,14 +33,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     for name, purpose in _NUMBERS.items():
         default = getattr(StudyDesign(), name)
         parser.add_argument(
-            f"--{name}", type=int, default=default, metavar="N", help=f"{purpose} ({default})"
+            f"--{name.replace('_', '-')}",
+            type=int,
+            default=default,
+            metavar="N",
+            help=f"{purpose} ({default})",
         )
 
 
 def read_settings(arguments: argparse.Namespace) -> StudyDesign:
-    return StudyDesign(
-        seed=arguments.seed, dev=arguments.dev, test=arguments.test, zen=arguments.zen
-    )
+    return StudyDesign(**{name: getattr(arguments, name) for name in _NUMBERS})
 
 
 def print_summary(

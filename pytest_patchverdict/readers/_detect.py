@@ -1,12 +1,16 @@
 """Finds the files that hold runs, and each file's format by its content."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import STANDARD_INPUT
-from pytest_patchverdict.cases import Case
+from pytest_patchverdict._text import printable
+from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers import (
     _atif1,
     _atif2,
@@ -25,7 +29,13 @@ from pytest_patchverdict.readers import (
     _r2e_gym,
     _swe_agent,
 )
-from pytest_patchverdict.readers._join import Known, fingerprint, is_task, make_case
+from pytest_patchverdict.readers._join import (
+    FURTHER_GRADING_FIELDS,
+    Known,
+    fingerprint,
+    is_task,
+    make_case,
+)
 from pytest_patchverdict.readers._json import Record, records, string
 from pytest_patchverdict.readers._labels import is_report
 from pytest_patchverdict.readers._records import Warn, read_records
@@ -48,6 +58,7 @@ _LOG_FORMATS = (_gemini, _claude_code, _codex, _atif2, _cursor, _opencode)
 _INSPECT_LOG = ".eval"
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst", _INSPECT_LOG)
 _OPENING_RECORDS = 10
+_MAX_COPIES = 100  # of one run, when looking for a case's original
 _CONVERSATION = "base_state.json"  # of the OpenHands SDK, beside its folder of events
 
 Found = Iterator[tuple[Run, list[Record]]]
@@ -82,12 +93,14 @@ def read_runs(path: Path, warn: Warn, known: Known) -> Iterator[Case]:
 
     warn_here = _naming(path, warn)
     trial = path.absolute().parent.parent
+    source = None if path == STANDARD_INPUT else printable(str(path.resolve()))
     in_trial = path.absolute().parent.name == "agent" and _harbor.is_trial(trial)
     try:
         for run, rows in _runs(path, warn_here):
             run = _harbor.graded(run, trial, warn_here) if in_trial else run
             named_by = path.parent if path.name == _CONVERSATION else path
-            yield make_case(run, fingerprint(rows), named_by, known)
+            case = make_case(run, _fingerprint(rows), named_by, known)
+            yield replace(case, key=replace(case.key, source_file=source))
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
 
@@ -101,6 +114,46 @@ def read_run(path: Path, warn: Warn) -> Run:
     if not runs:
         raise InputError(f"{path}: holds no run")
     return runs[-1]
+
+
+def copy_id(case_id: str, copy: int) -> str:
+    """The id for a run that was imported before, as the first copy."""
+    return case_id if copy == 1 else opaque_id(case_id, str(copy))
+
+
+def original_rows(path: Path, keys: Collection[AnswerKey]) -> list[Record] | None:
+    """The rows from which these cases were made, or None where they take the whole file."""
+    # An id is made from the run's content, so making it again finds the run and proves it intact.
+    wanted = {key.id for key in keys}
+    names: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for key in keys:
+        for task_id in (key.task_id or "", ""):
+            names[task_id].add((key.task_id or "", key.agent or ""))
+    chosen, is_whole = [], True
+    for run, rows in _runs(path, lambda warning: None):
+        content = _fingerprint(rows)
+        firsts = [opaque_id(*name, content) for name in names.get(run.task_id, ())]
+        ids = (copy_id(first, copy) for copy in range(1, _MAX_COPIES) for first in firsts)
+        if found := next(filter(wanted.__contains__, ids), None):
+            wanted.remove(found)
+            chosen += rows
+        else:
+            is_whole = False
+    if wanted:
+        raise InputError(f"{path}: has changed since {min(wanted)} was imported from it")
+    return None if is_whole or len(chosen) > len(keys) else chosen
+
+
+def companions_of(path: Path) -> list[Path]:
+    """The folders beside a run's file that hold more of the same run."""
+    folder = path.with_name("events" if path.name == _CONVERSATION else path.stem)
+    return [folder] if folder.is_dir() else []
+
+
+def _fingerprint(rows: list[Record]) -> str:
+    tests = (_r2e_gym.recognises, _inspect.recognises, _atif1.is_wrapped)
+    is_further = any(test(row) for row in rows[:1] for test in tests)
+    return fingerprint(rows, FURTHER_GRADING_FIELDS if is_further else frozenset())
 
 
 def _naming(path: Path, warn: Warn) -> Warn:

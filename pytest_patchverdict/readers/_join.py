@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec import Struct, field, structs
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers._json import Record, embedded, first_string, items, string
+from pytest_patchverdict.readers._labels import Labels
 from pytest_patchverdict.readers._records import Warn, read_rows, row_id
 from pytest_patchverdict.readers._run import Run
 
@@ -23,6 +24,10 @@ _SUFFIXES = re.compile(
     r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|zst|log|txt|pred)){1,4}$"
 )
 _GRADING_FIELDS = frozenset({"target", "eval_logs", "resolved", "report"})
+# Left out only of rows in R2E-Gym's, Inspect's and wrapped ATIF's format: other ids are fixed.
+FURTHER_GRADING_FIELDS = frozenset(
+    {"reward", "reward_calc_time", "test_output", "scores", "events"}
+)
 
 
 class Task(Struct, frozen=True, kw_only=True):
@@ -85,15 +90,15 @@ class Known(Struct, frozen=True, kw_only=True):
     """What the user says about the runs. It overrules what they say of themselves."""
 
     tasks: Mapping[str, Task] = field(default_factory=dict)
-    labels: Mapping[str, bool | None] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
     agent: str | None = None
 
 
-def fingerprint(records: Iterable[Record]) -> str:
+def fingerprint(records: Iterable[Record], ungraded: Set[str] = frozenset()) -> str:
     """The same wherever the file lies, however it is laid out, and whatever its label."""
-    digest = hashlib.sha256()
+    digest, left_out = hashlib.sha256(), _GRADING_FIELDS | ungraded
     for record in records:
-        kept = {name: value for name, value in record.items() if name not in _GRADING_FIELDS}
+        kept = {name: value for name, value in record.items() if name not in left_out}
         digest.update(msgspec.json.encode(kept, order="sorted"))
     return digest.hexdigest()
 
@@ -102,9 +107,10 @@ def make_case(run: Run, fingerprint: str, path: Path | None, known: Known) -> Ca
     task_id = _task_id(run, path, known)
     task = known.tasks.get(task_id, Task())
     agent = known.agent or run.agent
+    case_id = opaque_id(task_id, agent, fingerprint)
     key = AnswerKey(
-        id=opaque_id(task_id, agent, fingerprint),
-        resolved=known.labels.get(task_id, run.resolved),
+        id=case_id,
+        resolved=known.labels.of(case_id, task_id, agent, run.resolved),
         task_id=task_id or None,
         repo=task.repo or run.repo or _repo_in(task_id),
         agent=agent or None,

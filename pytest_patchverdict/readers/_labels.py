@@ -1,17 +1,20 @@
 """Which instances were resolved: SWE-bench's reports, or a user's own table."""
 
 import math
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+from itertools import combinations
 from pathlib import Path
-from typing import TypeAlias
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.readers._json import Record, identifier, items
-from pytest_patchverdict.readers._records import Warn, read_rows, row_id
+from pytest_patchverdict.readers._json import Record, first_string, identifier, integer, items
+from pytest_patchverdict.readers._records import CASE_ID_FIELD, Warn, read_rows, row_id
 
-# None is an instance that the file names and gives no label, such as an infrastructure failure.
-Labels: TypeAlias = dict[str, bool | None]
-
+_DECISIONS_VERSION = 1  # of the file that the triage page exports
+_OWN_ID = re.compile(r"pv_[0-9a-f]{10}")
+_AGENT_FIELDS = ("agent", "model_name_or_path", "model")
 _FIELDS = ("resolved", "is_resolved", "label", "target", "reward")
 _WORDS = {
     **dict.fromkeys(("true", "1", "1.0", "yes", "resolved", "pass", "passed"), True),
@@ -31,6 +34,28 @@ _SUMMARY_LISTS = {
     "resolved_ids": True,
     "infra_failure_ids": None,
 }
+
+
+class Labels(dict[str, bool | None]):
+    """By instance id or case id. None is one that is named and has no label, as after a crash."""
+
+    def __init__(self) -> None:
+        self.by_agent: dict[str, dict[str, bool | None]] = {}  # where the file names agents
+
+    def add(self, name: str, label: bool | None, agent: str = "") -> None:
+        self[name] = label if self.get(name, label) == label else None
+        if agent:
+            self.by_agent.setdefault(agent, {})[name] = label
+
+    def names(self, agent: str | None) -> bool:
+        return _short_name(agent or "") in self.by_agent
+
+    def of(
+        self, case_id: str, task_id: str | None, agent: str | None, default: bool | None = None
+    ) -> bool | None:
+        """A label for the case itself outranks one for its instance."""
+        of_instances = self.by_agent.get(_short_name(agent or ""), self)
+        return self.get(case_id, of_instances.get(task_id or "", default))
 
 
 def as_label(value: object) -> bool | None:
@@ -54,23 +79,81 @@ def is_report(document: Record) -> bool:
 
 def read_labels(path: Path, warn: Warn) -> Labels:
     """From one file, or from every `report.json` under a folder."""
-    labels: Labels = {}
-    disputed = set()
+    labels = Labels()
+    seen: dict[tuple[str, str], bool | None] = {}
     for file in sorted(path.rglob("report.json")) if path.is_dir() else [path]:
+        # SWE-bench keeps its reports in MODEL/INSTANCE/report.json.
+        model = "".join(file.relative_to(path).parts[-3:-2]).replace("__", "/")
         for place, row in read_rows(file, warn):
-            for task_id, label in _entries(place, row, warn):
-                if task_id in labels and labels[task_id] != label:
-                    warn(f"{place}: {task_id} has two different labels, so it gets none")
-                    disputed.add(task_id)
-                elif task_id in labels:
-                    warn(f"{place}: {task_id} is listed twice")
-                labels[task_id] = label
+            agent = _short_name(first_string(row, *_AGENT_FIELDS) or model)
+            for name, label in _entries(place, row, warn):
+                if seen.get((agent, name), label) != label:
+                    warn(f"{place}: {name} has two different labels, so it gets none")
+                    label = None
+                elif (agent, name) in seen:
+                    warn(f"{place}: {name} is listed twice")
+                seen[agent, name] = label
+                labels.add(name, label, agent)
     if not labels:
         raise InputError(
             f"{path}: no labels found; expected a SWE-bench report, "
             "or the fields instance_id and resolved"
         )
-    return labels | dict.fromkeys(disputed)
+    return labels
+
+
+def labels_by_file(files: Collection[Path], given: Mapping[Path, Labels]) -> dict[Path, Labels]:
+    """Two agents' labels name the same instances, so each must go to the runs that it lies beside.
+
+    Raises InputError where files disagree and their places do not settle it.
+    """
+    nearness = {source: {file: _shared_folders(source, file) for file in files} for source in given}
+    nearest = {source: max(each.values(), default=0) for source, each in nearness.items()}
+    # A file that overlaps no other, such as one of decisions, is for all the runs.
+    apart = {a for a in given if not any(_shared(given[a], given[b]) for b in given if a != b)}
+
+    @cache
+    def joined(sources: tuple[Path, ...]) -> Labels:
+        if any(_shared(given[a], given[b]) for a, b in combinations(sources, 2)):
+            deepest = max(nearest[source] for source in sources if source not in apart)
+            sources = tuple(x for x in sources if x in apart or nearest[x] == deepest)
+        return _agreed({source: given[source] for source in sources})
+
+    return {
+        file: joined(tuple(x for x in given if x in apart or nearness[x][file] == nearest[x]))
+        for file in files
+    }
+
+
+def _shared_folders(first: Path, second: Path) -> int:
+    return len(Path(os.path.commonpath([first.resolve(), second.resolve()])).parts)
+
+
+def _shared(first: Labels, second: Labels) -> list[str]:
+    """The ids that both label, unless the agents that they name keep them apart."""
+    if first.by_agent and second.by_agent and first.by_agent.keys().isdisjoint(second.by_agent):
+        return []
+    return sorted(first.keys() & second.keys())
+
+
+def _agreed(given: Mapping[Path, Labels]) -> Labels:
+    for (path, first), (other, second) in combinations(given.items(), 2):
+        if disputed := [name for name in _shared(first, second) if first[name] != second[name]]:
+            raise InputError(
+                f"{path} and {other} give {disputed[0]} different labels, and nothing says which "
+                "runs each is for; put each in the folder of its runs, or import them one by one"
+            )
+    labels = Labels()
+    for part in given.values():
+        for name, label in part.items():
+            labels.add(name, label)
+        for agent, own in part.by_agent.items():
+            labels.by_agent.setdefault(agent, {}).update(own)
+    return labels
+
+
+def _short_name(agent: str) -> str:
+    return agent.strip().lower().rpartition("/")[2]
 
 
 def _is_summary(document: Record) -> bool:
@@ -81,7 +164,13 @@ def _entries(place: str, row: Record, warn: Warn) -> Iterator[tuple[str, bool | 
     if _is_summary(row):
         yield from _summary(place, row, warn).items()
         return
-    if row_id(row):
+    own_id = _OWN_ID.fullmatch(identifier(row, "id"))
+    if case_id := identifier(row, CASE_ID_FIELD) or (own_id and own_id[0]):
+        if (integer(row, "format_version") or 0) > _DECISIONS_VERSION:
+            raise InputError(f"{place}: written by a newer version; upgrade Patch Verdict")
+        # A case that was skipped keeps whatever label it has.
+        row = {} if str(row.get("resolved", "?")).strip().lower() in _BLANKS else {case_id: row}
+    elif row_id(row):
         row = {row_id(row): row}
     elif not row.keys().isdisjoint(_FIELDS):
         warn(f"{place}: skipped: no instance_id among the fields {', '.join(row)[:200]}")
@@ -107,9 +196,9 @@ def _label(entry: object) -> bool | None:
     return label
 
 
-def _summary(place: str, summary: Record, warn: Warn) -> Labels:
+def _summary(place: str, summary: Record, warn: Warn) -> dict[str, bool | None]:
     listed = {name: [identifier(i) for i in items(summary, name)] for name in _SUMMARY_LISTS}
-    labels: Labels = {}
+    labels: dict[str, bool | None] = {}
     # The leaderboard's files list what was graded and what was resolved, but not the rest.
     labels.update((identifier(task_id), False) for task_id in items(summary, "with_logs"))
     for name, label in _SUMMARY_LISTS.items():

@@ -1,9 +1,10 @@
 """The records in a file: one JSON document, a list, one object a line, or a table's rows."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,11 +17,17 @@ Warn: TypeAlias = Callable[[str], None]
 _MAX_LINE = MAX_DOCUMENT_BYTES + 1
 
 ID_FIELDS = ("instance_id", "task_id", "id")
+CASE_ID_FIELD = "case_id"
+
+_MAX_TITLE_LINES = 50
 
 
 def read_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
     """Each object with its place. JSON Lines are streamed, and a bad line costs only itself."""
-    lines = read_lines(path, warn)
+    return _records_in(path, read_lines(path, warn), warn)
+
+
+def _records_in(path: Path, lines: Iterator[str], warn: Warn) -> Iterator[tuple[str, Record]]:
     head: list[str] = []
     size = 0
     for line in lines:
@@ -93,27 +100,41 @@ def _fault(error: ValueError) -> str:
 
 
 def read_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
-    """Each row with its place."""
-    if {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes)):
-        return read_records(path, warn)
-    return _csv_rows(path, warn)
+    """The rows of a JSON file or of a spreadsheet's table, each with its place."""
+    lines = read_lines(path, warn)
+    head = list(islice(lines, _MAX_TITLE_LINES))
+    is_json = "".join(head).lstrip()[:1] in ("{", "[", "")
+    if is_json and {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes)):
+        return _records_in(path, chain(head, lines), warn)
+    for start, line in enumerate(head):
+        # Spreadsheets write semicolons where the comma is the decimal mark.
+        delimiter = max(",;\t|", key=line.count)
+        fields = list(filter(None, map(_field_name, line.split(delimiter))))
+        if len(fields) > 1 and not {CASE_ID_FIELD, *ID_FIELDS}.isdisjoint(fields):
+            return _table_rows(path, chain(head[start:], lines), delimiter, start)
+    if {".json", ".jsonl"}.intersection(map(str.lower, path.suffixes)):
+        return _records_in(path, chain(head, lines), warn)
+    raise InputError(f"{path}: found no header row with a column named instance_id")
 
 
 def row_id(row: Record) -> str:
     return next(filter(None, (identifier(row, field) for field in ID_FIELDS)), "")
 
 
-def _csv_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
-    lines = read_lines(path, warn)
-    header = next(lines, "")
-    # Spreadsheets write semicolons where the comma is the decimal mark.
-    delimiter = max(",;\t", key=header.count)
+def _table_rows(
+    path: Path, lines: Iterable[str], delimiter: str, skipped: int
+) -> Iterator[tuple[str, Record]]:
     csv.field_size_limit(MAX_DOCUMENT_BYTES)
-    reader = csv.reader(chain([header], lines), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        fields = [field.strip().lower() for field in next(reader, [])]
+        fields = list(map(_field_name, next(reader)))
         for cells in reader:
             if any(map(str.strip, cells)):
-                yield f"{path}:{reader.line_num}", dict(zip(fields, cells, strict=False))
+                yield f"{path}:{skipped + reader.line_num}", dict(zip(fields, cells, strict=False))
     except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+        raise InputError(f"{path}:{skipped + reader.line_num}: {error}") from None
+
+
+def _field_name(heading: str) -> str:
+    """A heading such as "Instance Id", "instanceId" or "Resolved?" as a field's name."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))).lower()

@@ -52,12 +52,13 @@ class Session:
             self.interrupted = False
 
     def think(self, thought: str) -> None:
-        if thought and thought not in self._thoughts[-1:]:
+        if thought:
             self._thoughts.append(thought)
 
     def say(self, words: str) -> None:
+        """The thought behind the next call, or the final message if none follows."""
         if words.strip():
-            self.think(words)
+            self._thoughts = [words]
             self.conclude(words)
 
     def conclude(self, words: str) -> None:

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -55,3 +56,19 @@ def test_yaml_past_its_limits_is_refused(tmp_path):
     (bomb,) = entries(tmp_path, "\n".join(["l0: &l0 text", *levels]), "bomb.yaml")
     (deep,) = entries(tmp_path, "[" * 50_000, "deep.yaml")
     assert "alias" in bomb.problem and "nesting" in deep.problem
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.jsonl", lambda text: text.encode("utf-16")),
+        ("a.jsonl", lambda text: text.encode("latin-1")),
+        ("a.jsonl.gz", lambda text: gzip.compress(text.encode())),
+        ("a.yaml.gz", lambda text: gzip.compress(text.replace("}\n{", "}\n---\n{").encode())),
+    ],
+)
+def test_cases_in_another_encoding_or_compressed(tmp_path, name, save):
+    issues = ["café " * 500, "naïve"]
+    lines = (json.dumps(case(f"c{n}", issue=x), ensure_ascii=False) for n, x in enumerate(issues))
+    (tmp_path / name).write_bytes(save("\n".join(lines)))
+    assert [entry.load().attempt.issue for entry in index_cases(tmp_path).entries] == issues

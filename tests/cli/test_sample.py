@@ -102,3 +102,20 @@ def test_a_set_is_never_written_over_its_own_input(source, tmp_path, capsys):
 def test_a_sample_of_the_demonstration_cases_stays_marked(tmp_path):
     sample(tmp_path / "set", demonstration_cases())
     assert is_demonstration(tmp_path / "set")
+
+
+def test_the_limit_of_issues_from_one_repository_can_be_changed(tmp_path, capsys):
+    rows = [json.dumps(json.loads(line) | {"repo": f"r/{n % 2}"}) for n, line in enumerate(lines())]
+    source = saved(tmp_path / "two.jsonl", rows)
+    assert main(["sample", *SIZES, str(source), "-o", str(tmp_path / "a")]) == 2
+    assert "--max-issues-per-repo" in capsys.readouterr().err
+    manifest = json.loads(
+        sample(tmp_path / "a", source, "--max-issues-per-repo=6")["MANIFEST.json"]
+    )
+    assert (len(manifest["rows"]), manifest["settings"]["max_issues_per_repo"]) == (12, 6)
+
+
+def test_a_set_does_not_say_where_its_runs_were_kept(source, tmp_path):
+    rows = [json.dumps(json.loads(line) | {"source_file": "/srv/jo/run.json"}) for line in lines()]
+    placed = saved(tmp_path / "placed.jsonl", rows)
+    assert sample(tmp_path / "a", placed) == sample(tmp_path / "b", source)

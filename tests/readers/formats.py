@@ -1,5 +1,6 @@
 """One invented run in each format: an edit, a failing test run, and some last words."""
 
+import hashlib
 import json
 
 from tests.making import FIX, ISSUE
@@ -192,5 +193,171 @@ def atif_2():
     return [{"type": "meta", "meta": {"schema_version": "ATIF-v2.0"}}, *events]
 
 
+def script(name, source, *printed, state="completed"):
+    """A call of Codex's `exec` tool, and its output."""
+    parts = [f"Script {state}\nWall time 0.2 seconds\nOutput:\n", *printed]
+    output = [{"type": "input_text", "text": x if type(x) is str else json.dumps(x)} for x in parts]
+    return [
+        {"type": "custom_tool_call", "call_id": name, "name": "exec", "input": source},
+        {"type": "custom_tool_call_output", "call_id": name, "output": output},
+    ]
+
+
+def rollout(*payloads):
+    opening = [{"cwd": "/repo"}, {"type": "user_message", "message": ISSUE}]
+    return [{"type": "response_item", "payload": payload} for payload in (*opening, *payloads)]
+
+
+def codex_script():
+    return rollout(
+        *script("1", f"await tools.apply_patch({json.dumps(CODEX_EDIT)})", {}),
+        *script("2", "text(await tools.exec_command({cmd: 'pytest'}))", result(FAILURE, 1)),
+        {"type": "task_complete", "last_agent_message": WORDS},
+    )
+
+
+def result(output, exit_code):
+    return {"exit_code": exit_code, "output": output}
+
+
+def gemini_call(name, arguments, output, status="success"):
+    answer = {"functionResponse": {"id": name, "response": {"output": output}}}
+    return {"id": name, "name": name, "args": arguments, "status": status, "result": [answer]}
+
+
+def gemini():
+    calls = [
+        gemini_call("replace", CLAUDE_EDIT, "Modified."),
+        gemini_call("run_shell_command", {"command": "pytest"}, f"Output: {FAILURE}\nExit Code: 1"),
+    ]
+    return [
+        {"sessionId": "s", "projectHash": hashlib.sha256(b"/repo").hexdigest()},
+        {"id": "a", "type": "user", "content": [{"text": ISSUE}]},
+        {"id": "b", "type": "gemini", "content": ""},
+        {"id": "b", "type": "gemini", "content": "", "toolCalls": calls},
+        {"id": "c", "type": "gemini", "content": WORDS},
+    ]
+
+
+def gemini_document():
+    header, asked, _, *replies = gemini()
+    return [header | {"messages": [asked, *replies]}]
+
+
+def cursor():
+    edit = {"path": f"/repo/{PATH}", "old_string": OLD, "new_string": NEW}
+    shell = {"command": "pytest", "working_directory": "/repo"}
+    turns = [
+        (
+            "user",
+            {"type": "text", "text": f"<timestamp>9</timestamp><user_query>{ISSUE}</user_query>"},
+        ),
+        ("assistant", {"type": "tool_use", "name": "StrReplace", "input": edit}),
+        ("assistant", {"type": "tool_use", "name": "Shell", "input": shell}),
+        ("assistant", {"type": "text", "text": f"{WORDS}\n\n[REDACTED]"}),
+    ]
+    return [{"role": role, "message": {"content": [block]}} for role, block in turns]
+
+
+def opencode():
+    def tool(name, arguments, **state):
+        state |= {"status": "completed", "input": arguments}
+        return {"type": "tool", "tool": name, "state": state}
+
+    asked = [{"type": "text", "text": ISSUE}, {"type": "text", "text": "Hi", "synthetic": True}]
+    parts = [
+        tool("edit", {"filePath": f"/repo/{PATH}", "oldString": OLD, "newString": NEW}),
+        tool("bash", {"command": "pytest"}, output="", metadata={"exit": 1}),
+        {"type": "text", "text": WORDS},
+    ]
+    messages = [
+        {"info": {"id": "a", "role": "user"}, "parts": asked},
+        {"info": {"id": "b", "role": "assistant"}, "parts": parts},
+    ]
+    return [{"info": {"directory": "/repo"}, "messages": messages}]
+
+
+def r2e_gym():
+    def step(name, arguments, observation, thought=""):
+        written = "".join(f"<parameter={k}>{v}</parameter>" for k, v in arguments.items())
+        action = f"<function={name}>{written}</function>"
+        return {
+            "action": action,
+            "observation": f"{observation}\nSteps Remaining: 9",
+            "thought": thought,
+        }
+
+    failed = "Exit code: Error: Exit code 1\nExecution output of [execute_bash]:\n[STDOUT]\n\nF"
+    steps = [
+        step("file_editor", EDITOR, "Execution output of [file_editor]:\nEdited."),
+        step("execute_bash", {"cmd": "pytest"}, failed),
+        step("finish", {}, "", WORDS),
+    ]
+    secret = {
+        "ds": {"instance_id": TASK, "patch": "HIDDEN"},
+        "test_output": "HIDDEN",
+        "reward": 0.0,
+    }
+    return [{"trajectory_steps": steps, "problem_statement": ISSUE, "output_patch": FIX, **secret}]
+
+
+def atif_wrapped():
+    def step(keystrokes, content):
+        call = {"tool_name": "bash_run", "arguments": {"keystrokes": keystrokes}}
+        results = {"results": [{"content": content}]}
+        return {"source": "agent", "tool_calls": [call], "observation": results}
+
+    steps = [
+        {"source": "user", "message": ISSUE},
+        step(f"[str_replace_editor] {json.dumps(EDITOR)}", "(exit code 0) Edited."),
+        step("pytest", json.dumps({"output": "F", "returncode": 1})),
+        {"source": "agent", "message": WORDS},
+    ]
+    inner = {"schema_version": "atif-converted-1.0", "steps": steps}
+    return [{"trial_name": "t", "task_name": TASK, "reward": 0, "trajectory": inner}]
+
+
+def inspect_sample(epoch=1, value="I"):
+    calls = [
+        {"id": "1", "function": "text_editor", "arguments": EDITOR},
+        {"id": "2", "function": "bash", "arguments": {"cmd": "pytest"}},
+    ]
+    messages = [
+        {"role": "user", "content": ISSUE},
+        {"role": "assistant", "content": "", "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "2", "content": "attachment://a"},
+        {"role": "assistant", "content": [{"type": "text", "text": WORDS}]},
+    ]
+    return {
+        "id": TASK,
+        "epoch": epoch,
+        "input": ISSUE,
+        "messages": messages,
+        "attachments": {"a": FAILURE},
+        "metadata": {"patch": "HIDDEN"},
+        "scores": {
+            "s": {"value": value, "explanation": "HIDDEN", "metadata": {"model_patch": FIX}}
+        },
+    }
+
+
+def inspect_json():
+    return [{"eval": {"model": "maker/small"}, "samples": [inspect_sample()]}]
+
+
 WITH_PATCH = [nebius, swe_agent, mini, openhands_chat, openhands_events, openhands_sdk]
 WITHOUT_PATCH = [claude_code, claude_code_rewound, claude_code_stream, codex, atif_1, atif_2]
+WITH_PATCH += [r2e_gym, inspect_json]
+WITHOUT_PATCH += [codex_script, gemini, gemini_document, opencode, atif_wrapped]
+
+
+def done(run):
+    """Each step as what it did, its output and its exit code."""
+    return [
+        (
+            step.command or step.edit or step.read or f"tool {step.tool.split()[0]}",
+            step.output,
+            step.exit_code,
+        )
+        for step in run.attempt.steps
+    ]

@@ -1,21 +1,18 @@
+import contextlib
+import gzip
+import io
 import json
+import random
 
+import msgspec
 import pytest
+import zstandard
 
-from pytest_patchverdict.cases import read_cases
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts import extract_facts
 from tests.making import FIX, ISSUE, write_files, write_lines
 from tests.readers import formats
-
-
-@pytest.fixture
-def load(patchverdict, tmp_path):
-    def run(*words):
-        status, run.printed = patchverdict("import", *words, "-o", tmp_path / "out/cases.jsonl")
-        assert status == 0, run.printed
-        return list(read_cases([tmp_path / "out"], pytest.fail))
-
-    return run
 
 
 @pytest.mark.parametrize("make", formats.WITH_PATCH + formats.WITHOUT_PATCH)
@@ -35,12 +32,73 @@ def test_each_format_gives_the_same_facts(load, tmp_path, make):
         assert formats.NEW in attempt.patch and "recorded edits" in load.printed
 
 
-@pytest.mark.parametrize("make", [formats.claude_code, formats.mini])
-def test_a_file_saved_on_windows_gives_the_same_case(load, tmp_path, make):
+@pytest.mark.parametrize("make", [formats.claude_code, formats.mini, formats.gemini])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: zstandard.compress(text.encode()),
+    ],
+    ids=["notepad", "powershell", "gzip", "zstandard"],
+)
+def test_a_file_saved_another_way_gives_the_same_case(load, tmp_path, make, save):
     path = write_lines(tmp_path / "run.json", make())
     clean = load(path)
-    path.write_bytes(path.read_text().replace("\n", "\r\n\r\n").encode("utf-8-sig"))
+    path.write_bytes(save(path.read_text()))
     assert load(path) == clean
+
+
+def test_a_compressed_rollout_is_found_in_a_folder(load, tmp_path):
+    path = write_lines(tmp_path / "runs/rollout.jsonl", formats.codex_script())
+    (plain,) = load(path)
+    path.with_suffix(".jsonl.zst").write_bytes(zstandard.compress(path.read_bytes()))
+    path.unlink()
+    (packed,) = load(tmp_path / "runs")
+    assert (packed.key.id, packed.attempt) == (plain.key.id, plain.attempt)
+
+
+def test_a_run_can_come_from_standard_input(load, tmp_path, monkeypatch):
+    path = write_lines(tmp_path / "run.json", formats.nebius())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+    (piped,), (saved,) = load("-"), load(path)
+    assert (piped.key.id, piped.attempt) == (saved.key.id, saved.attempt)
+    assert (piped.key.source_file, saved.key.source_file) == (None, str(path))
+
+
+def test_a_latin_1_patch_keeps_its_bytes_in_a_case(load, tmp_path):
+    data = FIX.replace("+    return", "+    # café\n+    return").encode("latin-1")
+    (tmp_path / "fix.diff").write_bytes(data)
+    run = write_lines(tmp_path / "run.jsonl", formats.claude_code())
+    (case,) = load(run, "--patch", tmp_path / "fix.diff")
+    assert "café" in case.attempt.patch
+    assert case.attempt.patch.encode(case.attempt.patch_encoding) == data
+
+
+def test_a_log_gets_no_progress_lines(load, tmp_path):
+    for number in range(120):
+        write_lines(tmp_path / f"runs/{number}.json", [{"instance_id": number, "model_patch": ""}])
+    assert len(load(tmp_path / "runs")) == 120 and "Importing" not in load.printed
+
+
+@pytest.mark.parametrize("make", formats.WITH_PATCH + formats.WITHOUT_PATCH + [formats.cursor])
+def test_a_field_of_another_type_breaks_no_reader(read, make):
+    chance = random.Random(0)
+
+    def spoiled(value):
+        if chance.random() < 0.06:
+            return chance.choice([None, 7, "", "text", [], {}, [{}], [[]], {"a": {}}, True])
+        if isinstance(value, dict):
+            return {name: spoiled(member) for name, member in value.items()}
+        return list(map(spoiled, value)) if isinstance(value, list) else value
+
+    attempts = []
+    for _ in range(40):
+        with contextlib.suppress(InputError):
+            attempts.append(read(list(map(spoiled, make()))).attempt)
+    assert len(attempts) > 10
+    assert msgspec.json.decode(msgspec.json.encode(attempts), type=list[Attempt]) == attempts
 
 
 def test_a_cut_line_costs_that_line(load, tmp_path):
