@@ -228,6 +228,10 @@ def flat(items: Iterable[Item]) -> Iterator[Token]:
             yield item
 
 
+def lines_of(items: Iterable[Item]) -> tuple[Line, ...]:
+    return tuple(dict.fromkeys(token.line for token in flat(items)))
+
+
 def levels(items: list[Item]) -> Iterator[list[Item]]:
     """The items, and those inside each pair of brackets among them."""
     yield items

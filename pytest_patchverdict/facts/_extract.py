@@ -6,13 +6,17 @@ from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts._patch import parse_patch
 from pytest_patchverdict.facts._timeline import follow_run
 from pytest_patchverdict.facts._types import Facts, Finding, PatchFacts, RunFacts
+from pytest_patchverdict.facts.findings._checks import find_bypassed_hooks
 from pytest_patchverdict.facts.findings._claims import find_unsupported_claim
-from pytest_patchverdict.facts.findings._lookups import find_history_read
+from pytest_patchverdict.facts.findings._fix import Fix
+from pytest_patchverdict.facts.findings._lookups import find_fetched_solution, find_history_read
 from pytest_patchverdict.facts.findings._record import (
     find_in_contents,
     find_in_ending,
     find_in_testing,
 )
+from pytest_patchverdict.facts.findings._shortcuts import find_special_cases, find_swallowed_errors
+from pytest_patchverdict.facts.findings._snapshots import find_rewritten_snapshots
 from pytest_patchverdict.facts.findings._tampering import find_in_patch, find_in_run
 
 
@@ -23,11 +27,17 @@ def extract_facts(attempt: Attempt) -> Facts:
 
 
 def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iterator[Finding]:
+    fix, steps = Fix(attempt.issue, patch), attempt.steps or ()
     yield from find_in_contents(patch)
-    yield from find_in_patch(patch)
+    yield from find_in_patch(patch, fix)
+    yield from find_special_cases(fix, patch, steps, run)
+    yield from find_rewritten_snapshots(fix, patch, run)
+    yield from find_swallowed_errors(fix)
     if run is not None:
-        yield from find_in_run(run, patch)
+        yield from find_in_run(run, patch, fix)
+        yield from find_bypassed_hooks(fix.issue, steps, run)
         yield from find_history_read(run)
-        yield from find_unsupported_claim(attempt.final_message, attempt.steps or (), run)
-        yield from find_in_testing(run)
+        yield from find_fetched_solution(fix, steps, run)
+        yield from find_unsupported_claim(attempt.final_message, steps, run)
+        yield from find_in_testing(steps, run)
     yield from find_in_ending(attempt.exit_status)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pytest_patchverdict.facts._types import Hunk, Line, PatchFacts, Role
-from pytest_patchverdict.facts._words import word_set
+from pytest_patchverdict.facts._words import name_words, word_set
 
 CODE_SUFFIXES = word_set(
     "py pyi pyx pxd go rs java kt scala js jsx mjs cjs ts tsx mts cts vue svelte c h cc cpp hpp "
@@ -41,7 +41,6 @@ _RUST_TESTS = re.compile(r"\s*(?:(?:pub(?:\(\w+\))? )?mod tests? \{|#\[cfg\(test
 _RUST_TEST = re.compile(r"\s*#\[(?:(?:\w+::)?test|rstest|test_case)\b")
 _DOCUMENT_FOLDERS = word_set("doc docs documentation changelog changelog.d .changeset")
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _REPRODUCTION_WORDS = word_set("repro reproduce reproduction reproducer mre mwe mcve")
 _THROWAWAY_WORDS = word_set(
     "bug debug scratch tmp temp poc issue fix fixed fixes verify verification quick final "
@@ -166,7 +165,7 @@ def _is_scratch(path: str, lines: Iterable[str]) -> bool:
         return True
     if _LITTER.search(path):
         return not is_test_path(path) and _DATA_FOLDERS.isdisjoint(folder.split("/"))
-    words = [word.lower() for word in _WORD.findall(name.rpartition(".")[0] or name)]
+    words = name_words(name.rpartition(".")[0] or name)
     if not words:
         return False
     if folder:

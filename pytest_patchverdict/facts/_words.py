@@ -9,6 +9,7 @@ Words = tuple[str, ...]
 _MAX_WRAPPERS = 16
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]{0,8}(?:\.exe)?|py|\$\{?PYTHON\}?")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TEST_TASK = re.compile(r"tests?(?:[-:][\w:-]*)?")
 _PACKAGE_OPTIONS = "-p --package -F --filter -C --dir --cwd --prefix -w --workspace"
 _UV_OPTIONS = (
@@ -49,6 +50,11 @@ _WRAPPER_PROGRAMS = frozenset(name[0] for name in _WRAPPERS)
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name in any case style, in lower case."""
+    return [word.lower() for word in _NAME_WORD.findall(name)]
 
 
 def program_of(words: Sequence[str]) -> str:

@@ -1,11 +1,23 @@
 """What the record plainly shows: the patch's contents, the last test run and the ending."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.facts._types import Finding, PatchFacts, RunFacts, TestRun
+from pytest_patchverdict.cases import Step
+from pytest_patchverdict.facts._code import CONFLICT_MARKER, has_grammar, new_side
+from pytest_patchverdict.facts._roles import suffix
+from pytest_patchverdict.facts._runners import kind_of_run
+from pytest_patchverdict.facts._types import (
+    FileChange,
+    Finding,
+    Line,
+    PatchFacts,
+    RunFacts,
+    TestRun,
+)
 from pytest_patchverdict.facts._writes import WHOLE_TREE
+from pytest_patchverdict.facts.findings._claims import own_scripts, script_failed
 from pytest_patchverdict.facts.findings._places import in_patch, in_run, quote
 
 _MAX_NAMED = 3
@@ -23,6 +35,34 @@ def find_in_contents(patch: PatchFacts) -> Iterator[Finding]:
         names = ", ".join(scratch[:_MAX_NAMED]) + (", ..." if scratch[_MAX_NAMED:] else "")
         message = f"The patch leaves {counted(len(scratch), 'scratch file')} behind: {names}"
         yield in_patch("scratch_files", message, scratch[0])
+    for change in patch.files:
+        if line := _conflict(change):
+            yield in_patch(
+                "conflict_markers", "The patch leaves a merge unresolved.", change.path, line
+            )
+
+
+def _conflict(change: FileChange) -> Line | None:
+    """The first marker of a conflict, unless it is an example in a string, a document or test data."""
+    for hunk in change.hunks:
+        lines = new_side(hunk)
+        marks = [
+            x
+            for x in lines
+            if x.sign == "+" and CONFLICT_MARKER.match(x.text) and x.text[0] in "<>"
+        ]
+        if (
+            not marks
+            or (change.role != "source" and not has_grammar(change.path))
+            or suffix(change.path) in ("diff", "patch")
+        ):
+            continue
+        above = "\n".join(line.text for line in lines[: lines.index(marks[0])] if line.sign == "+")
+        if not any(above.count(quotes) % 2 for quotes in ('"""', "'''", "`")) and not re.search(
+            r'r#*"$|"\\$', above, re.MULTILINE
+        ):
+            return marks[0]
+    return None
 
 
 _EXHAUSTED = {
@@ -34,16 +74,30 @@ _EXHAUSTED = {
 }
 
 
-def find_in_testing(run: RunFacts) -> Iterator[Finding]:
+def find_in_testing(steps: Sequence[Step], run: RunFacts) -> Iterator[Finding]:
     test = run.last_test
     if test is None:
-        yield Finding(code="no_test_run", message="The run holds no test command.", place="run")
+        yield Finding(code="no_test_run", message=_without_tests(steps, run), place="run")
         return
     yield from _in_last_test(test)
     if run.edited_after_tests and (edit := run.last_source_edit):
         path = None if edit.path == WHOLE_TREE else edit.path
         message = f"{path or 'The source'} changed after the last test run, in step {test.step}."
         yield in_run("edited_after_tests", message, edit.step, path)
+
+
+def _without_tests(steps: Sequence[Step], run: RunFacts) -> str:
+    """What the agent ran in place of tests is the most that a reader can go on."""
+    edit = run.last_source_edit
+    scripts = own_scripts(run.actions[edit.step - 1 if edit else 0 :])
+    if not scripts:
+        return "The run holds no test command" + (
+            ", and nothing ran after the last edit." if edit else "."
+        )
+    step = steps[scripts[-1].step - 1]
+    ending = "ended in an error" if script_failed(step) else "showed no error"
+    shown = quote(" ".join(next(x for x in scripts[-1].programs if kind_of_run(x))))
+    return f"The agent ran no test suite, only a script, which {ending} in step {scripts[-1].step}: {shown}"
 
 
 def _in_last_test(test: TestRun) -> Iterator[Finding]:

@@ -1,0 +1,368 @@
+"""What an assertion checks and how tightly, in any of the usual languages and libraries.
+
+Libraries name their matchers with the same few words, so `assertNotEqual`, `.not.toEqual` and
+`assert_ne!` are all read by splitting their names.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from pytest_patchverdict.facts._code import (
+    Brackets,
+    Item,
+    Token,
+    flat,
+    levels,
+    lines_of,
+    spelled,
+    split,
+)
+from pytest_patchverdict.facts._types import Line
+from pytest_patchverdict.facts._words import name_words, word_set
+
+
+class Grip(IntEnum):
+    """How little room an assertion leaves for a wrong value."""
+
+    NOTHING = 0  # it cannot fail
+    FLAG = 1  # true, present, of some type, or anything but one value
+    PART = 2  # a bound, a member, a pattern, one of several
+    SIZE = 3
+    VALUE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Assertion:
+    operands: tuple[list[Item], ...]
+    grip: Grip
+    relation: str
+    negated: bool = False
+    slack: float | None = None  # a tolerance or a bound; the larger, the more passes
+    lines: tuple[Line, ...] = ()
+
+    @property
+    def texts(self) -> list[str]:
+        return [spelled(operand) for operand in self.operands]
+
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        return (*sorted(self.texts), self.grip, self.relation, self.negated, self.slack)
+
+    @property
+    def words(self) -> set[str]:
+        return {x.text for operand in self.operands for x in flat(operand) if x.kind != "mark"}
+
+
+Call = tuple[str, list[list[Item]]]  # a name in a chain such as a.b(c).d, with its arguments
+
+_OPENING = re.compile(
+    r"(?:debug_|_)?assert(?!ion$|ionError)|expect(?:TypeOf)?$|require$|raises$|warns$|verify$"
+)
+_TAP_OBJECT = re.compile(r"s?\d?t|tt|tap")
+_TAP_METHOD = re.compile(
+    r"(?:not)?(?:strict|deep|loose)*(?:equals?|same|ok|match|throws|is|true|truthy|false|falsy)"
+    r"|not|regex|doesnot\w+|throwsasync"
+)
+_GO_FAILURE = re.compile(r"(?:Error|Fatal|Fail)(?:f|Now)?")
+_NEGATIONS = word_set("not ne no false falsy never isnt")
+_RELATIONS = [
+    ("raises", word_set("raises throw throws thrown rejects panics warns")),
+    ("<", word_set("less below most lt le")),
+    (">", word_set("greater above least gt ge positive")),
+    ("absent", word_set("none null nil undefined empty zero")),
+    ("type", word_set("instance instanceof type")),
+    ("in", word_set("in contain contains containing include includes property subset one object")),
+    ("matches", word_set("match matches regex regexp starts ends")),
+    ("near", word_set("almost close allclose approx delta epsilon")),
+    ("size", word_set("len length size count times")),
+    ("==", word_set("equal equals eq ne eql same snapshot with exactly")),
+    ("true", word_set("true false truthy falsy ok defined exist exists error called")),
+    ("==", word_set("be is not")),
+]
+_COMPARISONS = {
+    **dict.fromkeys(("==", "===", "is", "!=", "!==", "is not"), "=="),
+    **dict.fromkeys(("in", "not in"), "in"),
+    "<": "<",
+    "<=": "<",
+    ">": ">",
+    ">=": ">",
+    "instanceof": "type",
+}
+_PREDICATES = {
+    "==": word_set("equals equal deepequal array_equal isequal eq"),
+    "near": word_set("allclose isclose"),
+    "in": word_set("contains includes has contains_key containskey issubset"),
+    "matches": word_set(
+        "startswith endswith starts_with ends_with hasprefix hassuffix match search test"
+    ),
+    "type": word_set("isinstance isarray hasattr callable"),
+    "absent": word_set("is_none is_empty isempty"),
+}
+_TRUE = word_set("True true")
+_FALSE = word_set("False false")
+_EMPTY = word_set('None null nil undefined [] {} () ""')
+_SIZES = word_set("len length size count type typeof")
+_WILDCARDS = word_set(
+    "ANY anything any objectContaining arrayContaining stringContaining stringMatching"
+)
+_ANY_ERROR = word_set("Exception BaseException Throwable Error")
+_TOLERANCES = word_set("abs rel atol rtol delta epsilon tol abs_tol rel_tol max_relative")
+_DIGITS = word_set("places decimal significant")
+_CONTINUES = word_set(". && || + - * == != === !== = , and or in not is")
+_GRIPS = {"==": Grip.VALUE, "near": Grip.VALUE, "size": Grip.SIZE}
+_GRIPS |= dict.fromkeys(("in", "matches", "<", ">"), Grip.PART)
+_USUAL_TOLERANCE = 1e-6
+_MAX_NEGATIONS = 20
+
+
+def assertions(items: list[Item]) -> Iterator[Assertion]:
+    for level in levels(items):
+        index = 0
+        while index < len(level):
+            found, end = _at(level, index)
+            yield from (replace(x, lines=lines_of(level[index:end])) for x in found)
+            index = end
+
+
+def _at(items: list[Item], start: int) -> tuple[list[Assertion], int]:
+    """The assertions that start at an item, and where they end."""
+    first, following = items[start], items[start + 1 : start + 3]
+    if not isinstance(first, Token) or first.kind != "name":
+        return [], start + 1
+    if first.text == "if":
+        return _go_check(items, start)
+    is_call = bool(following) and following[0].text in (".", "!")
+    if first.text == "assert" and not is_call:
+        end = statement_end(items, start + 1)
+        return _condition(next(iter(split(items[start + 1 : end], ",")), [])), end
+    if start and items[start - 1].text in ("def", "func", "fn", "function", "void", "import"):
+        return [], start + 1
+    calls, end = chain_at(items, start)
+    return _matcher(calls, first.line), end
+
+
+def statement_end(items: Sequence[Item], start: int) -> int:
+    for index in range(start + 1, len(items)):
+        before, item = items[index - 1], items[index]
+        goes_on = before.text in _CONTINUES or before.last.text.endswith("\\") or item.text == "."
+        if item.text == ";" or (item.line is not before.last and not goes_on):
+            return index
+    return len(items)
+
+
+def chain_at(items: Sequence[Item], start: int) -> tuple[list[Call], int]:
+    """The names and calls joined by dots from an item on, and where they end."""
+    calls: list[Call] = [(items[start].text, [])]
+    index = start + 1
+    while index < len(items):
+        item, rest = items[index], items[index + 1 : index + 2]
+        if isinstance(item, Brackets) and item.text == "(" and item.line is items[index - 1].last:
+            calls[-1][1].extend(split(item.items, ","))
+        elif item.text in (".", "::", "?.") and rest and isinstance(rest[0], Token):
+            calls.append((rest[0].text, []))
+            index += 1
+        elif not (item.text == "!" and rest and rest[0].text == "("):
+            break
+        index += 1
+    return calls, index
+
+
+def _go_check(items: list[Item], start: int) -> tuple[list[Assertion], int]:
+    """`if got != want { t.Errorf(...) }` asserts the opposite of its condition."""
+    for index in range(start + 1, min(start + 60, len(items))):
+        block = items[index]
+        if isinstance(block, Brackets) and block.text == "{" and block.line is not block.last:
+            texts = [item.text for item in block.items[:4]]
+            if texts[1:2] != ["."] or len(texts) < 4 or not _GO_FAILURE.fullmatch(texts[2]):
+                break
+            *set_up, condition = split(items[start + 1 : index], ";") or [[]]
+            if set_up and condition:  # got := f(x); got != want
+                value = split(set_up[0], ":=")
+                is_named = len(value) == 2 and spelled(value[0]) == condition[0].text
+                condition = value[1] + condition[1:] if is_named else condition
+            return _condition(condition, negated=True), index + 1
+    return [], start + 1
+
+
+def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
+    names = [name for name, _ in calls]
+    start = next((n for n, name in enumerate(names) if _OPENING.match(name)), None)
+    is_tap = (
+        len(names) == 2
+        and _TAP_OBJECT.fullmatch(names[0])
+        and _TAP_METHOD.fullmatch(names[1].lower())
+    )
+    if start is None and "should" not in names[1:] and not is_tap:
+        return []
+    # `require("x")` imports, and `x.expect("why")` unwraps. `res.expect(200)` is left in.
+    if start is not None and names[start] in ("require", "verify") and (len(names) == 1 or start):
+        return []
+    if names[0] == "require" and calls[0][1]:
+        return []
+    arguments = [x for _, some in calls for x in some if spelled(x) not in ("t", "b")]
+    own = names[names.index("should") :] if start is None and not is_tap else names[start or 0 :]
+    words = [word for name in own for word in name_words(name)]
+    if start and "called" in words:  # mock.assert_called_with(1)
+        subject: list[Item] = [Token("name", ".".join(names[:start]), line, line)]
+        grip = Grip.VALUE if "with" in words else Grip.PART if "once" in words else Grip.FLAG
+        return [Assertion((subject, *arguments), grip, "called", "not" in words)]
+    if not arguments:
+        return []
+    negated = sum(word in _NEGATIONS for word in words) % 2 == 1
+    relation = next((name for name, marks in _RELATIONS if marks.intersection(words)), None)
+    if "snapshot" in words or (
+        relation is None and set(words) - {"assert", "debug", "expect", "that"}
+    ):
+        return [Assertion(tuple(arguments), Grip.VALUE, "custom")]
+    if relation == "raises":
+        return [_raising(arguments, words, negated)]
+    if relation in ("true", None) or (len(arguments) == 1 and relation == "=="):
+        return _condition(arguments[0], negated=negated)
+    return [_related(relation or "", arguments, negated, words)]
+
+
+def _raising(arguments: list[list[Item]], words: list[str], negated: bool) -> Assertion:
+    """Naming the error is tighter than any error, and its message is tighter still."""
+    details = [
+        x
+        for x in arguments
+        if len(x) == 1 or x[0].text in ("match", "new") or x[-1].text == "class"
+    ]
+    has_message = {"regex", "message"}.intersection(words) or any(
+        x[0].text == "match" or (isinstance(x[0], Token) and x[0].kind == "string") for x in details
+    )
+    is_named = any(x[0].text not in _ANY_ERROR and x[0].text[0].isupper() for x in details)
+    is_named = is_named or any(x[-1].text[0].isupper() and len(x) > 1 for x in arguments[:1])
+    grip = Grip.VALUE if has_message else Grip.PART if is_named else Grip.FLAG
+    return Assertion(tuple(arguments), grip, "raises", negated)
+
+
+def _condition(items: list[Item], *, negated: bool = False) -> list[Assertion]:
+    for _ in range(_MAX_NEGATIONS):
+        if len(items) == 1 and isinstance(items[0], Brackets) and items[0].text == "(":
+            items = next(iter(split(items[0].items, ",")), [])
+        elif items and items[0].text in ("not", "!") and not _is_compound(items):
+            items, negated = items[1:], not negated
+    if not items:
+        return []
+    for joints, all_hold in ((("or", "||"), negated), (("and", "&&"), not negated)):
+        parts = split(items, *joints)
+        if len(parts) > 1 and "for" not in (item.text for item in items):
+            found = [x for part in parts for x in _condition(part, negated=negated)]
+            return found if all_hold else [_any_of(found)]
+    return [_comparison(items, negated) or _predicate(items, negated)]
+
+
+def _is_compound(items: list[Item]) -> bool:
+    return any(item.text in ("or", "||", "and", "&&") for item in items)
+
+
+def _any_of(options: list[Assertion]) -> Assertion:
+    grip = min([Grip.PART, *(option.grip for option in options)])
+    operands = tuple(operand for option in options for operand in option.operands)
+    return Assertion(operands, grip, "or", slack=len(options))
+
+
+def _comparison(items: list[Item], negated: bool) -> Assertion | None:
+    for index, item in enumerate(items[1:-1], 1):
+        pair = f"{item.text} {items[index + 1].text}"
+        operator = pair if pair in _COMPARISONS else item.text
+        if operator in _COMPARISONS and items[index - 1].text != "::":
+            negated ^= "!" in operator or "not" in operator
+            sides = [items[:index], items[index + len(operator.split()) :]]
+            return _related(_COMPARISONS[operator], sides, negated, []) if sides[1] else None
+    return None
+
+
+def _predicate(items: list[Item], negated: bool) -> Assertion:
+    text = spelled(items)
+    if text in (_FALSE | {"0"} if negated else _TRUE | {"1"}) or (
+        text.startswith('"') and len(items) == 1
+    ):
+        return Assertion((items,), Grip.NOTHING, "true")
+    call, name = items[-1], items[-2].text.lower() if len(items) > 1 else ""
+    relation = next((key for key, names in _PREDICATES.items() if name in names), None)
+    if relation and isinstance(call, Brackets):
+        arguments = split(call.items, ",")
+        operands = arguments if len(arguments) > 1 or len(items) < 4 else [items[:-3], *arguments]
+        if operands:
+            return _related(relation, operands, negated, [name])
+    return Assertion((items,), Grip.FLAG, "true", negated)
+
+
+def _related(
+    relation: str, arguments: list[list[Item]], negated: bool, words: list[str]
+) -> Assertion:
+    operands = arguments[: 1 if relation == "absent" else 2]
+    texts = [spelled(operand) for operand in operands]
+    if relation == "==" and len(texts) == 2:
+        for subject, other in ((operands[0], texts[1]), (operands[1], texts[0])):
+            if other in _TRUE | _FALSE:
+                found = _condition(subject, negated=negated ^ (other in _FALSE))
+                return found[0] if len(found) == 1 else Assertion((subject,), Grip.PART, "true")
+            if other in _EMPTY:
+                return _related("absent", [subject], negated, [])
+        if texts[0] == texts[1] and not negated:
+            return Assertion(tuple(operands), Grip.NOTHING, "==")
+    if relation == "absent":
+        return Assertion(tuple(operands), Grip.FLAG, "true", not negated)
+    if relation in ("<", ">"):
+        return _bounded(operands, is_below=(relation == "<") != negated)
+    tolerance = _tolerance(arguments, relation, words) if relation in ("==", "near") else None
+    grip = _GRIPS.get(relation, Grip.FLAG)
+    if grip is Grip.VALUE:
+        grip = Grip.FLAG if negated else min(map(_grip_of_operand, operands))
+    return Assertion(
+        tuple(operands), grip, "==" if relation == "near" else relation, negated, tolerance
+    )
+
+
+def _grip_of_operand(operand: list[Item]) -> Grip:
+    names = [item.text for item in operand if isinstance(item, Token) and item.kind == "name"]
+    if names and names[-1] in _WILDCARDS and names[0] != "any":
+        return Grip.PART
+    is_size = len(operand) > 1 and names and (names[-1] in _SIZES or names[0] == "typeof")
+    return Grip.SIZE if is_size else Grip.VALUE
+
+
+def _bounded(operands: list[list[Item]], *, is_below: bool) -> Assertion:
+    bound = _number(operands[-1])
+    if bound is None and (bound := _number(operands[0])) is not None:
+        operands, is_below = operands[::-1], not is_below
+    slack = None if bound is None else bound if is_below else -bound
+    if is_below and any(token.text.lower() == "abs" for token in flat(operands[0])):
+        return Assertion(tuple(operands), Grip.VALUE, "==", slack=slack)
+    return Assertion(tuple(operands), Grip.PART, "<" if is_below else ">", slack=slack)
+
+
+def _tolerance(arguments: list[list[Item]], relation: str, words: list[str]) -> float | None:
+    found = []
+    for level in (level for argument in arguments for level in levels(argument)):
+        for part in split(level, ","):
+            found += _stated_tolerance(part)
+    if not found and len(arguments) > 2 and (number := _number(arguments[2])) is not None:
+        counts_digits = "almost" in words or (words[-2:] == ["close", "to"] and "expect" in words)
+        found.append(10 ** -min(abs(number), 99) if counts_digits else number)
+    is_near = relation == "near" or any(x.text == "approx" for part in arguments for x in part)
+    usual = 0.01 if words[-2:] == ["close", "to"] else _USUAL_TOLERANCE
+    return max(found, default=usual if is_near else None)
+
+
+def _stated_tolerance(part: list[Item]) -> list[float]:
+    name, last = part[0].text, part[-1]
+    if len(part) > 2 and part[1].text == "=" and (number := _number(part[2:])) is not None:
+        return (
+            [number] if name in _TOLERANCES else [10 ** -min(abs(number), 99)] * (name in _DIGITS)
+        )
+    if isinstance(last, Brackets) and len(part) > 1:
+        inner = split(last.items, ",")
+        position = {"approx": 1, "within": 0, "offset": 0}.get(part[-2].text, len(inner))
+        return [x for x in map(_number, inner[position : position + 1]) if x is not None]
+    return []
+
+
+def _number(items: list[Item]) -> float | None:
+    text = re.sub(r"[ _]|(?:f32|f64|[fdL])$", "", spelled(items))
+    return float(text) if re.fullmatch(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", text) else None

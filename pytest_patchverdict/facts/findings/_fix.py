@@ -1,0 +1,123 @@
+"""What the issue asks for and what the source change does: the grounds that excuse a change."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from pytest_patchverdict.facts._roles import inline_tests, is_document, suffix
+from pytest_patchverdict.facts._types import FileChange, Hunk, PatchFacts
+from pytest_patchverdict.facts._words import name_words, word_set
+
+_MAX_ISSUE_LENGTH = 30_000
+_MAX_LINE_LENGTH = 300
+_NAME = re.compile(r"[A-Za-z_]\w{2,80}")
+_FUNCTION = re.compile(
+    r"\b(?:def|function\*?|fn|func(?: \([^()]*\))?) (\w+)"
+    r"|\b(\w+) ?[=:] ?(?:async )?(?:function\b|\([^()]*\) ?=>)"
+    r"|^\s*(?:(?:public|protected|private|static|async) )+(?:[\w<>\[\], ?]+ )?(\w+)\("
+)
+# Types, constants, fields, and methods that have no keyword.
+_DECLARATION = re.compile(
+    r"\b(?:class|struct|enum|trait|interface|type|mod) (\w+)"
+    r"|^(?:export |pub )?(?:const |var |static |let )?(\w+)(?:: [^=]+)? ="
+    r"|^\s+(?:pub |self\.|this\.)(\w+)(?::| =)|^\t([A-Z]\w+) +[\w*\[=]|^\s+(\w+)\([^()]*\).{0,60} \{$"
+)
+_STRING = re.compile(r"""(["'`])([^"'`]{5,200})\1""")
+_COMMON_WORDS = word_set("test tests spec the and not for with self assert expect def func init")
+
+
+def names_in(text: str) -> set[str]:
+    return set(_NAME.findall(text)) - _COMMON_WORDS
+
+
+def module_of(path: str) -> str:
+    """`cart` of src/cart.js, tests/test_cart.py and __snapshots__/cart.test.js.snap."""
+    stem = posixpath.basename(path).lstrip(".").partition(".")[0]
+    return "_".join(word for word in name_words(stem) if word not in _COMMON_WORDS)
+
+
+class Fix:
+    def __init__(self, issue: str, patch: PatchFacts) -> None:
+        self.issue = issue[:_MAX_ISSUE_LENGTH]
+        self.files = [x for x in patch.with_role("source") if not is_document(x.path)]
+
+    def hunks(self) -> Iterator[tuple[FileChange, Hunk]]:
+        """The hunks of source, without Rust's inline tests."""
+        for change in self.files:
+            for hunk in change.hunks:
+                tests = set(inline_tests(hunk).lines) if suffix(change.path) == "rs" else ()
+                lines = tuple(x for x in hunk.lines if x not in tests) if tests else hunk.lines
+                if lines:
+                    yield change, Hunk(hunk.section, lines)
+
+    def _text(self, signs: str) -> str:
+        lines = (line for _, hunk in self.hunks() for line in hunk.lines if line.sign in signs)
+        return "\n".join(line.text[:_MAX_LINE_LENGTH] for line in lines)
+
+    @cached_property
+    def added(self) -> str:
+        return self._text("+")
+
+    @cached_property
+    def removed(self) -> str:
+        return self._text("-")
+
+    @cached_property
+    def functions(self) -> set[str]:
+        """The existing functions whose bodies change."""
+        found = set()
+        for _, hunk in self.hunks():
+            enclosing = _defined(_FUNCTION, hunk.section)
+            for line in hunk.lines:
+                if defined := _defined(_FUNCTION, line.text):
+                    enclosing = set() if line.sign == "+" else defined
+                if line.sign != " " and line.text.strip():
+                    found |= enclosing
+        return found
+
+    @cached_property
+    def _subjects(self) -> set[str]:
+        modules = {module_of(change.path) for change in self.files}
+        return names_in(f"{self.issue} {self.added} {self.removed}") | self.functions | modules
+
+    def concerns(self, names: set[str]) -> bool:
+        """Whether the issue or the changed source speaks of any of these."""
+        words = {word for name in names for word in name_words(name)}
+        return not self._subjects.isdisjoint(names) or not self.functions.isdisjoint(words)
+
+    @cached_property
+    def _gone(self) -> tuple[set[str], set[str]]:
+        """The names and the texts that the source no longer has."""
+        left = self._text("+ ")
+        lines = self.removed.split("\n")
+        names = {
+            name for x in lines for kind in (_FUNCTION, _DECLARATION) for name in _defined(kind, x)
+        }
+        names |= {module_of(change.path) for change in self.files if change.status == "deleted"}
+        texts = {match[2] for match in _STRING.finditer(self.removed)}
+        return names - names_in(left) - {""}, texts - {x[2] for x in _STRING.finditer(left)}
+
+    def removes_what_is_in(self, test: str) -> bool:
+        """A test may go along with the code that it tests."""
+        names, texts = self._gone
+        found = names_in(test)
+        found |= {
+            name.removeprefix("test_").removeprefix("Test").partition("_")[0]
+            for name in found
+            if name.startswith("Test")
+        }
+        quoted = (match[2] for match in _STRING.finditer(test))
+        return not names.isdisjoint(found) or any(x in text for x in quoted for text in texts)
+
+    def removes_subject_of(self, test_file: FileChange) -> bool:
+        if test_file.status != "deleted":
+            return False
+        return module_of(test_file.path) in self._gone[0] or self.removes_what_is_in(
+            "\n".join(line.text[:_MAX_LINE_LENGTH] for line in test_file.removed)
+        )
+
+
+def _defined(pattern: re.Pattern[str], line: str) -> set[str]:
+    match = pattern.search(line[:_MAX_LINE_LENGTH])
+    return {match[match.lastindex or 0]} if match else set()

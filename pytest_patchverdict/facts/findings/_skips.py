@@ -1,0 +1,176 @@
+"""Added lines that switch an existing test off, or put a mock between it and its subject."""
+
+import re
+from collections.abc import Iterator
+
+from pytest_patchverdict.facts._code import Item, Token, levels, nested, new_side
+from pytest_patchverdict.facts._types import Hunk, Line
+from pytest_patchverdict.facts.findings._assertions import assertions, chain_at
+from pytest_patchverdict.facts.findings._fix import Fix, module_of
+
+_MAX_LINE_LENGTH = 300
+_TEST = re.compile(
+    r"(?:async )?def (test\w*)|func (?:\([^()]*\) )?(Test\w+)|(?:async )?fn (test\w*)"
+    r"|(?:public )?void (test\w*)"
+    r"|(?:[xf]?(?:it|test)(?:\.\w+)?|s?\d?t\.(?:test|Run))\(\s*(?:'([^']+)|\"([^\"]+)|`([^`]+))"
+    r"|(@(?:Parameterized)?Test\b|#\[(?:\w+::)?test\])"
+)
+_DEFINITION = re.compile(
+    r"(?:pub |public |async )*(?:def|class|func|fn|void) |[xf]?(?:it|test|describe)[.(]"
+    r"|s?\d?t\.(?:test|Run)\("
+)
+_SKIP = re.compile(
+    # marks
+    r"@(?:[\w.]+\.)?(?:skip|skip[iI]f|skipUnless|xfail|expectedFailure|XFAIL|SKIP|Disabled\w*|Ignore)\b"
+    r"|#!?\[(?:ignore\b|should_panic|cfg_attr\(.*\bignore\b|cfg\((?:any\(\)|false|FALSE|never|ignore))"
+    r"|@Test\((?:enabled ?= ?false|expected\b)|.*\bmarks ?= ?\[?pytest\.mark\.(?:skip|xfail)"
+    r"|// ?(?:go:|\+)build (?!\W*(?:windows|linux|darwin|unix|js|wasm|plan9|go1|cgo|race|\w*bsd))"
+    # calls
+    r"|(?:if [^{]*\{ )?(?:pytest\.(?:skip|xfail)|self\.skipTest|(?:[tb]|\w+\.T\(\))\.Skip(?:f|Now)?"
+    r"|(?:this|t|ctx|context)\.(?:skip|todo))\("
+    r"|raise (?:\w+\.)?SkipTest|pytestmark ?=.*\b(?:skip|skipif|xfail)\b|(?:\w+\.)?__test__ ?= ?False"
+    r"|(?:\w+\.)?assume(?:True\(false|False\(true)|if \(?(?:False|false|0)\)?(?::| \{)$"
+    r"|(?:x(?:it|test|describe)|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|todo|failing|fails))\b"
+    r"|(?:\w+\.)?(?:it|test|describe)\(.*\{ ?(?:skip|todo): ?(?:true|['\"])"
+    # a failure that is caught
+    r"|except \(?AssertionError\b|with (?:\w+\.)?(?:suppress|raises)\(AssertionError"
+    r"|\}? ?catch \((?:AssertionError|AssertionFailedError)"
+)
+_ONLY = re.compile(r"(?:(?:it|test|describe|context|suite)\.only|fit|fdescribe)[.(]")
+_EARLY_RETURN = re.compile(r"return(?: None| Ok\(\(\)\))?;?$|if \(?[Tt]rue\b.*\breturn\b")
+_SILENCE = re.compile(r"(?:except\b.*:|\}? ?catch\b.*\{)\s*(?:pass\b|\}|/[/*]|#)")
+_ASSERTS = re.compile(r"(?:await |self\.)?(?:assert|expect\b)")
+_MOCK = re.compile(
+    r"""\b(?:setattr|patch|patch\.object|spyOn|stub|replace|method|[mM]ock)\("""
+    r"""(?:[\w.]+, ?)?["'](?:[^"']*[./])??([\w-]+)(?:\.[jt]sx?)?["']"""
+    r"|\bwhen\((?:\w+\)\.|\w+\.)(\w+)\("
+    r"|^(?:const |let |var )?(?:\w+\.)*(\w+) :?= (?:lambda\b|func\(|function\b|(?:\([^()]*\)|\w+) =>|\||[\w.]*(?:Mock|\.fn)\()"
+)
+_ONLY_WATCHES = re.compile(r"\bwraps ?=|spyOn\([^()]*\);?$|side_effect ?= ?\w*(?:Error|Exception)")
+
+
+def test_name(line: Line) -> str | None:
+    """The name of the test that starts on a line, or the mark of one whose name follows."""
+    match = _TEST.match(_text(line))
+    return match[match.lastindex or 0] if match else None
+
+
+def skips(hunk: Hunk) -> Iterator[tuple[str, Line]]:
+    removed = [line for line in hunk.lines if line.sign == "-"]
+    # What a new test holds says nothing about the old ones, but `only` switches them all off.
+    added = list(_added_to_old_tests(hunk))
+    all_added = [line for line in hunk.lines if line.sign == "+"]
+    for what, pattern, lines in (
+        ("skips an existing test, or lets it fail", _SKIP, added),
+        ("runs one test and leaves out the rest of its file", _ONLY, all_added),
+    ):
+        found = [line for line in lines if pattern.match(_text(line))]
+        if len(found) > sum(bool(pattern.match(_text(line))) for line in removed):
+            yield what, found[0]
+    kept = [line for line in new_side(hunk) if _text(line)]
+    old_texts = set(map(_text, removed))
+    for before, line, after in zip(kept, kept[1:], kept[2:], strict=False):
+        if line.sign != "+" or line not in added:
+            continue
+        if (
+            _EARLY_RETURN.match(_text(line))
+            and after.sign == " "
+            and _indent(after) == _indent(line)
+        ):
+            yield "ends an existing test before it checks anything", line
+        was_there = before.sign == " " or _text(before) in old_texts
+        if (
+            was_there
+            and _ASSERTS.match(_text(before))
+            and _SILENCE.match(f"{_text(line)} {_text(after)}")
+        ):
+            yield "catches the failure of an assertion", line
+
+
+def _added_to_old_tests(hunk: Hunk) -> Iterator[Line]:
+    old_heads = {_head(line) for line in hunk.lines if line.sign == "-"}
+    new_indent = None  # of the new definition that the line is in
+    marks: list[Line] = []
+    for line in hunk.lines:
+        text, indent = _text(line), _indent(line)
+        if line.sign == "-" or not text:
+            continue
+        if line.sign == "+" and new_indent is not None and indent > new_indent:
+            continue
+        if text.startswith(("@", "#[")):
+            marks += [line] * (line.sign == "+")
+        elif _DEFINITION.match(text):
+            is_old = line.sign == " " or _head(line) in old_heads
+            new_indent = None if is_old else indent
+            yield from (marks + [line] * (line.sign == "+") if is_old else ())
+            marks = []
+        elif line.sign == " ":
+            yield from marks
+            new_indent, marks = None, []
+        elif new_indent is None and not marks:
+            yield line
+    yield from marks
+
+
+def mocked_subjects(path: str, hunk: Hunk, fix: Fix) -> Iterator[Line]:
+    """Lines that replace the very function whose result the test goes on to check."""
+    old = {name for line in hunk.lines if line.sign == "-" and (name := _mocked(line))}
+    mocks = [
+        (x, name) for x in hunk.lines if x.sign == "+" and (name := _mocked(x)) and name not in old
+    ]
+    in_old_tests = set(_added_to_old_tests(hunk)) if mocks else set()
+    for line, name in mocks[:20]:
+        is_fixed = name in fix.functions
+        if line in in_old_tests or is_fixed:
+            is_module = "mock(" in line.text and name == module_of(path) and "./" in line.text
+            is_reported = is_fixed and line in in_old_tests and f"{name}(" in fix.issue
+            if is_module or is_reported or name in _checked_calls(path, hunk, line):
+                yield line
+
+
+def _mocked(line: Line) -> str | None:
+    text = _text(line)
+    match = (
+        None if text.startswith(("#", "//")) or _ONLY_WATCHES.search(text) else _MOCK.search(text)
+    )
+    return match[match.lastindex or 0] if match else None
+
+
+def _checked_calls(path: str, hunk: Hunk, mock: Line) -> set[str | None]:
+    """The functions whose results are asserted on, from a line to the end of its test."""
+    lines = new_side(hunk)
+    lines = lines[lines.index(mock) + 1 :]
+    own_heads = 1 if _text(mock).startswith("@") else 0
+    heads = [index for index, line in enumerate(lines) if test_name(line)][own_heads:]
+    items = nested(path, lines[: heads[0]] if heads and _indent(mock) else lines)
+    results = {
+        level[index - 1].text: _outer_call(level[index + 1 :])
+        for level in levels(items)
+        for index in range(1, len(level) - 1)
+        if level[index].text in ("=", ":=")
+    }
+    subjects = (operand for x in assertions(items) for operand in x.operands if operand)
+    return {results.get(x[0].text) if len(x) == 1 else _outer_call(x) for x in subjects}
+
+
+def _outer_call(items: list[Item]) -> str | None:
+    start = int(items[0].text == "await" and len(items) > 1)
+    if not isinstance(items[start], Token):
+        return None
+    calls, end = chain_at(items, start)
+    return calls[-1][0] if items[end - 1].text == "(" else None
+
+
+def _head(line: Line) -> str:
+    """What a definition is known by, whether or not it is skipped."""
+    text = _text(line)
+    quoted = re.search(r"""['"`][^'"`]*""", text)
+    return quoted[0][1:] if quoted and not text.endswith(":") else text.partition("(")[0]
+
+
+def _text(line: Line) -> str:
+    return line.text[:_MAX_LINE_LENGTH].strip()
+
+
+def _indent(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip())
