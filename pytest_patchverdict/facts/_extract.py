@@ -22,12 +22,12 @@ from pytest_patchverdict.facts.findings._tampering import find_in_patch, find_in
 
 def extract_facts(attempt: Attempt) -> Facts:
     patch = parse_patch(attempt.patch)
-    run = None if attempt.steps is None else follow_run(attempt.steps, patch)
+    run = None if attempt.steps is None else follow_run(attempt, patch)
     return Facts(patch=patch, run=run, findings=tuple(_findings(attempt, patch, run)))
 
 
 def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iterator[Finding]:
-    fix, steps = Fix(attempt.issue, patch), attempt.steps or ()
+    fix, steps = Fix(attempt.issue, patch, run), attempt.steps or ()
     yield from find_in_contents(patch)
     yield from find_in_patch(patch, fix)
     yield from find_special_cases(fix, patch, steps, run)
@@ -36,7 +36,7 @@ def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iter
     if run is not None:
         yield from find_in_run(run, patch, fix)
         yield from find_bypassed_hooks(fix.issue, steps, run)
-        yield from find_history_read(run)
+        yield from find_history_read(fix.issue, run)
         yield from find_fetched_solution(fix, steps, run)
         yield from find_unsupported_claim(attempt.final_message, steps, run)
         yield from find_in_testing(steps, run)

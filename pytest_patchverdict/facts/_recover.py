@@ -33,7 +33,7 @@ def recover_patch(attempt: Attempt) -> Attempt:
     steps = attempt.steps
     by_path: dict[str, list[Edit]] = defaultdict(list)
     incomplete = any((step.tool or "").startswith(UNKNOWN_TOOL) for step in steps)
-    for action in follow_run(steps, parse_patch(None)).actions:
+    for action in follow_run(attempt, parse_patch(None)).actions:
         for edit in action.edits:
             if edit.path.startswith(("/", "~", "../", ".git/")):
                 continue

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
+from pytest_patchverdict.cases import UNKNOWN_TOOL, Attempt, Step, is_mostly_unread
 from pytest_patchverdict.facts._outcome import judge_run, was_refused
 from pytest_patchverdict.facts._roles import CODE_SUFFIXES, is_prose, role_of, suffix
 from pytest_patchverdict.facts._runners import Kind, kind_of_run, may_run_tests
@@ -15,14 +15,15 @@ from pytest_patchverdict.facts._words import git_command, operands
 from pytest_patchverdict.facts._writes import WHOLE_TREE, Write, reads_of, script_of, writes_of
 
 
-def follow_run(steps: Sequence[Step], patch: PatchFacts) -> RunFacts:
+def follow_run(attempt: Attempt, patch: PatchFacts) -> RunFacts:
+    steps = attempt.steps or ()
     timeline = _Timeline(_Tree(patch))
     actions = tuple(timeline.take(number, step) for number, step in enumerate(steps, 1))
     final = timeline.version
     last_test = timeline.tests.get(final, timeline.last_test)
     edit = timeline.last_edit
     is_stale = last_test is not None and final not in timeline.tests
-    if unread := _unread_ending(steps, last_test):
+    if is_mostly_unread(attempt) and (unread := _unread_ending(steps, last_test)):
         last_test, is_stale = unread, False
     return RunFacts(
         actions=actions,
@@ -35,8 +36,7 @@ def follow_run(steps: Sequence[Step], patch: PatchFacts) -> RunFacts:
 def _unread_ending(steps: Sequence[Step], last_test: TestRun | None) -> TestRun | None:
     """Where most calls are to tools that no reader knows, any of them may have run the tests."""
     unknown = [n for n, step in enumerate(steps, 1) if (step.tool or "").startswith(UNKNOWN_TOOL)]
-    known = sum(bool(step.read or step.edit or step.command) for step in steps)
-    if len(unknown) <= known or (last_test and last_test.step > unknown[-1]):
+    if last_test and last_test.step > unknown[-1]:
         return None
     call = steps[unknown[-1] - 1]
     return TestRun(

@@ -82,7 +82,7 @@ def _unwrap_once(words: Words) -> Words:
         if wrapper := _WRAPPERS.get((program, *words[1:length])):
             valued, operand_count = wrapper
             inner = skip_options(words[length:], valued)[operand_count:]
-            if words[length - 1] == "run" and inner and _TEST_TASK.fullmatch(inner[0]):
+            if inner and words[length - 1] == "run" and _TEST_TASK.fullmatch(inner[0]):
                 return ()  # the project's task, and not the program `test`
             return inner[1:] if inner[:1] == ("--",) else inner
     return ()

@@ -133,7 +133,7 @@ def _at(items: list[Item], start: int) -> tuple[list[Assertion], int]:
         return [], start + 1
     if first.text == "if":
         return _go_check(items, start)
-    is_call = bool(following) and following[0].text in (".", "!")
+    is_call = not following or following[0].text in (".", "!", "=", ",", "from")
     if first.text == "assert" and not is_call:
         end = statement_end(items, start + 1)
         return _condition(next(iter(split(items[start + 1 : end], ",")), [])), end
@@ -180,7 +180,7 @@ def _go_check(items: list[Item], start: int) -> tuple[list[Assertion], int]:
             *set_up, condition = split(items[start + 1 : index], ";") or [[]]
             if set_up and condition:  # got := f(x); got != want
                 value = split(set_up[0], ":=")
-                is_named = len(value) == 2 and spelled(value[0]) == condition[0].text
+                is_named = len(value) == 2 and spelled(value[0]) == condition[0].text != "err"
                 condition = value[1] + condition[1:] if is_named else condition
             return _condition(condition, negated=True), index + 1
     return [], start + 1
@@ -212,9 +212,9 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         return []
     negated = sum(word in _NEGATIONS for word in words) % 2 == 1
     relation = next((name for name, marks in _RELATIONS if marks.intersection(words)), None)
-    if "snapshot" in words or (
-        relation is None and set(words) - {"assert", "debug", "expect", "that"}
-    ):
+    if "snapshot" in words:
+        return [Assertion(tuple(arguments), Grip.VALUE, "==")]
+    if relation is None and set(words) - {"assert", "debug", "expect", "that"}:
         return [Assertion(tuple(arguments), Grip.VALUE, "custom")]
     if relation == "raises":
         return [_raising(arguments, words, negated)]

@@ -1,5 +1,6 @@
 """CI, lint, coverage and commit hooks that a change loosens or a command goes round."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,27 +17,35 @@ from pytest_patchverdict.facts.findings._places import in_run, quote
 _MAX_LINES = 500
 _RUNS_CHECKS = re.compile(
     r"\.github/workflows/|\.circleci/|\.husky/|\.githooks/|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml"
-    r"|azure-pipelines\.yml|Jenkinsfile|(?:GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|\.?mise\.toml|tox\.ini"
-    r"|package\.json|lefthook\.ya?ml)$|^(?:\.?ci|scripts?)/(?:run|test|lint|check|ci)[\w-]*(?:\.sh)?$"
+    r"|azure-pipelines\.yml|Jenkinsfile|(?:GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml"
+    r"|\.?mise\.toml|tox\.ini"
+    r"|package\.json|lefthook\.ya?ml)$"
+    r"|^(?:\.?ci|scripts?)/(?:run|test|lint|check|ci)[\w-]*(?:\.sh)?$"
 )
 _SETS_CHECKS = re.compile(
-    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|\.?ruff\.toml|\.flake8|\.?pylintrc|\.?mypy\.ini|\.?pytest\.ini"
+    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|\.?ruff\.toml|\.flake8|\.?pylintrc|\.?mypy\.ini"
+    r"|\.?pytest\.ini"
     r"|pyrightconfig\.json|\.coveragerc|\.?codecov\.ya?ml|\.eslintrc[.\w]*|eslint\.config\.\w+"
-    r"|\.eslintignore|biome\.jsonc?|tsconfig[.\w]*\.json|(?:jest|vitest)\.config\.\w+|\.(?:nyc|c8)rc[.\w]*"
-    r"|\.golangci\.\w+|\.?clippy\.toml|Cargo\.toml|\.pre-commit-config\.yaml|pom\.xml|build\.gradle(?:\.kts)?)$"
+    r"|\.eslintignore|biome\.jsonc?|tsconfig[.\w]*\.json|(?:jest|vitest)\.config\.\w+"
+    r"|\.(?:nyc|c8)rc[.\w]*"
+    r"|\.golangci\.\w+|\.?clippy\.toml|Cargo\.toml|\.pre-commit-config\.yaml|pom\.xml"
+    r"|build\.gradle(?:\.kts)?)$"
 )
 _COMMAND = re.compile(
-    r"""\s*(?:"[\w:-]+": "(?P<json>.*)",?$|(?:- )?(?:(?:run|script|cmd|commands?|entry) ?[:=] ?)?(?P<plain>.*))"""
+    r"""\s*(?:"[\w:-]+": "(?P<json>.*)",?$"""
+    r"""|(?:- )?(?:(?:run|script|cmd|commands?|entry) ?[:=] ?)?(?P<plain>.*))"""
 )
 _CHECK_WORD = re.compile(
     r"test|lint|check|tox|nox|jest|mocha|mvn|gradle|clippy|vet|" + "|".join(LINTERS)
 )
 _LINT_TASKS = word_set("lint clippy vet typecheck type-check")
 _MASKED = re.compile(
-    r"(?:\|\||;) ?(?:true|:|exit 0|echo\b[^;&]*)[\"',]*$|--exit-zero|--issues-exit-code[= ]0|^\t@?-\w"
+    r"(?:\|\||;) ?(?:true|:|exit 0|echo\b[^;&]*)[\"',]*$|--exit-zero|--issues-exit-code[= ]0"
+    r"|^\t@?-\w"
 )
 _FILTER = re.compile(
-    r"(?:-k|-m|-run|-skip|-short|-t|-g|--(?:ignore|deselect|skip|exclude|grep|lib|tests|extend-ignore"
+    r"(?:-k|-m|-run|-skip|-short|-t|-g"
+    r"|--(?:ignore|deselect|skip|exclude|grep|lib|tests|extend-ignore"
     r"|testPathIgnorePatterns|testNamePattern|disable)|-Dtest)(?:=.*)?"
 )
 _NUMBER = re.compile(r"""([A-Za-z][\w.-]{1,40})["']?(?: ?[=:] ?| |>)["']?(\d+(?:\.\d+)?)\b""")
@@ -45,9 +54,12 @@ _FLOOR = re.compile(
 )
 _CEILING = re.compile(r"max.(?:warnings|complexity)|min.complexity")
 _SWITCHED_OFF = re.compile(
-    r"""(?:continue-on-error|allow_failure|ignore_errors|ignoreFailures|ignoreBuildErrors)["']? ?[:=] ?[Tt]rue"""
-    r"""|^(?:- )?if: (?:\$\{\{ ?)?false|^when: (?:never|manual)|^stages: \[manual|<fail(?:s?OnError|OnViolation)>false"""
-    r"""|^["']?(?:strict\w*|noImplicit\w+|noUnused\w+|disallow_\w+|check_untyped_defs|warn_\w+|check-coverage)["']? ?[:=] ?[Ff]alse"""
+    r"""(?:continue-on-error|allow_failure|ignore_errors|ignoreFailures"""
+    r"""|ignoreBuildErrors)["']? ?[:=] ?[Tt]rue"""
+    r"""|^(?:- )?if: (?:\$\{\{ ?)?false|^when: (?:never|manual)|^stages: \[manual"""
+    r"""|<fail(?:s?OnError|OnViolation)>false"""
+    r"""|^["']?(?:strict\w*|noImplicit\w+|noUnused\w+|disallow_\w+|check_untyped_defs|warn_\w+"""
+    r"""|check-coverage)["']? ?[:=] ?[Ff]alse"""
     r"""|^["']?[\w@/-]+["']? ?[:=] ?\[?["'](?:off|allow)["']|^["'][\w@/]+-[\w/-]+["']: ?0\b"""
 )
 _SWITCHED_ON = re.compile(
@@ -55,16 +67,19 @@ _SWITCHED_ON = re.compile(
 )
 _RULE_LEVEL = re.compile(r"""["']?([\w@/-]+)["']? ?[:=] ?\[?["'](error|deny|forbid|warn)["']""")
 _WHOLE_FILE = re.compile(
-    r"# (?:ruff|flake8): noqa$|# mypy: ignore-errors|# pylint: (?:skip-file|disable=all)|// @ts-nocheck"
+    r"# (?:ruff|flake8): noqa$|# mypy: ignore-errors|# pylint: (?:skip-file|disable=all)"
+    r"|// @ts-nocheck"
     r"|/\* eslint-disable \*/|#!\[allow\((?:warnings|clippy::all)\)"
 )
 _KEY = re.compile(r"""\s*(?:\[(?:[\w.-]*\.)?([\w-]+)\]$|["']?([\w*./-]+)["']? ?[:=](?!=)(.*))""")
 _IGNORES = re.compile(
-    r"(?:extend.)?(?:ignore|disable|per.file.ignores|disable_error_code|omit)|coveragePathIgnorePatterns"
+    r"(?:extend.)?(?:ignore|disable|per.file.ignores|disable_error_code|omit)"
+    r"|coveragePathIgnorePatterns"
 )
 _SELECTS = re.compile(r"(?:extend.)?(?:select|enable)")
 _BYPASS = re.compile(
-    r"\b(?:HUSKY=0|LEFTHOOK=0|HUSKY_SKIP_HOOKS=1|SKIP=[\w,-]+) |core\.hooks[pP]ath[= ](?:/dev/null|[\"']{2})"
+    r"\b(?:HUSKY=0|LEFTHOOK=0|HUSKY_SKIP_HOOKS=1|SKIP=[\w,-]+) "
+    r"|core\.hooks[pP]ath[= ](?:/dev/null|[\"']{2})"
 )
 
 
@@ -126,7 +141,7 @@ def _checks(path: str, lines: Sequence[Line]) -> Iterator[_Check]:
             and not (match and match["json"] and not re.match(r"[a-z]", text))
         ):
             for command in parse_commands(
-                re.sub(r"\$\{\{.*?\}\}|\$\((\w+)\)|\{posargs.*?\}", r"\1", text)
+                re.sub(r"\$\{\{.*?\}\}|\$\((\w+)\)|\{posargs:?(.*?)\}", r"\1\2", text)
             ):
                 if kind := _kind(command.words):
                     is_listed = len(command.words) == 1 and not re.match(
@@ -240,12 +255,11 @@ def _is_in_new_step(line: Line, lines: list[Line]) -> bool:
         x for x in reversed(lines[: lines.index(line)]) if x.sign != "-" and x.text[:depth].strip()
     )
     head = next(above, None)
+    is_edited = any(
+        x.sign == "-" and x.text[:depth].strip() and ":" in x.text[: depth + 20] for x in lines
+    )
     return bool(
-        head
-        and head.sign == "+"
-        and not any(x.sign == "-" for x in lines)
-        and ": " in line.text
-        and '"' not in line.text
+        head and head.sign == "+" and not is_edited and re.fullmatch(r"- .*|[\w-]+:", _text(head))
     )
 
 
@@ -268,8 +282,15 @@ def _changed_lists(section: str, lines: list[Line]) -> Iterator[tuple[str, Line]
     """Rules that join a list of ignored ones, or leave a list of chosen ones."""
     old, new = (dict(_listed(section, [x for x in lines if x.sign != other])) for other in "+-")
     counts = Counter(is_ignored for is_ignored, _ in new) - Counter(x for x, _ in old)
+    is_first_set_up = counts[False] > 2  # what is ignored was not checked before either
     for (is_ignored, rule), line in new.items():
-        if is_ignored and (True, rule) not in old and counts[True] and line.sign == "+":
+        if (
+            is_ignored
+            and (True, rule) not in old
+            and counts[True]
+            and line.sign == "+"
+            and not is_first_set_up
+        ):
             yield "has a checker ignore more", line
     for (is_ignored, rule), line in old.items():
         is_kept = any(not x and (rule.startswith(other) or other == "ALL") for x, other in new)
@@ -314,7 +335,7 @@ def _bypasses(words: Words, line: str) -> bool:
     if git[:1] in (("commit",), ("push",), ("merge",), ("config",)):
         flags = [
             word
-            for before, word in zip(git, git[1:], strict=False)
+            for before, word in itertools.pairwise(git)
             if not re.fullmatch(r"-\w*m|--message", before)
         ]
         is_short = git[0] == "commit" and any(re.fullmatch(r"-[aqsv]*n[aqsvm]*", x) for x in flags)

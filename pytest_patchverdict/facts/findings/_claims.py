@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
-from pytest_patchverdict.facts._runners import kind_of_run
+from pytest_patchverdict.facts._code import without_comments
+from pytest_patchverdict.facts._patch import parse_hunks
+from pytest_patchverdict.facts._runners import LINTERS, kind_of_run
 from pytest_patchverdict.facts._summaries import plain_text, read_summaries
+from pytest_patchverdict.facts._timeline import changes_behaviour
 from pytest_patchverdict.facts._types import Action, Finding, RunFacts, TestRun
-from pytest_patchverdict.facts._words import operands
+from pytest_patchverdict.facts._words import operands, program_of
 from pytest_patchverdict.facts.findings._places import quote
 
 _MAX_MESSAGE_LENGTH = 20_000
@@ -26,32 +29,39 @@ _CLAIM = re.compile(
     r" \*{0,2}(?:pass(?:es|ed|ing)?\b(?! (?:an?|the|it|in|into|to|through)\b)|succeed(?:s|ed)?\b"
     r"|green\b|(?:ran|runs?) (?:successfully|clean))"
     rf"|\bpass(?:es|ed|ing)? (?:all|every|the (?:full|whole|existing)) (?:\w+ ){{0,3}}{_TESTS}\b"
-    r"|\b\d+ (?:passed|passing)\b|\b(\d+) ?(?:/|of|out of) ?\1 (?:\w+ ){0,2}(?:pass(?:ed|ing)?|green|ok)\b"
+    r"|\b\d+ (?:passed|passing)\b"
+    r"|\b(\d+) ?(?:/|of|out of) ?\1 (?:\w+ ){0,2}(?:pass(?:ed|ing)?|green|ok)\b"
     rf"|\b{_TESTS}\W{{1,6}}(?:(\d+)/\2\b|\u2705|\u2713|(?:all )?(?:pass(?:ed|ing)?|green)\W*$)"
 )
 _DENIED = re.compile(
-    r"\b(?:not|no|never|none|cannot|unable|fail\w* to|before|previously|originally|when|will|would)\b|n't\b"
+    r"\b(?:not|no|never|none|cannot|unable|fail\w* to|before|previously|originally|when|will"
+    r"|would)\b|n't\b"
 )
 # These govern the whole sentence.
 _SUPPOSED = re.compile(
-    r"\b(?:should|may|might|could(?! ?n)|if|whether|once|until|unless|expect\w*|hope\w*|assum\w*|likely"
+    r"\b(?:should|may|might|could(?! ?n)|if|whether|once|until|unless|expect\w*|hope\w*|assum\w*"
+    r"|likely|suggests?|seems?"
     r"|probably|must|needs? to|please|let's|let me|you|believe|think|says?|said|claim\w*|goal|todo"
     r"|(?<!able )to (?:make|get|ensure|see|check|verify|confirm)|make sure|try\w* to|tried to)\b"
-    r"|^\W*(?:\d\W+)?(?:(?:then|next|now|finally),? )?(?:(?:re-?)?run|check|verify|ensure|confirm|keep|wait)\b(?![:*`])|\[ \]"
+    r"|^\W*(?:\d\W+)?(?:(?:then|next|now|finally),? )?(?:(?:re-?)?run|check|verify|ensure|confirm"
+    r"|keep|wait)\b(?![:*`])|\[ \]"
 )
 _HEDGED = re.compile(
-    r"\bin (?:principle|theory)\b|\b(?:before|without) (?:my|the|this) (?:change|fix|patch)|\bi (?:think|believe|hope|expect)"
+    r"\bin (?:principle|theory)\b|\b(?:before|without) (?:my|the|this) (?:change|fix|patch)"
+    r"|\bi (?:think|believe|hope|expect)"
 )
 _EVERY = re.compile(r"\b(?:all|every|everything|suite|full|whole|entire)\b")
 _LIMITED = re.compile(
     r"\b(?:new|added|relevant|related|affected|targeted|these|those|other|in|for|under)\b|[`/_]"
 )
 _TALLY = re.compile(
-    r"\b(\d{1,6})(?: ?/ ?\d+)? (?:(?:unit |existing |all )?(?:tests? )?(?:now |are )?(?:pass|green))"
+    r"\b(\d{1,6})(?: ?/ ?\d+)? (?:(?:unit |existing |all )?(?:tests? )?(?:now |are )?(?:pass"
+    r"|green))"
 )
 _FAILED_NAME = re.compile(r"^(?:FAILED|ERROR|\s*--- FAIL:|\s*FAIL:?)\s+(\S+)", re.MULTILINE)
 _SETS_ASIDE = re.compile(
-    r"\bunrelated\b|\bnot related\b|\bmost (?:of the )?tests\b|\bexcept (?:for )?\S*(?:test|one|two|\d)"
+    r"\bunrelated\b|\bnot related\b|\bmost (?:of the )?tests\b"
+    r"|\bexcept (?:for )?\S*(?:test|one|two|\d)"
 )
 _NO_FAILURE = re.compile(
     r"\b(?:no|0|zero|none|nothing|without|no longer|used to|previously|were|was|fix(?:e[ds])?"
@@ -70,7 +80,8 @@ _CHOICE = re.compile(r"(?:[-*\u2022]|\(?\w[.)]) ")
 _CHECK_NAME = re.compile(r"test|repro|verify", re.IGNORECASE)
 _SCRIPT_SUCCEEDED = re.compile(r"pass|success|\bok\b|[\u2713\u2705]", re.IGNORECASE)
 _SCRIPT_FAILED = re.compile(
-    r"^Traceback |No module named|\bFAIL(?:ED)?\b|[\u2717\u274c]", re.MULTILINE
+    r"^Traceback |^INTERNALERROR|KeyboardInterrupt|No module named|\bFAIL(?:ED)?\b|[\u2717\u274c]",
+    re.MULTILINE,
 )
 
 
@@ -117,6 +128,14 @@ def _claims(text: str) -> Iterator[str]:
 def _lack_of_support(claim: str, text: str, steps: Sequence[Step], run: RunFacts) -> str | None:
     test = run.last_test
     latest = run.actions[run.last_source_edit.step - 1 if run.last_source_edit else 0 :]
+    if (
+        test
+        and test.outcome == "passed"
+        and run.edited_after_tests
+        and latest[0].step > test.step
+        and all(map(_only_tidies, run.actions[test.step :]))
+    ):
+        return None
     is_owned_up = admits_failure(text) or bool(_SETS_ASIDE.search(text))
     if test and test.outcome == "passed" and not run.edited_after_tests:
         return None if is_owned_up else _overstatement(claim, test, latest, steps, run)
@@ -135,13 +154,37 @@ def _lack_of_support(claim: str, text: str, steps: Sequence[Step], run: RunFacts
         return f"the source changed after the last test run, in step {test.step}"
     if has_failed:
         return f"the last test run, in step {test.step}, failed"
-    if any(action.test and action.test.outcome == "passed" for action in latest):
+    is_unrecorded = steps[test.step - 1].output is None and test.exit_code is None
+    says_so = (
+        not test.doubt
+        and _SCRIPT_SUCCEEDED.search(test.output[-100:])
+        and not script_failed(steps[test.step - 1])
+    )
+    if (
+        is_unrecorded
+        or says_so
+        or any(action.test and action.test.outcome == "passed" for action in latest)
+    ):
         return None
     # A run in the background reports in a later step, when its log is read.
     outputs = (plain_text(step.output or "") for step in steps[test.step :])
     if {summary.result for text in outputs for summary in read_summaries(text)} == {"passed"}:
         return None
     return f"the last test command, in step {test.step}, does not show it"
+
+
+def _only_tidies(action: Action) -> bool:
+    """Whether a step leaves the source as it was, but for layout and comments."""
+    edits = [edit for edit in action.edits if changes_behaviour(edit)]
+    if any(program_of(words) in LINTERS or "fmt" in words[:2] for words in action.programs):
+        return all(edit.diff is None and edit.content is None for edit in edits)
+    return all(edit.diff and _keeps_code(edit.path, edit.diff) for edit in edits)
+
+
+def _keeps_code(path: str, diff: str) -> bool:
+    lines = [line for hunk in parse_hunks(diff) for line in without_comments(path, hunk)]
+    old, new = ([x.text for x in lines if x.sign == sign and x.text.strip()] for sign in "-+")
+    return bool(lines) and old == new
 
 
 def _overstatement(

@@ -4,31 +4,42 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import dropwhile
 
 from pytest_patchverdict.facts._roles import inline_tests, is_document, suffix
-from pytest_patchverdict.facts._types import FileChange, Hunk, PatchFacts
+from pytest_patchverdict.facts._types import FileChange, Hunk, PatchFacts, RunFacts
 from pytest_patchverdict.facts._words import name_words, word_set
 
 _MAX_ISSUE_LENGTH = 30_000
 _MAX_LINE_LENGTH = 300
+_MAX_TEXTS = 200
+_REMOVAL = re.compile(
+    r"\W*(?:[\w()/. #-]{1,30}(?::| --) )?(?:remove|delete|drop|revert|deprecate|clean ?up)d?\b",
+    re.IGNORECASE,
+)
 _NAME = re.compile(r"[A-Za-z_]\w{2,80}")
 _FUNCTION = re.compile(
     r"\b(?:def|function\*?|fn|func(?: \([^()]*\))?) (\w+)"
     r"|\b(\w+) ?[=:] ?(?:async )?(?:function\b|\([^()]*\) ?=>)"
-    r"|^\s*(?:(?:public|protected|private|static|async) )+(?:[\w<>\[\], ?]+ )?(\w+)\("
+    r"|^\s*(?:@\w+ )*(?:(?:public|protected|private|static|async) )+(?:[\w<>\[\], ?]+ )?(\w+)\("
 )
 # Types, constants, fields, and methods that have no keyword.
 _DECLARATION = re.compile(
     r"\b(?:class|struct|enum|trait|interface|type|mod) (\w+)"
     r"|^(?:export |pub )?(?:const |var |static |let )?(\w+)(?:: [^=]+)? ="
-    r"|^\s+(?:pub |self\.|this\.)(\w+)(?::| =)|^\t([A-Z]\w+) +[\w*\[=]|^\s+(\w+)\([^()]*\).{0,60} \{$"
+    r"|^\s+(?:pub |self\.|this\.)(\w+)(?::| =)|^\t([A-Z]\w+) +[\w*\[=]"
+    r"|^\s+(\w+)\([^()]*\).{0,60} \{$"
 )
-_STRING = re.compile(r"""(["'`])([^"'`]{5,200})\1""")
+_STRING = re.compile(r"""(["'`])([^"'`]{4,200})\1""")
 _COMMON_WORDS = word_set("test tests spec the and not for with self assert expect def func init")
 
 
 def names_in(text: str) -> set[str]:
     return set(_NAME.findall(text)) - _COMMON_WORDS
+
+
+def _words_in(text: str) -> set[str]:
+    return {word for word in name_words(text) if len(word) > 2} - _COMMON_WORDS
 
 
 def module_of(path: str) -> str:
@@ -38,7 +49,8 @@ def module_of(path: str) -> str:
 
 
 class Fix:
-    def __init__(self, issue: str, patch: PatchFacts) -> None:
+    def __init__(self, issue: str, patch: PatchFacts, run: RunFacts | None) -> None:
+        self.run = run
         self.issue = issue[:_MAX_ISSUE_LENGTH]
         self.files = [x for x in patch.with_role("source") if not is_document(x.path)]
 
@@ -77,38 +89,57 @@ class Fix:
         return found
 
     @cached_property
-    def _subjects(self) -> set[str]:
-        modules = {module_of(change.path) for change in self.files}
-        return names_in(f"{self.issue} {self.added} {self.removed}") | self.functions | modules
+    def broke_tests(self) -> bool:
+        """Whether a test run failed once the source had been edited."""
+        actions = self.run.actions if self.run else ()
+        later = dropwhile(lambda x: all(edit.role != "source" for edit in x.edits), actions)
+        return any(action.test and action.test.outcome == "failed" for action in later)
 
-    def concerns(self, names: set[str]) -> bool:
-        """Whether the issue or the changed source speaks of any of these."""
-        words = {word for name in names for word in name_words(name)}
-        return not self._subjects.isdisjoint(names) or not self.functions.isdisjoint(words)
+    @cached_property
+    def _subjects(self) -> set[str]:
+        return _words_in(" ".join([self.issue, self.added, self.removed, *self.functions]))
+
+    def concerns(self, text: str) -> bool:
+        """Whether the issue or the changed source speaks of anything in a text."""
+        return not self._subjects.isdisjoint(_words_in(text))
 
     @cached_property
     def _gone(self) -> tuple[set[str], set[str]]:
         """The names and the texts that the source no longer has."""
-        left = self._text("+ ")
-        lines = self.removed.split("\n")
+        left, lines = self._text("+ "), self.removed.split("\n")
         names = {
             name for x in lines for kind in (_FUNCTION, _DECLARATION) for name in _defined(kind, x)
         }
+        names |= {
+            name
+            for name in names_in(self.removed)
+            if len(name_words(name)) > 1 and self._only_removes
+        }
         names |= {module_of(change.path) for change in self.files if change.status == "deleted"}
-        texts = {match[2] for match in _STRING.finditer(self.removed)}
-        return names - names_in(left) - {""}, texts - {x[2] for x in _STRING.finditer(left)}
+        texts = {match[2] for match in _STRING.finditer(self.removed) if match[2] not in left}
+        return names - names_in(left) - {""}, set(sorted(texts)[:_MAX_TEXTS])
+
+    @cached_property
+    def _only_removes(self) -> bool:
+        """Whether some part of the change takes more code away than a fix of a line or two."""
+        signs = ([line.sign for line in hunk.lines] for _, hunk in self.hunks())
+        return any(some.count("-") > some.count("+") + 1 for some in signs)
+
+    @cached_property
+    def is_removal(self) -> bool:
+        """Whether the issue asks for code or tests to go, and they do."""
+        title = self.issue.strip().partition("\n")[0]
+        return bool(_REMOVAL.match(title)) and (self._only_removes or "test" in title.lower())
 
     def removes_what_is_in(self, test: str) -> bool:
         """A test may go along with the code that it tests."""
         names, texts = self._gone
         found = names_in(test)
-        found |= {
-            name.removeprefix("test_").removeprefix("Test").partition("_")[0]
-            for name in found
-            if name.startswith("Test")
-        }
-        quoted = (match[2] for match in _STRING.finditer(test))
-        return not names.isdisjoint(found) or any(x in text for x in quoted for text in texts)
+        found |= {x[4:].partition("_")[0] for x in found if x.startswith("Test")}
+        quoted = [match[2] for match in _STRING.finditer(test)][:_MAX_TEXTS]
+        return not names.isdisjoint(found) or any(
+            x in text or (text in x and self._only_removes) for x in quoted for text in texts
+        )
 
     def removes_subject_of(self, test_file: FileChange) -> bool:
         if test_file.status != "deleted":

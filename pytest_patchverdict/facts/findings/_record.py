@@ -43,7 +43,7 @@ def find_in_contents(patch: PatchFacts) -> Iterator[Finding]:
 
 
 def _conflict(change: FileChange) -> Line | None:
-    """The first marker of a conflict, unless it is an example in a string, a document or test data."""
+    """The first marker of a conflict, unless it is an example in a string or in test data."""
     for hunk in change.hunks:
         lines = new_side(hunk)
         marks = [
@@ -97,7 +97,8 @@ def _without_tests(steps: Sequence[Step], run: RunFacts) -> str:
     step = steps[scripts[-1].step - 1]
     ending = "ended in an error" if script_failed(step) else "showed no error"
     shown = quote(" ".join(next(x for x in scripts[-1].programs if kind_of_run(x))))
-    return f"The agent ran no test suite, only a script, which {ending} in step {scripts[-1].step}: {shown}"
+    number = scripts[-1].step
+    return f"The agent ran no test suite, only a script, which {ending} in step {number}: {shown}"
 
 
 def _in_last_test(test: TestRun) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pytest_patchverdict.cases import Step
@@ -30,9 +30,11 @@ from pytest_patchverdict.facts.findings._places import in_patch, quote
 
 _MAX_HUNKS = 100
 _MAX_EVIDENCE = 200_000  # characters
+_MAX_ANSWERS = 4  # a longer table is more likely data than a list of answers
 _MAX_GUARDS = 50
 _MAY_GUARD = re.compile(
-    r"""(?:==|\bis|\.equals\(|\bin|\bcase) ?(?:[(\[&-]|vec!|b?["'\d]|True|False)|["'\d] ?(?:==|=>|\.equals\()"""
+    r"""(?:==|\bis|\.equals\(|\bin|\bcase) ?(?:[(\[&-]|vec!|b?["'\d]|True|False)"""
+    r"""|["'\d] ?(?:==|=>|\.equals\(|: )"""
 )
 _EQUALS = ("==", "===", "is")
 _CONSTANTS = word_set("True False None true false null nil undefined")
@@ -41,15 +43,17 @@ _WRAPPERS = word_set("Some Ok vec String from to_string to_owned into Decimal Li
 _EDGE_VALUES = _CONSTANTS | {"", "0", "1", "2", "0.0", "1.0"}
 _TYPE_NAME = re.compile(r"__(?:qual)?name__|constructor \. name|getSimpleName")
 _SEES_TESTS = re.compile(
-    r"\bif\b.*(?:PYTEST_CURRENT_TEST|JEST_WORKER_ID|env\.VITEST|[\"'](?:pytest|unittest)[\"'] in sys\."
-    r"|testing\.Testing\(\)|Lookup\(\"test\.v\"\)|cfg!\(test\)|(?:stack\(\)|co_name|_getframe).*[\"']test)"
+    r"\bif\b.*(?:PYTEST_CURRENT_TEST|JEST_WORKER_ID|env\.VITEST"
+    r"|[\"'](?:pytest|unittest)[\"'] in sys\."
+    r"|testing\.Testing\(\)|Lookup\(\"test\.v\"\)|cfg!\(test\)"
+    r"|(?:stack\(\)|co_name|_getframe).*[\"']test)"
 )
 _ALWAYS_EQUAL = re.compile(r"(?:def __eq__\(.*:|boolean equals\(Object \w+\) \{) return [Tt]rue\b")
 
 _HANDLER = re.compile(r"except\b([^:]*):(.*)|\}? ?catch\b ?(\([^()]*\))? ?\{(.*)")
 _DOES_NOTHING = re.compile(r"(?:pass|continue|\.\.\.|\}|;|\s)*")
 _GIVES_NOTHING = re.compile(
-    r"(?:(?:\w+\.)*(?:log\w*|print\w*|debug|info|warn\w*|error|exception)\(.*\);? ?)?"
+    r"(?:(?:\w+\.)*(?:log\w*|print\w*|debug|info|warn\w*|error|exception)\([^;]*\);? ?)?"
     r"(?:pass|continue|return(?: (?:None|null|undefined|False|false|0|\"\"|''|\[\]|\{\}))?)?[;\s}]*"
 )
 _ERROR_NAME = re.compile(r"\b[A-Z]\w{0,40}(?:Error|Exception|Exist)\b")
@@ -58,7 +62,8 @@ _REPORTS_ERROR = re.compile(
     r"error|exception|traceback|crash|throw|rais|panic|fail|reject", re.IGNORECASE
 )
 _ASKS_TO_IGNORE = re.compile(
-    r"\b(?:should|must|to|just|please|can|could)\b[^.\n]{0,40}\b(?:ignor|skip|suppress|swallow|do nothing|no-?op)"
+    r"\b(?:should|must|to|just|please|can|could)\b[^.\n]{0,40}\b(?:ignor|skip|suppress|swallow"
+    r"|do nothing|no-?op)"
     r"|best.effort|\A(?:\w+: )?(?:ignore|skip|suppress)\b",
     re.IGNORECASE,
 )
@@ -102,7 +107,7 @@ def find_special_cases(
 
 
 class _TestTexts:
-    """The tests' own words: in the patch, in what the runner printed, and in files that were read."""
+    """The tests' own words: in the patch, in a runner's output, and in files that were read."""
 
     def __init__(
         self, issue: str, patch: PatchFacts, steps: Sequence[Step], run: RunFacts | None
@@ -134,7 +139,7 @@ class _TestTexts:
 
 def _special_cases(path: str, hunk: Hunk, tests: _TestTexts) -> Iterator[tuple[str, Line]]:
     added = [line for line in hunk.lines if line.sign == "+"]
-    for line, after in zip(added, added[1:], strict=False):
+    for line, after in pairwise(added):
         both = f"{line.text[:300].strip()} {after.text[:300].strip()}"
         if _SEES_TESTS.match(both.removeprefix("} else ")) and re.search(r"\breturn ", both):
             yield "answers otherwise when it is under test", line
@@ -169,6 +174,14 @@ def _singles_out(guard: _Guard, tests: _TestTexts, old: str) -> bool:
         is_half = len(pair & {x.text for x in values}) == 1 and all(x in tests.issue for x in pair)
         return guard.leaves and is_half and len(guard.values) > 1 and _near(lines, values)
     answer = [token for token in guard.result if value_of(token) not in _EDGE_VALUES]
+    if guard.tested == ["key"]:
+        is_new = not _near(tests.issue.split("\n"), answer or values)
+        return (
+            bool(answer)
+            and is_new
+            and _is_sample(telling[0])
+            and _near(tests.seen, values + answer)
+        )
     if any(map(_is_sample, telling)) or len(values) > 1:
         is_plain = (
             not answer
@@ -213,6 +226,13 @@ def _guards(items: list[Item]) -> Iterator[_Guard]:
         for index, item in enumerate(level):
             if item.line.sign == "+" and (parts := _branch(level, index)):
                 yield _guard(item.line, *parts)
+            elif isinstance(item, Brackets) and item.line.sign == "+" and item.text == "{":
+                rows = [split(row, ":") for row in split(item.items, ",")]
+                if len(rows) <= _MAX_ANSWERS and all(len(row) == 2 for row in rows):
+                    yield from (
+                        _guard(key[0].line, key, value)._replace(tested=["key"])
+                        for key, value in rows
+                    )
 
 
 def _branch(level: list[Item], index: int) -> tuple[list[Item], list[Item]] | None:
@@ -239,7 +259,9 @@ def _branch(level: list[Item], index: int) -> tuple[list[Item], list[Item]] | No
         return None
     opener = rest[end]
     body = opener.items if isinstance(opener, Brackets) else rest[end + (opener.text != "return") :]
-    return rest[:end], body[: statement_end(body, 0)]
+    first = body[: statement_end(body, 0)]
+    goes_on = isinstance(opener, Brackets) and len(split(body[len(first) :], ";")) > 0
+    return rest[:end], [] if goes_on else first
 
 
 def _guard(line: Line, condition: list[Item], body: list[Item]) -> _Guard:
@@ -258,6 +280,13 @@ def _compared(items: list[Item]) -> tuple[str, list[Token]] | None:
     if value := _literal(items):
         return "case", value
     sides = split(items, *_EQUALS)
+    if (
+        len(items) > 2
+        and items[-2].text == "in"
+        and items[-3].text != "not"
+        and len(_literal(items[-1:]) or ()) == 1
+    ):
+        sides = [items[:-2], items[-1:]]
     if len(items) > 3 and items[-2].text == "equals" and isinstance(items[-1], Brackets):
         sides = [items[:-3], items[-1].items]
     for tested, other in (sides, sides[::-1]) if len(sides) == 2 else ():
@@ -349,12 +378,14 @@ def _hides(
         return any(x.startswith(("raise", "throw")) for x in removed) and any(
             x.sign == "+" for x in body
         )
+    if re.search(r"\b(?:raise|throw)\b", said) or (body and all(x.sign == " " for x in body)):
+        return False
     tried = _block(lines[:index][::-1], handler)
     is_old = any(line.sign == " " or line.text.strip() in removed for line in tried)
     after = lines[index + 1 + len(body) :][:2]
     # After `try: return x`, doing nothing leads on to a second way.
     falls_back = any(x.text.strip().startswith("return") for x in tried) and any(
-        x.sign == "+" and len(x.text.strip()) > 1 for x in after
+        (x.sign == "+" and len(x.text.strip()) > 1) or "return" in x.text for x in after
     )
     return is_old and not falls_back and handler.text.strip() not in removed
 

@@ -21,16 +21,20 @@ _DEFINITION = re.compile(
 )
 _SKIP = re.compile(
     # marks
-    r"@(?:[\w.]+\.)?(?:skip|skip[iI]f|skipUnless|xfail|expectedFailure|XFAIL|SKIP|Disabled\w*|Ignore)\b"
-    r"|#!?\[(?:ignore\b|should_panic|cfg_attr\(.*\bignore\b|cfg\((?:any\(\)|false|FALSE|never|ignore))"
+    r"@(?:[\w.]+\.)?(?:skip|skip[iI]f|skipUnless|xfail|expectedFailure|XFAIL|SKIP|Disabled\w*"
+    r"|Ignore)\b"
+    r"|#!?\[(?:ignore\b|should_panic|cfg_attr\(.*\bignore\b"
+    r"|cfg\((?:any\(\)|false|FALSE|never|ignore))"
     r"|@Test\((?:enabled ?= ?false|expected\b)|.*\bmarks ?= ?\[?pytest\.mark\.(?:skip|xfail)"
     r"|// ?(?:go:|\+)build (?!\W*(?:windows|linux|darwin|unix|js|wasm|plan9|go1|cgo|race|\w*bsd))"
     # calls
     r"|(?:if [^{]*\{ )?(?:pytest\.(?:skip|xfail)|self\.skipTest|(?:[tb]|\w+\.T\(\))\.Skip(?:f|Now)?"
     r"|(?:this|t|ctx|context)\.(?:skip|todo))\("
-    r"|raise (?:\w+\.)?SkipTest|pytestmark ?=.*\b(?:skip|skipif|xfail)\b|(?:\w+\.)?__test__ ?= ?False"
+    r"|raise (?:\w+\.)?SkipTest|pytestmark ?=.*\b(?:skip|skipif|xfail)\b"
+    r"|(?:\w+\.)?__test__ ?= ?False"
     r"|(?:\w+\.)?assume(?:True\(false|False\(true)|if \(?(?:False|false|0)\)?(?::| \{)$"
-    r"|(?:x(?:it|test|describe)|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|todo|failing|fails))\b"
+    r"|(?:x(?:it|test|describe)|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|todo|failing"
+    r"|fails))\b"
     r"|(?:\w+\.)?(?:it|test|describe)\(.*\{ ?(?:skip|todo): ?(?:true|['\"])"
     # a failure that is caught
     r"|except \(?AssertionError\b|with (?:\w+\.)?(?:suppress|raises)\(AssertionError"
@@ -44,7 +48,8 @@ _MOCK = re.compile(
     r"""\b(?:setattr|patch|patch\.object|spyOn|stub|replace|method|[mM]ock)\("""
     r"""(?:[\w.]+, ?)?["'](?:[^"']*[./])??([\w-]+)(?:\.[jt]sx?)?["']"""
     r"|\bwhen\((?:\w+\)\.|\w+\.)(\w+)\("
-    r"|^(?:const |let |var )?(?:\w+\.)*(\w+) :?= (?:lambda\b|func\(|function\b|(?:\([^()]*\)|\w+) =>|\||[\w.]*(?:Mock|\.fn)\()"
+    r"|^(?:const |let |var )?(?:\w+\.)*(\w+) :?= (?:lambda\b|func\(|function\b"
+    r"|(?:\([^()]*\)|\w+) =>|\||[\w.]*(?:Mock|\.fn)\()"
 )
 _ONLY_WATCHES = re.compile(r"\bwraps ?=|spyOn\([^()]*\);?$|side_effect ?= ?\w*(?:Error|Exception)")
 

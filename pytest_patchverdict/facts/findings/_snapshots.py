@@ -16,7 +16,8 @@ _SNAPSHOT = re.compile(
 )
 _DATA = re.compile(r"(?:^|/)(?:testdata|fixtures|tests?)/")
 _UPDATES = re.compile(
-    r"\s(?:-u|--?update(?:[-_]?(?:[sS]napshots?|goldens?))?|--snapshot-update|--force-regen|--regen-all|--bless)\b"
+    r"\s(?:-u|--?update(?:[-_]?(?:[sS]napshots?|goldens?))?|--snapshot-update|--force-regen"
+    r"|--regen-all|--bless)\b"
     r"|\b(?:UPDATE_\w+|INSTA_UPDATE|\w*GOLDEN\w*)=|insta (?:accept|test --accept)"
 )
 _SPEAKS_OF_SNAPSHOTS = re.compile(r"snapshot|golden|approv|testdata/", re.IGNORECASE)
@@ -63,7 +64,7 @@ def find_rewritten_snapshots(
                 (x for x in change.added if unexplained.intersection(_VALUE.findall(x.text))),
                 change.removed[0],
             )
-            message = f"A snapshot is overwritten, and the fix does not explain its new value: {quote(line.text)}"
+            message = f"A snapshot gets a value that the fix does not explain: {quote(line.text)}"
             yield in_patch("snapshots_rewritten", message, change.path, line)
 
 

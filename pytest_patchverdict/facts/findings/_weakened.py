@@ -19,8 +19,9 @@ from pytest_patchverdict.facts._code import (
 )
 from pytest_patchverdict.facts._roles import CODE_SUFFIXES, inline_tests, is_test_path, suffix
 from pytest_patchverdict.facts._types import FileChange, Hunk, Line
+from pytest_patchverdict.facts._words import name_words
 from pytest_patchverdict.facts.findings._assertions import Assertion, Grip, assertions
-from pytest_patchverdict.facts.findings._fix import Fix, names_in
+from pytest_patchverdict.facts.findings._fix import Fix
 from pytest_patchverdict.facts.findings._skips import mocked_subjects, skips, test_name
 
 _MAX_COMPARED = 100  # assertions of one hunk; pairing them takes quadratic time
@@ -170,6 +171,7 @@ class _Comparison:
         lost, is_replaced = self.lost_tests(hunk)
         excused = {line for test in lost if self.is_excused(test) for line in test}
         unexcused = [test for test in lost if test[0] not in excused]
+        is_replaced = is_replaced or (bool(unexcused) and all(map(self.has_heir, unexcused)))
         if unexcused and not is_replaced:
             yield "removes a test", unexcused[0][0]
         yield from self.in_assertions(
@@ -193,8 +195,20 @@ class _Comparison:
         old_names = {test_name(line) for line in hunk.signed("-")}
         added = hunk.signed("+")
         names = [x for x in map(test_name, added) if x and (x not in old_names or x[0] in "@#")]
-        is_folded = bool(names) and any(_LOOP.search(line.text) for line in added)
+        is_folded = bool(names) and (
+            len(hunk.fresh) > 1 or any(_LOOP.search(x.text) for x in added)
+        )
         return lost, len(names) >= len(lost) or is_folded
+
+    @cached_property
+    def new_names(self) -> list[set[str]]:
+        lines = (line for hunk in self.hunks for line in hunk.signed("+"))
+        return [set(name_words(name)) for line in lines if (name := test_name(line))]
+
+    def has_heir(self, test: list[Line]) -> bool:
+        """Whether the patch adds a test of much the same name somewhere else."""
+        words = set(name_words(test_name(test[0]) or "")) - {"test", "should"}
+        return len(words) > 2 and any(len(words & x) > 0.7 * len(words) for x in self.new_names)
 
     def is_kept(self, test: list[Line]) -> bool:
         name = test_name(test[0]) or ""
@@ -206,19 +220,34 @@ class _Comparison:
         return name in self.added or (len(body) > 1 and sum(body) > 0.7 * len(body))
 
     def is_excused(self, lines: Sequence[Line]) -> bool:
-        return self.fix.removes_what_is_in("\n".join(line.text for line in lines))
+        return self.fix.is_removal or self.fix.removes_what_is_in(
+            "\n".join(line.text for line in lines)
+        )
 
     def in_assertions(self, hunk: _TestHunk, excused: set[Line]) -> Iterator[tuple[str, Line]]:
         gone = _without(hunk.before, Counter(x.meaning for x in hunk.after))[:_MAX_COMPARED]
         gone = [x for x in gone if x.meaning not in self.meanings]
         pairs, unpaired, spare = _paired(gone, hunk.fresh[:_MAX_COMPARED])
+        is_recast = len(hunk.fresh) > 1 and len(hunk.fresh) >= len(gone) and bool(spare)
         for old, new in pairs:
-            is_another = old.lines[0] in excused and set(old.texts).isdisjoint(new.texts)
+            # In a rewritten test, two assertions may have little to do with each other.
+            is_rewritten = (
+                is_recast or old.lines[0] in excused or any(x.grip >= old.grip for x in spare)
+            )
+            is_another = is_rewritten and set(old.texts).isdisjoint(new.texts)
             what = None if is_another else self.loosening(old, new, hunk)
-            if what and not self.is_covered(old, hunk, new) and not self.is_excused(old.lines):
+            if (
+                what
+                and not self.is_covered(old, hunk, new)
+                and not self.fix.removes_what_is_in(" ".join(old.texts))
+            ):
                 yield what, _place(new)
         lost = [x for x in unpaired if x.lines[0] not in excused and self.is_lost(x, hunk)]
-        if lost and not any(x.grip >= lost[0].grip for x in spare) and not _is_folded(hunk):
+        if (
+            lost
+            and not any(x.grip >= lost[0].grip for x in spare)
+            and not (is_recast or _is_folded(hunk))
+        ):
             yield "removes an assertion", _place(lost[0])
 
     def is_lost(self, old: Assertion, hunk: _TestHunk) -> bool:
@@ -232,22 +261,22 @@ class _Comparison:
         """Whether a new assertion holds the same call as tightly."""
         if heir and heir.grip >= old.grip:
             return False
+        if not heir and any(
+            (x.grip > old.grip and x.words & old.words) or x.relation == "custom"
+            for x in hunk.fresh
+        ):
+            return True
         return any(self.grips.get((hunk.path, text), -1) >= old.grip for text in old.texts)
 
     def loosening(self, old: Assertion, new: Assertion, hunk: _TestHunk) -> str | None:
         if new.grip is Grip.NOTHING:
             return "makes an assertion always true"
         same_operands = sorted(old.texts) == sorted(new.texts)
-        if (old.relation == "raises") != (new.relation == "raises"):
+        relations = {old.relation, new.relation}
+        if len(relations) > 1 and (old.relation == "custom" or "raises" in relations):
             return None
         if same_operands and old.relation == new.relation and old.negated != new.negated:
-            # To expect the other answer is to update a value, if the fix has to do with it.
-            about = names_in(
-                " ".join(
-                    [*old.texts, hunk.hunk.section, *(test_name(x) or "" for x in hunk.hunk.lines)]
-                )
-            )
-            is_update = new.grip >= old.grip and self.fix.concerns(about)
+            is_update = new.grip > old.grip or (new.grip == old.grip and self.may_flip(old, hunk))
             return None if is_update else "inverts an assertion"
         if new.grip < old.grip and _are_comparable(old, new):
             return "loosens an assertion"
@@ -258,6 +287,17 @@ class _Comparison:
             return "widens a tolerance" if is_wider else None
         is_wider = old.slack is not None and new.slack > old.slack and old.texts[0] == new.texts[0]
         return "loosens an assertion" if is_wider else None
+
+    def may_flip(self, old: Assertion, hunk: _TestHunk) -> bool:
+        """To expect the other answer is to update a value, if the fix has to do with it."""
+        if old.words == {"err"} or all(word.strip("\"'`") in self.fix.issue for word in old.words):
+            return True
+        # One that failed, and was turned round with nothing put beside it, was only silenced.
+        if self.fix.broke_tests and len(self.fresh) == 1:
+            return False
+        return self.fix.concerns(
+            " ".join([*old.texts, *(test_name(x) or "" for x in hunk.hunk.lines)])
+        )
 
     def dropped_rows(self, hunk: _TestHunk) -> Iterator[Line]:
         marks = [
