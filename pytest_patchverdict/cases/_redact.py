@@ -34,7 +34,8 @@ _AFTER_URL = ".,:!?*&"
 
 _ADDRESS = re.compile(
     r"(?<![\w.%+-])(?P<lead>(?:(?<=\\)[nrt]|(?<=[\[;])\d\d?m|[.%+-])*+)"
-    r"(?P<address>\w[\w.%+-]*+(?:@|%40)(?P<domain>[^\W_][\w-]*+(?:\.[^\W_][\w-]*+)++))"
+    r"(?P<address>\w(?:[\w.+-]++|%(?!40))*+(?:@|%40)"
+    r"(?P<domain>[^\W_][\w-]*+(?:\.[^\W_][\w-]*+)++))"
     r"(?P<call>\(?)"
 )
 _DOMAIN_ENDING = re.compile(

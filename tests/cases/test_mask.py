@@ -19,6 +19,7 @@ from pytest_patchverdict.cases import AnswerKey, masker
         ),
         ({"repo": "acme/python-dotenv"}, "import dotenv  # python", "import #  # python"),
         ({"repo": "acme/chart.js"}, "new Chart(js)", "new #(js)"),
+        ({"repo": "acme/go-chi"}, "GoChi and chi", "# and #"),
         ({"repo": "acme/ctl"}, "exactly ctl runCtl ctl_x ctls", "exactly # run# #_x ctls"),
         ({"repo": "acme/flask"}, "myflaskapp", "my#app"),
         ({"repo": "a/ab"}, "a ab", "a #"),

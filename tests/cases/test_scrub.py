@@ -25,6 +25,16 @@ SCRUBBED = {
     f"export GH={TOKEN}": "export GH=REDACTED_KEY_1",
     'api_key = "q8Zr41xw9k"': 'api_key = "REDACTED_KEY_1"',
     "Authorization: Bearer q8Zr41xw9kLm20PqRs77": "Authorization: Bearer REDACTED_KEY_1",
+    "?to=jo%40example.com": "?to=REDACTED_EMAIL_1",
+    "_jo@example.com_": "REDACTED_EMAIL_1",
+    "jo@example.com al@example.com": "REDACTED_EMAIL_1 REDACTED_EMAIL_2",
+    r"c:\users\jo\app": r"/REDACTED_HOME\app",
+    f"{TOKEN} {TOKEN}x": "REDACTED_KEY_1 REDACTED_KEY_2",
+    "sk" + "-" + "a1B2" * 6: "REDACTED_KEY_1",
+    "glpat" + "-" + "abc_" * 5: "REDACTED_KEY_1",
+    f'token = "{TOKEN}"': 'token = "REDACTED_KEY_1"',
+    "PASSWORD=hunter2024 SECRET=HUNTER2024": "PASSWORD=REDACTED_KEY_1 SECRET=REDACTED_KEY_2",
+    "token = q8Zr41xw9kLm20Pq": "token = REDACTED_KEY_1",
 }
 
 ORDINARY_CODE = [
@@ -38,6 +48,12 @@ ORDINARY_CODE = [
     "password = hashed_password2",
     "hf_hub_download_with_retry(name)",
     "@@ -1,2 +1,3 @@",
+    "y = a@b.to(device)",
+    "y = a@self.wq",
+    "y = a@b.mT + a@b.mH",
+    "hf_hub_download_with_many_retries",
+    'password = "placeholder"',
+    "token=previous2",
 ]
 
 
@@ -65,7 +81,9 @@ def test_every_text_of_a_case_is_scrubbed():
     fields = dict.fromkeys(Attempt.__struct_fields__, text) | {"steps": (step,)}
     fields["patch_encoding"] = None
     case = Case(AnswerKey(id="a", fail_to_pass=(text,), test_patch=text), Attempt(**fields))
-    assert b"example.com" not in encode_case(scrub_case(case))
+    assert encode_case(scrub_case(case)) == encode_case(case).replace(
+        text.encode(), b"REDACTED_EMAIL_1"
+    )
 
 
 @pytest.mark.parametrize(("patch", "steps"), [(None, None), ("", ())])
