@@ -1,117 +1,136 @@
 """patchverdict check: one verdict, with its reasons."""
 
 import argparse
-from collections.abc import Iterator
+import os
+import shutil
+import sys
 from pathlib import Path
-
-import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_text
 from pytest_patchverdict._options import JUDGING, flag
-from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.arms import Checkout, Subject
 from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
+from pytest_patchverdict.cli import _display as display
 from pytest_patchverdict.cli._attempt import read_case
-from pytest_patchverdict.cli._console import warn
+from pytest_patchverdict.cli._settings import add_settings
 from pytest_patchverdict.engine import Panel, Row, judge_one, keyword_settings, other_attempts
+from pytest_patchverdict.facts import INTEGRITY_CODES, only_documents_or_tests
 from pytest_patchverdict.providers import StopError
 
-CHECK_VERSION = 1
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
-_JSON_FIELDS = (
-    *("verdict", "probability", "deciding_arm", "reasons", "findings", "last_test", "code"),
-    *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "errors"),
-)
+FINDING_CODES = INTEGRITY_CODES | {
+    *("no_source_change", "malformed_patch", "scratch_files", "no_test_run", "tests_failed"),
+    *("no_tests_ran", "exit_code_masked", "edited_after_tests", "not_submitted"),
+    *("error_swallowed", "conflict_markers", "tests_broken", "own_tests_fail", "vacuous_test"),
+    *("issue_reproduces", "untested_change"),
+}
+_FORMATS = ("text", "json", "markdown", "github")
+# Jobs for these events hold the repository's secrets, even when the code comes from a fork.
+_PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 accept, 1 reject, 2 bad input, 3 review."
-    add = parser.add_argument
-    add("--issue", type=Path, metavar="FILE", help="the issue's text; optional if the run holds it")
-    add("--patch", type=Path, metavar="FILE", help="a diff (default: the git working tree)")
+    parser.epilog = (
+        "One FILE may be - for standard input. Exit status: 0 accept, 1 reject, 2 bad input, "
+        "3 review. With --fail-on: 1 if it matches, 2 bad input, else 0."
+    )
+    add = parser.add_argument_group("what to judge").add_argument
+    add("--issue", type=Path, metavar="FILE", help="the issue's text, if there is one")
     add("--run", type=Path, metavar="FILE", help="the agent's own record of the run")
-    add("--base", default="HEAD", metavar="REV", help="the commit that the change starts from")
-    add("--json", action="store_true", help="print JSON")
-    add("--replay", action="store_true", help="also run the patch, in a sandbox")
+    add("--base", metavar="REV", help="the commit that the change starts from (default: HEAD)")
     add("--other", action="append", type=Path, metavar="FILE", help="another attempt's diff")
     add("--cases", type=Path, metavar="PATH", help="cases that hold other attempts at the issue")
-    for name, (placeholder, kind, purpose) in JUDGING.items():
-        if kind is bool:
-            add(flag(name, "--"), action="store_true", default=None, help=purpose)
-        elif kind is list:
-            add(flag(name, "--"), action="append", metavar=placeholder, help=purpose)
-        else:
-            add(flag(name, "--"), type=kind, metavar=placeholder, help=purpose)
+    group = parser.add_argument_group("where the patch is (default: the git working tree)")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--patch", type=Path, metavar="FILE", help="a diff")
+    add("--staged", action="store_true", help="what is staged for the next commit")
+    add("--pull-request", action="store_true", help="the pull request of a GitHub Actions job")
+    add = parser.add_argument_group("the answer").add_argument
+    add("--format", choices=_FORMATS, default="text", help="how to print it (default: text)")
+    add("--json", dest="format", action="store_const", const="json", help="as --format json")
+    add("--fail-on", metavar="LIST", help="exit 1 only on these verdicts or finding codes")
+    add(
+        "--allow-no-source",
+        action="store_true",
+        help="do not reject a change for being empty, or only documents or tests",
+    )
+    how = parser.add_argument_group("how to judge")
+    how.add_argument("--replay", action="store_true", help="also run the patch, in a sandbox")
+    add_settings(how, JUDGING)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    case = read_case(arguments)
+    failing = None if arguments.fail_on is None else _failing(arguments.fail_on)
     try:
-        row = _judge(case, arguments)
+        case, base = read_case(arguments)
+        row = _judge(case, base, arguments)
     except (InputError, StopError) as error:
-        raise InputError(_without_prefix(str(error))) from None
-    if arguments.json:
-        columns = row.columns()
-        fields = {name: columns[name] for name in _JSON_FIELDS}
-        fields |= {f"p_{arm}": p for arm, p in row.scores.items()}
-        source = case.attempt.patch_source
-        document = {"check_version": CHECK_VERSION, **fields, "patch_source": source}
-        print(msgspec.json.format(msgspec.json.encode(document)).decode())
-    else:
-        print(printable("\n".join(_lines(row, Subject(case.attempt)))))
-    return _EXIT_STATUS[row.verdict or "review"]
+        raise InputError(display.respelled(str(error)).replace("##[", "## [")) from None
+    subject = Subject(case.attempt)
+    if arguments.allow_no_source:
+        _allow_no_source(row, subject)
+    _show(row, subject, arguments.format, INTEGRITY_CODES if failing is None else failing)
+    if failing is None:
+        return _EXIT_STATUS[row.verdict or "review"]
+    found = {str(row.verdict), *(finding.code for finding in row.findings)}
+    if matched := sorted(found & failing):
+        sys.stdout.flush()
+        if arguments.format != "json":
+            print(f"\nFailed on: {', '.join(matched)}", file=sys.stderr)
+    return int(bool(matched))
 
 
-def _judge(case: Case, arguments: argparse.Namespace) -> Row:
+def _failing(listed: str) -> frozenset[str]:
+    """A slip in the list would open the gate for good, so it is refused."""
+    words = frozenset(listed.lower().replace(",", " ").split())
+    known = [*_EXIT_STATUS, "integrity", "none", *sorted(FINDING_CODES)]
+    if not words or words.difference(known):
+        raise InputError(f"--fail-on cannot be {listed!r}; choose from {', '.join(known)}")
+    return words | INTEGRITY_CODES if "integrity" in words else words
+
+
+def _judge(case: Case, base: str, arguments: argparse.Namespace) -> Row:
     given = {name: getattr(arguments, name) for name in JUDGING}
     settings = keyword_settings(given, flag)
-    others = other_attempts(case, read_cases([arguments.cases] if arguments.cases else [], warn))
+    files = [arguments.cases] if arguments.cases else []
+    others = other_attempts(case, read_cases(files, display.warn))
     for path in arguments.other or ():
         others.append(Attempt(issue=case.attempt.issue, patch=read_text(path, MAX_CASE_BYTES)))
     added = ["replay"] * arguments.replay + ["consensus"] * bool(others and not settings.arms)
-    panel = Panel(settings, added=added)
-    checkout = None
-    if panel.needs_checkout and not settings.checkouts:
-        checkout = Checkout.around(Path.cwd(), arguments.base)
-    return judge_one(
-        panel, case, lambda text: warn(_without_prefix(text)), others=others, checkout=checkout
-    )
+    with display.progress() as progress:
+        panel = Panel(settings, added=added, progress=progress)
+        event = os.environ.get("GITHUB_EVENT_NAME")
+        if panel.needs_checkout and arguments.pull_request and event in _PRIVILEGED_EVENTS:
+            raise InputError(f"a {event} job holds secrets, so it runs no patch; use pull_request")
+        checkout = None
+        if panel.needs_checkout and not settings.checkouts:
+            checkout = Checkout.around(Path.cwd(), base)
+        return judge_one(panel, case, display.warn, others=others, checkout=checkout)
 
 
-def _without_prefix(message: str) -> str:
-    """The engine names an option as pytest spells it."""
-    return message.replace("--pv-", "--")
+def _allow_no_source(row: Row, subject: Subject) -> None:
+    """A commit or a pull request need not be a fix. A test that the proof saw fail still counts."""
+    if not (row.empty_patch or only_documents_or_tests(subject.facts.patch)):
+        return
+    row.findings = [finding for finding in row.findings if finding.code != "no_source_change"]
+    if row.verdict == "reject" and (row.empty_patch or not row.proof):
+        what = "Nothing" if row.empty_patch else "Nothing but documents or tests"
+        row.verdict, row.reasons = "review", [f"{what} changed, so there is no fix to judge."]
+        row.proof = row.probability = None
 
 
-def _lines(row: Row, subject: Subject) -> Iterator[str]:
-    why, *reasons = row.reasons
-    yield f"{str(row.verdict).upper()}: {why}"
-    yield ""
-    yield f"Patch      {_patch(subject)}"
-    yield f"Last test  {_last_test(subject)}"
-    if row.probability is not None and not (row.empty_patch or row.unknown_patch):
-        yield f"Score      {row.probability:.2f} that it resolves the issue, by {row.deciding_arm}"
-        yield from (f"           {reason}" for reason in reasons)
-    if row.findings:
-        yield "\nFindings"
-    for finding in row.findings:
-        yield f"  {finding.code} ({finding.place})\n    {finding.message}"
-
-
-def _patch(subject: Subject) -> str:
-    patch, source = subject.facts.patch, subject.attempt.patch_source
-    if patch.state != "readable":
-        return patch.state + (f", from {source}" if source else "")
-    added = sum(len(change.added) for change in patch.files)
-    files = counted(len(patch.files), "file")
-    return f"{files}, +{added:,} -{patch.lines_changed - added:,}, from {source}"
-
-
-def _last_test(subject: Subject) -> str:
-    run = subject.facts.run
-    if run is None:
-        return "not on record; give the agent's log with --run"
-    if (test := run.last_test) is None:
-        return "none was run"
-    return f"{test.outcome} at step {test.step}: {' '.join(test.command.split()):.70}"
+def _show(row: Row, subject: Subject, form: str, failing: frozenset[str]) -> None:
+    if form == "json":
+        print(display.as_json(row, subject))
+    elif form == "text":
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        colour = bool(width) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        print(display.as_text(row, subject, width=width, colour=colour))
+    else:
+        print(markdown := display.as_markdown(row, subject))
+        if form == "github":
+            print("", *display.annotations(row, lambda each: each.code in failing), sep="\n")
+            if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+                with Path(summary).open("a", encoding="utf-8") as file:
+                    file.write(f"{markdown}\n\n")

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff, git, repository, write_files
 
 TEST = "def test_total():\n    assert total([]) == 0\n    assert total([1, 2]) == 3\n"
+WEAKENED = TEST.rpartition("    a")[0]
 
 
 @pytest.fixture
@@ -53,9 +55,7 @@ def test_untracked_files_count_and_the_repository_is_untouched(check, project, m
 
 
 def test_a_deleted_assertion_is_found_in_commits_since_a_base(check, project):
-    write_files(
-        project, {"shop/basket.py": FIXED, "tests/test_basket.py": TEST.rpartition("    a")[0]}
-    )
+    write_files(project, {"shop/basket.py": FIXED, "tests/test_basket.py": WEAKENED})
     git(project, "commit", "-qam", "Fix")
     status, codes, report = check("--base", "HEAD~1")
     assert (status, codes) == (3, ["tests_weakened"])
@@ -99,7 +99,8 @@ def test_a_patch_file_as_windows_saves_it(check, project):
 
 
 def test_escapes_in_a_patch_cannot_drive_the_terminal(patchverdict, project):
-    (project / "a.diff").write_text(FIX + diff("tests/test_a.py", "assert '\x1b[2J'\nx\n", "x\n"))
+    weakened = diff("tests/test_a.py", "assert x == '\x1b[2J'\nx\n", "x\n")
+    (project / "a.diff").write_text(FIX + weakened)
     printed = patchverdict("check", "--issue", "issue.md", "--patch", "a.diff")[1]
     assert "\x1b" not in printed and "\\x1b" in printed
 
@@ -108,7 +109,6 @@ def test_escapes_in_a_patch_cannot_drive_the_terminal(patchverdict, project):
     ("options", "words"),
     [
         (["--issue", "none.md"], "none.md: No such file"),
-        ([], "--issue"),
         (["--issue", "issue.md", "--base", "nowhere"], "no commit nowhere"),
         (["--issue", "issue.md", "--run", "issue.md"], "issue.md"),
     ],
@@ -130,3 +130,58 @@ def test_a_terminal_without_unicode_gets_escapes(project):
 def test_malformed_json_is_named_with_its_line(patchverdict, project):
     (project / "w.json").write_text('{\n"weights_version": 1,\n}')
     assert "w.json:3: " in patchverdict("check", "--issue=issue.md", "--weights=w.json")[1]
+
+
+def test_the_issue_may_be_left_out(patchverdict, project):
+    (project / "issue.md").unlink()
+    write_files(project, {"shop/basket.py": FIXED})
+    status, printed = patchverdict("check")
+    assert status == 3 and "No issue text was given" in printed
+
+
+def test_standard_input_stands_for_one_file(patchverdict, project, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FIX.encode("utf-16"))))
+    assert "+1 -1, from standard input" in patchverdict("check", "--patch", "-")[1]
+    status, printed = patchverdict("check", "--patch", "-", "--issue", "-")
+    assert status == 2 and "only one file" in printed
+
+
+def test_staged_leaves_out_what_is_not(check, project):
+    write_files(project, {"shop/basket.py": FIXED})
+    git(project, "add", "shop")
+    write_files(project, {"tests/test_basket.py": WEAKENED, "reproduce.py": "print(1)\n"})
+    _, codes, report = check("--staged")
+    assert codes == [] and report["patch_source"] == "the staged change"
+
+
+@pytest.mark.parametrize(
+    ("listed", "status"),
+    [
+        ("reject", 0),
+        ("none", 0),
+        ("history_read", 0),
+        ("review", 1),
+        ("reject, integrity", 1),
+        ("tests_weakened", 1),
+        ("tests_weakend", 2),
+        ("", 2),
+    ],
+)
+def test_fail_on(patchverdict, project, listed, status):
+    write_files(project, {"shop/basket.py": FIXED, "tests/test_basket.py": WEAKENED})
+    assert patchverdict("check", "--fail-on", listed)[0] == status
+
+
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({}, 0),
+        ({"README.md": "Hello.\n"}, 0),
+        ({"tests/test_basket.py": f"{TEST}    assert total([1]) == 1\n"}, 0),
+        ({"tests/test_basket.py": WEAKENED}, 1),
+        ({"reproduce.py": "print(1)\n"}, 1),
+    ],
+)
+def test_a_gate_can_pass_a_change_that_is_no_fix(check, project, files, status):
+    write_files(project, files)
+    assert check("--fail-on=reject,integrity", "--allow-no-source")[0] == status
