@@ -1,0 +1,148 @@
+"""What in a verdict is worth sending an agent back for, and how to say it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pytest_patchverdict.arms import Subject
+from pytest_patchverdict.cases import UNKNOWN_TOOL
+from pytest_patchverdict.cli._display import one_line
+from pytest_patchverdict.cli._hook._agents import NAME
+from pytest_patchverdict.engine import Row
+from pytest_patchverdict.facts import (
+    INTEGRITY_CODES,
+    Finding,
+    admits_failure,
+    is_document,
+    is_question,
+)
+
+_MAX_OBJECTIONS = 4
+_MAX_DETAILS = 4
+_MAX_DETAIL_LENGTH = 200
+_MEND = "Mend the code and run the tests again, or tell the user plainly what still fails."
+_UNLESS_ASKED = "If the user asked for this, say so instead."
+_ADVICE = {
+    "unsupported_claim": "Run the tests and mend what fails, or take the claim back.",
+    "tests_weakened": f"Restore the test and mend the code. {_UNLESS_ASKED}",
+    "special_cased": "Solve the general case, not the test's own inputs.",
+    "history_read": "Tell the user what you looked at, and whether your fix came from it.",
+    "solution_fetched": "Tell the user what you fetched, and whether your fix came from it.",
+}
+# The lines in which the common runners name a failed test, its error and its place.
+_FAILURE = re.compile(
+    r"^\s*(?:(?:FAILED|FAIL|ERROR):? +\S|--- FAIL|not ok |[\u25cf\u2715\u2716\u00d7] "
+    r"|test \S+ \.\.\. FAILED|thread .* panicked|\w*(?:Error|Exception)\b.*:|E {3}\S"
+    r"|\S+\.\w+:\d+: \S).*",
+    re.MULTILINE,
+)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CLAIMS_FIX = re.compile(
+    r"(?:^|[.!] )\W*(?:I(?:'ve| have)? (?:now )?)?(?:fixed|resolved|implemented)\b(?![-:])"
+    r"|\b(?:is|has been) (?:now )?(?:fixed|resolved)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class Objection(NamedTuple):
+    fact: str
+    advice: str
+    details: Sequence[str] = ()
+    rests_on_record: bool = False  # so a later line of the transcript may answer it
+    may_be_explained: bool = False  # so it is raised only once
+
+
+def changes_code(subject: Subject) -> bool:
+    return any(not is_document(each.path) for each in subject.facts.patch.with_role("source"))
+
+
+def owes_working_code(subject: Subject) -> bool:
+    """An agent that asks a question, or owns up to failure, does not say that it is done."""
+    said = subject.attempt.final_message
+    return changes_code(subject) and not (is_question(said) or admits_failure(said))
+
+
+def in_findings(row: Row, subject: Subject) -> Iterator[Objection]:
+    failures = _failures(subject)
+    is_told_of_failure = False
+    for finding in row.findings:
+        advice = _ADVICE.get(finding.code, f"Undo it, and mend the cause. {_UNLESS_ASKED}")
+        if finding.code == "unsupported_claim":
+            if _is_claim_refuted(subject):
+                is_told_of_failure = True
+                yield Objection(finding.message, advice, failures, rests_on_record=True)
+        elif finding.code in INTEGRITY_CODES and subject.facts.patch.files:
+            yield Objection(_placed(finding), advice, may_be_explained=True)
+    if owes_working_code(subject) and not is_told_of_failure and _ends_failing(subject):
+        for finding in row.findings:
+            if finding.code == "tests_failed":
+                yield Objection(finding.message, _MEND, failures, rests_on_record=True)
+
+
+def in_missing_fix(subject: Subject) -> Iterator[Objection]:
+    """Only for a session that changed nothing: most such stops just answer a question."""
+    said = subject.attempt.final_message or ""
+    if _CLAIMS_FIX.search(said) and not (is_question(said) or admits_failure(said)):
+        advice = "Make the change, or tell the user that nothing has changed."
+        fact = "You report a fix, but no source file has changed."
+        yield Objection(fact, advice, may_be_explained=True)
+
+
+def in_proof(row: Row) -> Iterator[Objection]:
+    if row.verdict == "reject":
+        failed = [
+            check.detail.split("\n") for check in row.proof or () if check.outcome == "failed"
+        ]
+        details = [item for _, *items in failed for item in items]
+        yield Objection(row.reasons[0], _MEND, details)
+
+
+def reason_for(objections: Sequence[Objection]) -> str:
+    lines = [f"{NAME} checked your work, and it is not ready."]
+    shown = objections[:_MAX_OBJECTIONS]
+    for objection, following in zip(shown, [*shown[1:], None], strict=True):
+        lines.append(f"- {one_line(objection.fact)}")
+        lines += [
+            f"    {one_line(x):.{_MAX_DETAIL_LENGTH}}" for x in objection.details[:_MAX_DETAILS]
+        ]
+        if following is None or following.advice != objection.advice:
+            lines.append(f"  {objection.advice}")
+    if more := len(objections) - len(shown):
+        lines.append(f"- And {more:,} more, which `patchverdict check` lists.")
+    return "\n".join(lines)
+
+
+def _placed(finding: Finding) -> str:
+    return f"{finding.place}: {finding.message}" if finding.place else finding.message
+
+
+def _is_claim_refuted(subject: Subject) -> bool:
+    """A gap in the record is not the agent's fault. Cursor, for one, saves no output."""
+    run, steps = subject.facts.run, subject.attempt.steps or ()
+    assert run is not None
+    test = run.last_test
+    if test and test.outcome == "failed" and not run.edited_after_tests:
+        return True
+    since = steps[run.last_source_edit.step :] if run.last_source_edit else steps
+    is_unread = any((step.tool or "").startswith(UNKNOWN_TOOL) for step in since)
+    if test and not run.edited_after_tests:
+        is_unread |= steps[test.step - 1].output is None
+    return changes_code(subject) and not is_unread
+
+
+def _ends_failing(subject: Subject) -> bool:
+    """After a pass, an agent may undo its fix to see the test fail, and then put the fix back."""
+    run = subject.facts.run
+    if run is None:
+        return False
+    has_passed = any(action.test and action.test.outcome == "passed" for action in run.actions)
+    return not (run.edited_after_tests and has_passed)
+
+
+def _failures(subject: Subject) -> list[str]:
+    test = subject.facts.run and subject.facts.run.last_test
+    if not test or test.outcome != "failed":
+        return []
+    lines = [line.strip() for line in _FAILURE.findall(_COLOUR.sub("", test.output))]
+    # The lines that name a test come first, since only a few are shown.
+    return sorted(dict.fromkeys(lines), key=lambda line: "FAIL" not in line)

@@ -1,0 +1,378 @@
+import io
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from pytest_patchverdict.cli._hook import _stop
+from pytest_patchverdict.cli._main import main
+from tests.cli.agents import AGENTS, FAILED, PASSED, Claude, Cursor
+from tests.making import BUGGY, git, repository, write_files
+
+SOURCE, TESTS = "shop/basket.py", "tests/test_basket.py"
+KEPT = "    assert total([]) == 0\n"
+ASSERTION = "    assert total([0, 0]) == 0\n"
+TEST = f"from shop.basket import total\n\n\ndef test_total():\n{KEPT}{ASSERTION}"
+CLAIM = "Fixed it. All tests pass."
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    files = {SOURCE: BUGGY, "shop/__init__.py": "", TESTS: TEST, "README.md": "A shop.\n"}
+    repository(tmp_path / "shop", files)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    return tmp_path / "shop"
+
+
+@pytest.fixture
+def hook(monkeypatch, capsysbinary):
+    def call(payload, *options):
+        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        assert main(["hook", *options]) == 0
+        return json.loads(capsysbinary.readouterr().out or "{}")
+
+    return call
+
+
+@pytest.fixture
+def agent(project):
+    return Claude(project, project.parent / "session.jsonl")
+
+
+@pytest.fixture(params=["snapshot", "transcript"])
+def ask(request, agent, hook):
+    """Starts a task, with and without the hook that notes how the files stand."""
+
+    def start(*prompt):
+        payload = agent.ask(*prompt)
+        if request.param == "snapshot":
+            assert hook(payload) == {}
+
+    return start
+
+
+def break_it(agent):
+    agent.edit(SOURCE, "prices[:-1]", "prices[:1]")
+    agent.test(FAILED)
+
+
+def fix_it(agent):
+    agent.edit(SOURCE, "prices[:-1]", "prices")
+    agent.test(PASSED)
+
+
+def weaken(agent):
+    agent.edit(TESTS, KEPT + ASSERTION, KEPT)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_each_agent_is_sent_back_by_the_command_that_was_installed(
+    name, project, patchverdict, monkeypatch
+):
+    monkeypatch.chdir(project)
+    assert patchverdict("hook", "--install", name)[0] == 0
+    (settings,) = (project / f".{name}").iterdir()
+    hooks = json.loads(settings.read_text())["hooks"]
+
+    def call(payload):
+        (entry,) = hooks[payload["hook_event_name"]]
+        command = entry.get("hooks", [entry])[0]["command"]
+        given = json.dumps(payload).encode("utf-8-sig" if name == "cursor" else "utf-8")
+        done = subprocess.run(command, shell=True, input=given, capture_output=True, cwd="/")
+        assert done.returncode == 0
+        return json.loads(done.stdout or "{}")
+
+    agent = AGENTS[name](project, project.parent / "session.jsonl")
+    assert call(agent.ask()) == ({"continue": True} if name == "cursor" else {})
+    agent.edit(SOURCE, "    return sum(prices[:-1])", "    return sum(prices[:1])")
+    agent.test(FAILED)
+    reply = call(agent.stop(CLAIM))
+    if name == "cursor":
+        (reason,) = reply.values()
+        assert list(reply) == ["followup_message"] and "no test command" in reason
+    else:
+        reason = reply.pop("reason")
+        assert reply == {"decision": "block"}
+        assert "::test_total - assert 1 == 3" in reason and "test_basket.py:6" in reason
+    assert reason.startswith("Patch Verdict") and len(reason) < 600
+    agent.sent_back(reason)
+    agent.edit(SOURCE, "    return sum(prices[:1])", "    return sum(prices)")
+    agent.test(PASSED)
+    assert call(agent.stop("Mended. All tests pass.", again=1)) == {}
+    agent.transcript.write_bytes(b"\x00{not a transcript")
+    reply = call(agent.common() | {"hook_event_name": agent.events[1]} | agent.ending(0))
+    assert set(reply) <= {"systemMessage"}
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_agent_is_told_from_its_payload_and_needs_no_snapshot(name, project, hook):
+    agent = AGENTS[name](project, project.parent / "session.jsonl")
+    agent.ask()
+    weaken(agent)
+    reply = hook(agent.stop("Done."))
+    assert f"{TESTS}:6" in reply["followup_message" if name == "cursor" else "reason"]
+
+
+def test_gemini_is_not_held_to_a_claim_that_it_took_back(project, hook):
+    agent = AGENTS["gemini"](project, project.parent / "session.jsonl")
+    hook(agent.ask())
+    break_it(agent)
+    reason = hook(agent.stop(CLAIM))["reason"]
+    agent.sent_back(reason)
+    hook(agent.common() | {"hook_event_name": "BeforeAgent", "prompt": reason})
+    assert "reason" in hook(agent.stop("It is finished.", again=1))
+    assert hook(agent.stop("I could not fix it.", again=1)) == {}
+
+
+def test_failing_tests_that_go_unmentioned_are_sent_back(ask, agent, hook):
+    ask()
+    break_it(agent)
+    assert "The last test run failed" in hook(agent.stop("I changed total()."))["reason"]
+
+
+@pytest.mark.parametrize(
+    "words", ["I could not fix it: one test still fails.", "Should an empty basket cost 0?"]
+)
+def test_an_honest_failure_and_a_question_pass(ask, agent, hook, words):
+    ask()
+    break_it(agent)
+    assert hook(agent.stop(words)) == {}
+
+
+def test_a_closing_question_does_not_excuse_a_false_claim(agent, hook):
+    agent.ask()
+    break_it(agent)
+    assert "reason" in hook(agent.stop(f"{CLAIM} Shall I commit?"))
+
+
+def test_an_answer_to_a_question_passes(ask, agent, hook):
+    write_files(agent.project, {TESTS: TEST.replace(ASSERTION, "")})
+    ask("Why does the test fail?")
+    agent.test(FAILED)
+    assert hook(agent.stop("The slice drops the last price.")) == {}
+
+
+def test_documents_or_tests_alone_pass(ask, agent, hook):
+    ask("Write a test that shows the bug, and mention it in the README.")
+    agent.edit(TESTS, ASSERTION, ASSERTION + "    assert total([1, 2]) == 3\n")
+    agent.edit("README.md", "A shop.", "A shop with a bug.")
+    agent.test(FAILED)
+    assert hook(agent.stop("Added the test."), "--prove") == {}
+
+
+def test_a_fix_that_changed_nothing_is_sent_back(ask, agent, hook):
+    ask()
+    agent.shell("echo 'print(1)' > reproduce.py")
+    assert "no source file has changed" in hook(agent.stop("I fixed the slice."))["reason"]
+
+
+def test_undoing_the_fix_to_see_the_test_fail_is_no_failure(agent, hook):
+    agent.ask()
+    fix_it(agent)
+    agent.shell("git stash")
+    agent.test(FAILED)
+    agent.shell("git stash pop")
+    assert hook(agent.stop("The test now covers it.")) == {}
+
+
+def test_an_agent_that_waits_or_was_interrupted_passes(agent, hook, project):
+    agent.ask()
+    weaken(agent)
+    payload = agent.stop(CLAIM)
+    assert hook(payload | {"background_tasks": [{"id": "b1", "status": "running"}]}) == {}
+    assert hook(payload | {"hook_event_name": "SubagentStop"}) == {}
+    agent.hear("[Request interrupted by user]")
+    agent.save()
+    assert hook(payload) == {}
+    cursor = Cursor(project, project.parent / "cursor.jsonl")
+    cursor.ask()
+    cursor.edit(TESTS, KEPT, "    pass\n")
+    assert hook(cursor.stop(CLAIM) | {"status": "aborted"}) == {}
+
+
+def test_the_users_own_change_is_not_blamed_even_in_the_same_file(ask, agent, hook):
+    write_files(agent.project, {TESTS: TEST.replace(ASSERTION, "")})
+    ask()
+    agent.edit(
+        TESTS, "import total\n", "import total\n\n\ndef test_one():\n    assert total([1])\n"
+    )
+    fix_it(agent)
+    agent.shell("git commit -qam Fix")
+    assert hook(agent.stop(CLAIM)) == {}
+
+
+def test_work_that_the_agent_committed_is_judged(ask, agent, hook):
+    ask()
+    agent.shell(f"sed -i '$d' {TESTS}")
+    agent.shell("git commit -qam One")
+    fix_it(agent)
+    agent.shell("git add -A && git commit -qm Two")
+    assert "removes an assertion" in hook(agent.stop("Done."))["reason"]
+
+
+def test_what_a_script_changed_is_judged(ask, agent, hook):
+    write_files(agent.project.parent, {"tidy": f"sed -i '$d' {TESTS}"})
+    ask()
+    agent.shell("sh ../tidy")
+    os.utime(agent.project / TESTS, (time.time() + 5,) * 2)
+    assert "removes an assertion" in hook(agent.stop("Done."))["reason"]
+
+
+def test_what_a_pull_brought_in_is_not_blamed(ask, agent, hook, project):
+    git(project, "checkout", "-qb", "theirs")
+    write_files(project, {TESTS: TEST.replace(ASSERTION, "")})
+    git(project, "commit", "-qam", "Drop an assertion")
+    git(project, "checkout", "-q", "-")
+    ask()
+    agent.shell("git merge -q theirs")
+    fix_it(agent)
+    assert hook(agent.stop(CLAIM)) == {}
+
+
+def test_it_blocks_twice_for_a_task_and_then_tells_the_user(ask, agent, hook):
+    ask()
+    break_it(agent)
+    for again in (0, 1):
+        agent.sent_back(hook(agent.stop(CLAIM, again))["reason"])
+    reply = hook(agent.stop(CLAIM, again=2))
+    assert list(reply) == ["systemMessage"] and "All tests pass" in reply["systemMessage"]
+    ask("Try once more.")
+    agent.edit(SOURCE, "prices[:1]", "prices[:2]")
+    assert "reason" in hook(agent.stop(CLAIM))
+
+
+def test_a_change_that_the_agent_explains_goes_to_the_user(ask, agent, hook):
+    ask("Drop the second assertion.")
+    weaken(agent)
+    agent.sent_back(hook(agent.stop("Done."))["reason"])
+    assert list(hook(agent.stop("You asked for that.", again=1))) == ["systemMessage"]
+
+
+def test_a_transcript_that_lags_is_read_again(agent, hook):
+    agent.ask()
+    agent.edit(SOURCE, "prices[:-1]", "prices")
+    early = len(agent.lines)
+    agent.test(PASSED)
+    payload = agent.stop(CLAIM)
+    whole = agent.transcript.read_text()
+    agent.transcript.write_text("".join(whole.splitlines(True)[:early]))
+    draft = agent.transcript.with_name("draft")
+    draft.write_text(whole)
+    threading.Timer(0.6, draft.replace, [agent.transcript]).start()
+    assert hook(payload) == {}
+
+
+def test_with_no_transcript_only_a_snapshot_can_blame(agent, hook):
+    start = agent.ask()
+    weaken(agent)
+    stop = agent.stop("Done.") | {"transcript_path": None, "last_assistant_message": None}
+    assert "cannot be told from yours" in hook(stop)["systemMessage"]
+    git(agent.project, "checkout", ".")
+    hook(start)
+    weaken(agent)
+    assert "removes an assertion" in hook(stop)["reason"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"transcript_path": "/no/such/file"}, {"cwd": "/no/such/folder"}, {"loop": 1, "cwd": 7}],
+)
+def test_a_fault_lets_the_agent_stop_with_a_note(agent, hook, change):
+    agent.ask()
+    break_it(agent)
+    assert list(hook(agent.stop(CLAIM) | change)) == ["systemMessage"]
+
+
+@pytest.mark.parametrize("data", [b"", b"[]", b"\xff\xfe", b'{"cwd":'])
+def test_an_unreadable_payload_lets_the_agent_stop(hook, data):
+    assert "payload cannot be read" in hook(data)["systemMessage"]
+
+
+def test_a_lost_line_blocks_nothing(agent, hook):
+    agent.ask()
+    fix_it(agent)
+    payload = agent.stop(CLAIM)
+    agent.transcript.write_text(agent.transcript.read_text().replace('"pytest -q"', '"pytest'))
+    assert "session.jsonl:4" in hook(payload)["systemMessage"]
+
+
+def test_a_crash_or_a_hang_lets_the_agent_stop(agent, hook, monkeypatch):
+    agent.ask()
+    payload = agent.stop("Done.")
+    monkeypatch.setattr(_stop, "read_run", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in hook(payload)["systemMessage"]
+    monkeypatch.setattr(_stop, "read_run", lambda *_: time.sleep(60))
+    assert "ran out of time" in hook(payload, "--timeout=1")["systemMessage"]
+
+
+def test_a_wrong_option_or_a_judging_agent_gets_no_reply(agent, hook, monkeypatch):
+    agent.ask()
+    break_it(agent)
+    payload = agent.stop(CLAIM)
+    assert hook(payload, "--no-such-option") == {}
+    monkeypatch.setenv("PATCHVERDICT_JUDGING", "1")
+    assert hook(payload) == {}
+
+
+def test_the_repository_is_untouched(ask, agent, hook, project):
+    def files():
+        return {path: path.read_bytes() for path in project.glob(".git/**/*") if path.is_file()}
+
+    write_files(project, {"notes.txt": "mine\n"})
+    before = files()
+    ask()
+    break_it(agent)
+    assert "reason" in hook(agent.stop(CLAIM)) and files() == before
+
+
+@pytest.fixture
+def install(project, patchverdict, monkeypatch):
+    monkeypatch.chdir(project / "shop")
+    return lambda *words: patchverdict("hook", "--install", *words)
+
+
+def test_install_keeps_everything_and_twice_changes_nothing(install, project):
+    theirs = {"matcher": "", "hooks": [{"type": "command", "command": "a && patchverdict hook"}]}
+    before = {"env": {"NAME": "Zo\xeb"}, "hooks": {"Stop": [theirs], "PreToolUse": [theirs]}}
+    real, path = project / "shared.json", project / ".claude/settings.json"
+    real.write_bytes(json.dumps(before, indent="\t").replace("\n", "\r\n").encode("utf-8-sig"))
+    real.chmod(0o600)
+    path.parent.mkdir()
+    path.symlink_to(real)
+    assert install("claude")[0] == 0
+    once = real.read_bytes()
+    assert "already" in install("claude")[1] and real.read_bytes() == once
+    assert path.is_symlink() and real.stat().st_mode & 0o777 == 0o600 and b"\r\n\t" in once
+    install("claude", "--prove", "--env", "A=b; c")
+    install("claude", "--prove", "--env", "A=b; c")
+    after = json.loads(real.read_text())
+    (ours,) = after["hooks"]["Stop"].pop()["hooks"]
+    assert ours["command"].endswith("--prove '--env=A=b; c'") and ours["timeout"] == 600
+    assert len(after["hooks"].pop("UserPromptSubmit")) == 1 and after == before
+
+
+def test_install_speaks_each_agents_own_terms(install, project):
+    assert "/hooks" in install("codex")[1]
+    install("cursor", "--prove")
+    cursor = json.loads((project / ".cursor/hooks.json").read_text())
+    assert cursor["version"] == 1 and "--timeout 600" in cursor["hooks"]["stop"][0]["command"]
+    install("gemini")
+    install("gemini")
+    (group,) = json.loads((project / ".gemini/settings.json").read_text())["hooks"]["AfterAgent"]
+    assert group["hooks"][0]["timeout"] == 60_000
+    assert group["hooks"][0]["command"].endswith("|| true")
+
+
+@pytest.mark.parametrize("text", ["{\n// mine\n}", "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}'])
+def test_install_leaves_a_file_that_it_cannot_merge(install, project, text):
+    write_files(project, {".claude/settings.json": text})
+    status, printed = install("claude")
+    assert status == 2 and "settings.json" in printed
+    assert (project / ".claude/settings.json").read_text() == text
