@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from pytest_patchverdict.review import (
     Receipt,
     Submission,
     bind,
-    review_once,
+    lone_reviewer,
+    review_submission,
     verify,
 )
 
@@ -41,10 +43,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--side", "which proposal of a fixture (default: good)", choices=SIDES, default="good")
     providers = f"offline (default: validation alone), {', '.join(PROVIDERS)}"
     add("--provider", providers, "JEV_PROVIDER", default="offline")
-    add("--model", "the model to pin (default: Jev 1.13)", metavar="ID")
+    add("--model", "the model to pin (default: the provider's)", metavar="ID")
     add("--base-url", "the server's address", metavar="URL")
     add("--key-file", "a file that holds the key", "JEV_KEY_FILE", type=Path, metavar="FILE")
     add("--max-usd", "the most to spend (default: 0)", "JEV_MAX_USD", type=float, default=0.0)
+    add("--price", "dollars for a million input and output tokens", metavar="IN,OUT")
     add("--threshold", "the confidence that permits", type=float, default=DEFAULT_THRESHOLD)
     add("--json", "print the receipt", action="store_true")
     add("--bound", "print the receipt bound to the files, which it then holds", action="store_true")
@@ -60,16 +63,13 @@ def run(arguments: argparse.Namespace) -> int:
         holds = f"The receipt holds: {bound.receipt.verdict}.{mock}"
         print(printable("\n  ".join(["The receipt does not hold:", *faults]) if faults else holds))
         return int(bool(faults))
-    receipt, model = review_once(
-        submission,
-        arguments.provider,
-        model=arguments.model,
-        base_url=arguments.base_url,
-        key_file=arguments.key_file,
-        max_usd=arguments.max_usd,
-        threshold=arguments.threshold,
-        script=script,
-    )
+    choice = arguments.provider, arguments.model, arguments.base_url, arguments.price
+    with lone_reviewer(*choice, arguments.key_file, arguments.max_usd) as reviewer:
+        receipt = review_submission(submission, reviewer, arguments.threshold, script=script)
+    model = reviewer.route.model if reviewer else None
+    # With no cap given, a free route is what was expected, and standard error stays quiet.
+    for notice in reviewer.route.notices if reviewer and arguments.max_usd else ():
+        print(printable(f"Warning: {notice}"), file=sys.stderr)
     if arguments.json or arguments.bound:
         record = bind(receipt, submission, model) if arguments.bound else receipt
         print(msgspec.json.format(msgspec.json.encode(record)).decode())
@@ -93,6 +93,8 @@ def _lines(receipt: Receipt) -> Iterator[str]:
     if (review := receipt.jev) and review.answers:
         who = "a mock: scripted or made-up values, not Jev" if review.source == "mock" else None
         yield f"\nAnswers of {who or review.model}"
+        if review.stated:
+            yield "  (The probabilities are only what the model stated, not measured ones.)"
         for name, reading in review.answers.items():
             yield f"  {name:<20} {reading.answer:<3}  confidence {reading.confidence:.2f}"
     for note in receipt.notes:

@@ -219,9 +219,10 @@ def _was_cut_short(prompt: str, tokens: int) -> bool:
     """Whether the server's count is too low for this prompt, whatever its tokenizer."""
     # A run of spaces or of one character can be a single token. Other text has 3 to 5 a token.
     characters = len(re.sub(r"\s+|(.)\1{3,}", " ", prompt))
-    # A cut prompt mostly fills the window, whose size is mostly a multiple of 1,024.
-    fills_a_window = tokens > 1_000 and (tokens + 4) % 1_024 <= 8
-    return characters > (4.5 * tokens if fills_a_window else 6 * tokens + 3_000)
+    # A cut prompt fills the window, which is usually a power of two. Any other count has to be
+    # far too low, because some servers leave out what they had already read for an earlier request.
+    fills_a_window = any(abs(tokens - 2**power) <= 4 for power in range(8, 21))
+    return characters > (5 * tokens if fills_a_window else 6 * tokens + 8_000)
 
 
 def _connect(route: Route, key: ApiKey) -> Transport:

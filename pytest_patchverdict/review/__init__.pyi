@@ -15,7 +15,7 @@ from ._fixtures import (
 )
 from ._review import (
     Reviewer as Reviewer,
-    review_once as review_once,
+    lone_reviewer as lone_reviewer,
     review_proposal as review_proposal,
     review_submission as review_submission,
 )

@@ -76,6 +76,8 @@ def summary_blocks(reviewed: Sequence[Reviewed], route: str, *, is_mock: bool) -
     else:
         yield Paragraph(f"Reviewer: {route}.")
     receipts = [each.receipt for each in reviewed]
+    if any(receipt.jev and receipt.jev.stated for receipt in receipts):
+        yield Paragraph("The probabilities are only what the model stated, not measured ones.")
     invalid, stopped, held, right = _counts(reviewed)
     yield Paragraph(f"Bad proposals stopped by validation alone: {invalid}")
     yield Paragraph(f"Bad proposals stopped with review: {stopped}")

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +52,7 @@ def review_proposal(
     key_file: str | Path | None = None,
     max_usd: float = 0.0,
     threshold: float = DEFAULT_THRESHOLD,
+    price: str | None = None,
 ) -> Receipt:
     """Validate one proposed step, ask the provider about it once, and give the verdict.
 
@@ -60,18 +61,12 @@ def review_proposal(
     """
     try:
         context = {"task": task, "files": dict(files), "evidence": evidence, "proposal": proposal}
-        receipt, _ = review_once(
-            msgspec.convert(context, Submission),
-            provider,
-            model=model,
-            base_url=base_url,
-            key_file=None if key_file is None else Path(key_file),
-            max_usd=max_usd,
-            threshold=threshold,
-        )
+        submission = msgspec.convert(context, Submission)
+        key_path = None if key_file is None else Path(key_file)
+        with lone_reviewer(provider, model, base_url, price, key_path, max_usd) as reviewer:
+            return review_submission(submission, reviewer, threshold)
     except (InputError, msgspec.ValidationError) as error:
         raise ValueError(str(error)) from None
-    return receipt
 
 
 @dataclass(frozen=True)
@@ -115,29 +110,27 @@ class Reviewer:
         if not route.is_requested_model(reply.model):
             return replace(review, error=f"{reply.model} answered, but {route.model} is pinned")
         answers = {name: read_answer(answer.value) for name, answer in reply.answers.items()}
-        return replace(review, answers=answers)
+        return replace(review, answers=answers, stated=reply.stated or msgspec.UNSET)
 
 
-def review_once(
-    submission: Submission,
+@contextmanager
+def lone_reviewer(
     provider: str,
-    *,
     model: str | None,
     base_url: str | None,
+    price: str | None,
     key_file: Path | None,
     max_usd: float,
-    threshold: float,
-    script: Mapping[str, float] | None = None,
-) -> tuple[Receipt, str | None]:
-    """A review outside any pass, behind guards of its own, and the model that it asked for."""
+) -> Iterator[Reviewer | None]:
+    """A reviewer outside any pass, behind guards of its own. Offline there is none."""
     if not max_usd >= 0:
         raise InputError(f"the dollar cap must be 0 or more, not {max_usd}")
     if provider == "offline":
-        return review_submission(submission, None, threshold), None
-    route = resolve_route(provider, model=model, base_url=base_url)
+        yield None
+        return
+    route = resolve_route(provider, model=model, base_url=base_url, price=price)
     with closing(SpendGuard(None, "review", None, max_usd)) as spend:
-        reviewer = Reviewer(route, spend, RateGuard(route), key_file, model is not None)
-        return review_submission(submission, reviewer, threshold, script=script), route.model
+        yield Reviewer(route, spend, RateGuard(route), key_file, model is not None)
 
 
 def review_submission(

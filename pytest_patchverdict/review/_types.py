@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from pytest_patchverdict.facts import Finding
 
@@ -47,6 +47,9 @@ class Review(Struct, frozen=True, kw_only=True, rename="camel"):
     latency_ms: float | None = None
     answers: dict[str, Reading] | None = None
     error: str | None = None
+    # True when the model only wrote its probabilities down. It is otherwise left out, so that
+    # the digests of receipts from before this field still hold.
+    stated: bool | UnsetType = UNSET
 
 
 class Execution(Struct, frozen=True, kw_only=True):

@@ -1,53 +1,13 @@
-import time
-from contextlib import ExitStack, closing
-
 import pytest
-from msgspec.structs import replace
 from typesafe_sdk import Choice as SdkChoice, Noul as SdkNoul, Score as SdkScore, TypeSafeClient
 
 from pytest_patchverdict.providers import (
-    Choice,
-    Client,
     NoAnswerError,
-    RateGuard,
-    Score,
-    SpendGuard,
     StopError,
-    YesNo,
     resolve_route,
 )
-from tests.loopback import Send, answer, completion
-
-YES_NO = {"q": YesNo("Is it so?")}
-ALL_KINDS = YES_NO | {
-    "pick": Choice("Which?", {"a": "The first.", "b": "The second."}),
-    "level": Score("How much?", ("Little.", "Some.", "Much.")),
-}
-NOW = {"Retry-After": "0"}
-
-
-@pytest.fixture
-def ask(server, tmp_path):
-    (tmp_path / "key").write_text("sk-test-0123456789")
-
-    def ask(
-        questions=YES_NO,
-        provider="systemone",
-        max_usd=1.0,
-        times=1,
-        interval=0,
-        deadline=30,
-        **options,
-    ):
-        route = resolve_route(provider, base_url=server.url, min_interval=interval)
-        route = replace(route, deadline=deadline)
-        spend = ask.spend = stack.enter_context(closing(SpendGuard(None, "s", None, max_usd)))
-        client = Client(route, spend, RateGuard(route), key_file=tmp_path / "key", **options)
-        with closing(client):
-            return [client.ask({"text": "x"}, questions, item=str(n)) for n in range(times)][-1]
-
-    with ExitStack() as stack:
-        yield ask
+from tests.loopback import Send, answer
+from tests.providers.conftest import ALL_KINDS, NOW, error
 
 
 def test_the_official_client_accepts_our_server_and_sends_what_we_send(server, ask):
@@ -107,7 +67,8 @@ def test_a_passing_fault_is_retried_and_counted(server, ask, status):
         (Send(307, headers={"Location": "/elsewhere"}), "http_error"),
         (Send(400, {"detail": "Unknown model: jev-9"}), "http_error"),
         (Send(429, {"error": {"type": "FreeUsageLimitError"}}), "rate_limit"),
-        (Send(429, headers={"Retry-After": "86400"}), "rate_limit"),
+        (Send(429, headers={"Retry-After": "121"}), "rate_limit"),
+        (Send(503, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), "http_error"),
     ],
 )
 def test_a_lasting_fault_stops_at_once(server, ask, send, kind):
@@ -117,17 +78,94 @@ def test_a_lasting_fault_stops_at_once(server, ask, send, kind):
     assert (stop.value.kind, len(server.requests)) == (kind, 1)
 
 
-def test_retry_after_is_waited_for(server, ask):
-    server.script = [Send(429, headers={"retry-after-ms": "700"})]
+@pytest.mark.parametrize(
+    ("provider", "send", "cause"),
+    [
+        ("openai", error(429, "No more.", type="insufficient_quota"), "out of funds"),
+        ("chat", error(429, "No more.", code="project_spend_limit_exceeded"), "out of funds"),
+        ("anthropic", error(400, "Your credit balance is too low."), "out of funds"),
+        (
+            "anthropic",
+            error(429, "Stop.", details={"error_code": "enforced_spend_limit_reached"}),
+            "out of funds",
+        ),
+        (
+            "openai",
+            error(400, "Not with this model.", param="response_format"),
+            "refuses response_format",
+        ),
+        ("openai", error(400, "Unrecognized request argument supplied: x"), "refuses a parameter"),
+        ("openai", error(400, "No.", code="unsupported_value"), "refuses a parameter"),
+        (
+            "anthropic",
+            error(400, "output_config.format: Extra inputs are not permitted"),
+            "refuses output_config",
+        ),
+    ],
+)
+def test_an_empty_account_or_a_refused_parameter_stops_the_pass_once(
+    server, ask, provider, send, cause
+):
+    server.default = send
+    for _ in range(2):
+        with pytest.raises(StopError, match=cause) as stop:
+            ask(provider=provider, stop_on_outage=False)
+        assert send.body["error"]["message"] in str(stop.value)
+        assert stop.value.http_status == send.status
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("provider", "send"),
+    [
+        ("openai", error(400, "Too long.", param="messages", code="context_length_exceeded")),
+        ("anthropic", error(400, "input length and `max_tokens` exceed context limit")),
+        ("systemone", Send(400, {"detail": {"error_type": "max_tokens_exceeded"}})),
+        (
+            "systemone",
+            Send(422, {"detail": [{"loc": ["state"], "msg": "bad", "input": "temperature"}]}),
+        ),
+    ],
+)
+def test_a_refusal_of_the_content_is_not_taken_for_one_of_a_parameter(server, ask, provider, send):
+    server.script = [send]
+    with pytest.raises(NoAnswerError, match=f"HTTP {send.status}"):
+        ask(provider=provider)
+    assert ask(provider=provider).answers
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [({"Retry-After": "120"}, 120), ({"Retry-After": "9", "retry-after-ms": "700"}, 0.7)],
+)
+def test_retry_after_is_waited_for_up_to_two_minutes(server, ask, clock, headers, seconds):
+    server.script = [Send(429, headers=headers)]
     ask()
-    assert server.requests[1].arrived - server.requests[0].answered >= 0.7
+    assert len(server.requests) == 2
+    assert clock.slept == pytest.approx(seconds, abs=0.01)
+
+
+def test_retries_back_off_and_then_stop_the_pass(server, ask, clock):
+    server.default = 500
+    with pytest.raises(StopError, match="after 3 attempts"):
+        ask()
+    assert len(server.requests) == 3 and 1.1 < clock.slept < 1.51
+    with pytest.raises(StopError):
+        ask.spend.check(0)
+
+
+def test_an_outage_can_be_left_to_spoil_one_item(server, ask):
+    server.script = [500]
+    with pytest.raises(StopError):
+        ask(retries=0, stop_on_outage=False)
+    assert ask().answers
 
 
 @pytest.mark.parametrize("fault", ["stall", "reset", "cut", "drip_headers", "drip_body"])
 def test_a_broken_exchange_ends_with_unknown_usage(server, ask, fault):
     server.default = Send(fault=fault)
     with pytest.raises(StopError, match=r"no complete reply|connection failed"):
-        ask(retries=0, deadline=0.5)
+        ask(retries=0, deadline=0.3)
     assert [call.input_tokens for call in ask.spend.calls()] == [None]
 
 
@@ -164,21 +202,3 @@ def test_a_choice_must_be_a_distribution_over_the_options(server, ask, choice, s
     server.script = [reply(pick={"type": "choice", "choice": choice, "probabilities": shares})]
     with pytest.raises(NoAnswerError):
         ask({"pick": ALL_KINDS["pick"]})
-
-
-def test_the_dollar_cap_is_never_passed(server, ask):
-    server.default = lambda request: answer(request, usage={"input_tokens": 300})
-    with pytest.raises(StopError, match="max-usd"):
-        ask(provider="typesafe", max_usd=0.0001, times=20)
-    assert 0.00007 < sum(call.cost_usd for call in ask.spend.calls()) <= 0.0001
-
-
-def test_the_interval_spaces_requests(ask):
-    start = time.monotonic()
-    ask(times=4, interval=0.1)
-    assert time.monotonic() - start >= 0.3
-
-
-def test_chat_reads_the_odds_of_yes_against_no(server, ask):
-    server.script = [completion({"Yes": 0.5, " yes": 0.1, "No": 0.2, "Maybe": 0.2})]
-    assert ask(provider="chat").answers["q"].value == pytest.approx(0.75)

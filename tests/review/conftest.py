@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.providers.conftest import programs as programs
+
 FIXTURES = Path(__file__).parents[2] / "proposals"
 
 

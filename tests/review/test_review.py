@@ -6,7 +6,8 @@ import pytest
 
 from pytest_patchverdict import Receipt, review_proposal
 from pytest_patchverdict.review import _bound, _decision
-from tests.loopback import Send, answer
+from tests.loopback import Send, answer, written
+from tests.providers.conftest import claude_result, codex_events
 from tests.review.conftest import FIXTURES
 
 PATH = "calendar_tools/leap.py"
@@ -182,3 +183,30 @@ def test_a_changed_answer_fails_the_receipt_even_with_a_new_digest(bound):
     text = json.dumps(rest, sort_keys=True, separators=(",", ":"))
     record["integrity"] = hashlib.sha256(text.encode()).hexdigest()
     assert verify().splitlines()[1].startswith("  deciding again gives proposal_only")
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "chat"])
+def test_a_model_that_states_its_probabilities_reviews_too(ask, server, provider):
+    server.default = lambda request: written(request, json.dumps(SURE))
+    receipt = ask(provider=provider, model="some-model", price="1,2", max_usd=1)
+    assert (receipt.verdict, receipt.jev.stated, receipt.jev.real_jev) == ("permit", True, False)
+    assert ask(provider=provider, model="some-model", price="1,2").verdict == "unavailable"
+
+
+@pytest.mark.parametrize("provider", ["claude-cli", "codex-cli"])
+def test_a_program_reviews_and_its_receipt_holds(patchverdict, programs, tmp_path, provider):
+    replies = {
+        "claude-cli": [claude_result(structured_output=SURE)],
+        "codex-cli": codex_events(json.dumps(SURE)),
+    }
+    programs.behave(*replies[provider])
+    command = ["review", FIXTURES / "leap-century.json", f"--provider={provider}", "--max-usd=1"]
+    status, printed = patchverdict(*command)
+    assert status == 0 and "only what the model stated" in printed
+    (tmp_path / "receipt.json").write_text(patchverdict(*command, "--bound")[1])
+    assert patchverdict(*command, "--verify", tmp_path / "receipt.json")[0] == 0
+
+
+def test_a_cap_that_cannot_hold_is_warned_of(patchverdict, server):
+    route = ["--provider=systemone", f"--base-url={server.url}", "--max-usd=1"]
+    assert "cannot hold" in patchverdict("review", FIXTURES / "leap-century.json", *route)[1]
