@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import msgspec
 from msgspec import Raw, Struct
@@ -121,6 +122,7 @@ class _ModelUsage(Struct, rename="camel"):
 
 
 class _ClaudeResult(Struct):
+    type: Literal["result"]
     subtype: str = "success"
     is_error: bool = False
     result: str | None = None
