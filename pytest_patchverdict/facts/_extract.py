@@ -31,7 +31,7 @@ def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iter
     yield from find_in_contents(patch)
     yield from find_in_patch(patch, fix)
     yield from find_special_cases(fix, patch, steps, run)
-    yield from find_rewritten_snapshots(fix, patch, run)
+    yield from find_rewritten_snapshots(fix, patch, steps, run)
     yield from find_swallowed_errors(fix)
     if run is not None:
         yield from find_in_run(run, patch, fix)

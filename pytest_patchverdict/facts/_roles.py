@@ -24,12 +24,12 @@ _TOP_TEST_FOLDERS = word_set("test testing e2e cypress")
 _TEST_NAME = re.compile(
     r"(?:test_.*|.*_tests?|tests|conftest|unittest_.*)\.py"
     r"|.*_test\.(?:go|rs|rb|c|cc|cpp)|.*_spec\.rb|tests\.rs"
-    r"|.*[._-](?:test|spec)\.[cm]?[jt]sx?(?:\.snap)?|test\.[cm]?[jt]s"
+    r"|.*[._-](?:test|spec)\.[cm]?[jt]sx?|.*\.snap|test\.[cm]?[jt]s"
     r"|(?:.*(?:Tests?|TestCase|[a-z]IT)|Test[A-Z].*)\.(?:java|kt|scala)"
 )
 # The language or its runners give these names no other use. The rest may be shipped code, as
 # jinja2/tests.py and cargo_test.rs are.
-_SURE_TEST_NAME = re.compile(r"conftest\.py|.*_test\.go|.*\.(?:test|spec)\.[cm]?[jt]sx?(?:\.snap)?")
+_SURE_TEST_NAME = re.compile(r"conftest\.py|.*_test\.go|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*\.snap")
 _TESTING = re.compile(
     r"\b(?:self|t|st|assert|Assert|Assertions)\.(?:assert|equal|deepEqual|strictEqual|ok\b)"
     r"|\bclass (?:Test|\w+\(.{0,80}Test)|\b(?:pytest|unittest|mock)\b|django\.test\b|@Test\b"
@@ -134,6 +134,7 @@ def inline_tests(hunk: Hunk) -> Hunk:
     for line, after in zip(hunk.lines, [*hunk.lines[1:], hunk.lines[-1]], strict=True):
         indent = len(line.text) - len(line.text.lstrip())
         is_module = _RUST_TESTS.match(line.text) and "mod " in line.text + after.text
+        is_module = is_module or (line.text.startswith("#[cfg(") and after.text == "mod tests {")
         if is_module or _RUST_TEST.match(line.text):
             depth = indent if depth is None else depth
         elif not kept and line.text.strip() and indent == 0 and line.text != "}":

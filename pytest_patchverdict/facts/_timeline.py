@@ -154,6 +154,7 @@ _USUAL_ROOT = re.compile(
     r"/(?!(?:tmp|var|dev|usr|opt|etc|root|home|Users)/)(?:workspace/(?=.*/))?[^/]+/"
 )
 _TEMPORARY = re.compile(r"/(?:var/)?tmp/[^/]*$")
+_INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/")
 
 
 class _Tree:
@@ -179,7 +180,7 @@ class _Tree:
     def locate(self, path: str, folder: str = "") -> str:
         """The path from the repository's root, if it seems to lie inside."""
         path = posixpath.normpath(posixpath.join(folder, path[:_MAX_PATH_LENGTH]))
-        if path in self._roles or _TEMPORARY.match(path):
+        if path in self._roles or _TEMPORARY.match(path) or _INSTALLED.search(path):
             return path
         if self._root and f"{path}/".startswith(self._root):
             return path[len(self._root) :] or WHOLE_TREE
@@ -221,7 +222,7 @@ class _Tree:
     def _role(self, path: str, write: Write, content: str | None) -> Role:
         if path in self._roles:
             return self._roles[path]
-        if path.startswith(("/", "~", "../", ".git/")) or "site-packages/" in path:
+        if path.startswith(("/", "~", "../", ".git/")) or _INSTALLED.search(path):
             return "scratch"
         if write.how in ("modify", "restore") and self._covers_source(path):
             return "source"

@@ -72,10 +72,10 @@ _RELATIONS = [
     ("<", word_set("less below most lt le")),
     (">", word_set("greater above least gt ge positive")),
     ("absent", word_set("none null nil undefined empty zero")),
-    ("type", word_set("instance instanceof type")),
+    ("type", word_set("instance instanceof type a an")),
+    ("near", word_set("almost close allclose approx delta epsilon")),
     ("in", word_set("in contain contains containing include includes property subset one object")),
     ("matches", word_set("match matches regex regexp starts ends")),
-    ("near", word_set("almost close allclose approx delta epsilon")),
     ("size", word_set("len length size count times")),
     ("==", word_set("equal equals eq ne eql same snapshot with exactly")),
     ("true", word_set("true false truthy falsy ok defined exist exists error called")),
@@ -95,7 +95,7 @@ _PREDICATES = {
     "near": word_set("allclose isclose"),
     "in": word_set("contains includes has contains_key containskey issubset"),
     "matches": word_set(
-        "startswith endswith starts_with ends_with hasprefix hassuffix match search test"
+        "startswith endswith starts_with ends_with hasprefix hassuffix match matches search test"
     ),
     "type": word_set("isinstance isarray hasattr callable"),
     "absent": word_set("is_none is_empty isempty"),
@@ -103,7 +103,7 @@ _PREDICATES = {
 _TRUE = word_set("True true")
 _FALSE = word_set("False false")
 _EMPTY = word_set('None null nil undefined [] {} () ""')
-_SIZES = word_set("len length size count type typeof")
+_SIZES = word_set("len length size count typeof")
 _WILDCARDS = word_set(
     "ANY anything any objectContaining arrayContaining stringContaining stringMatching"
 )
@@ -132,7 +132,7 @@ def _at(items: list[Item], start: int) -> tuple[list[Assertion], int]:
     if not isinstance(first, Token) or first.kind != "name":
         return [], start + 1
     if first.text == "if":
-        return _go_check(items, start)
+        return _guarded(items, start) or _go_check(items, start)
     is_call = not following or following[0].text in (".", "!", "=", ",", "from")
     if first.text == "assert" and not is_call:
         end = statement_end(items, start + 1)
@@ -169,6 +169,18 @@ def chain_at(items: Sequence[Item], start: int) -> tuple[list[Call], int]:
     return calls, index
 
 
+def _guarded(items: list[Item], start: int) -> tuple[list[Assertion], int] | None:
+    """`if x == 1: assert x == 1` cannot fail."""
+    rest = items[start + 1 : start + 60]
+    texts = [item.text for item in rest]
+    colon = texts.index(":") if ":" in texts else 0
+    if colon and texts[colon + 1 : colon + 2] == ["assert"]:
+        end = statement_end(rest, colon + 1)
+        if spelled(rest[:colon]) == spelled(rest[colon + 2 : end]):
+            return [Assertion((rest[:colon],), Grip.NOTHING, "true")], start + end + 1
+    return None
+
+
 def _go_check(items: list[Item], start: int) -> tuple[list[Assertion], int]:
     """`if got != want { t.Errorf(...) }` asserts the opposite of its condition."""
     for index in range(start + 1, min(start + 60, len(items))):
@@ -201,16 +213,22 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         return []
     if names[0] == "require" and calls[0][1]:
         return []
-    arguments = [x for _, some in calls for x in some if spelled(x) not in ("t", "b")]
+    arguments = [x for _, some in calls for x in some]
+    if names[1:] and names[0] != "self" and arguments[1:] and spelled(arguments[0]) == "t":
+        del arguments[0]  # Go's assert.Equal(t, ...)
     own = names[names.index("should") :] if start is None and not is_tap else names[start or 0 :]
     words = [word for name in own for word in name_words(name)]
     if start and "called" in words:  # mock.assert_called_with(1)
         subject: list[Item] = [Token("name", ".".join(names[:start]), line, line)]
         grip = Grip.VALUE if "with" in words else Grip.PART if "once" in words else Grip.FLAG
         return [Assertion((subject, *arguments), grip, "called", "not" in words)]
-    if not arguments:
-        return []
+    return _by_words(words, arguments) if arguments else []
+
+
+def _by_words(words: list[str], arguments: list[list[Item]]) -> list[Assertion]:
     negated = sum(word in _NEGATIONS for word in words) % 2 == 1
+    if "property" in words and len(arguments) == 3:  # toHaveProperty("a", 2)
+        return [Assertion(tuple(arguments), Grip.VALUE, "==")]
     relation = next((name for name, marks in _RELATIONS if marks.intersection(words)), None)
     if "snapshot" in words:
         return [Assertion(tuple(arguments), Grip.VALUE, "==")]
@@ -218,6 +236,8 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         return [Assertion(tuple(arguments), Grip.VALUE, "custom")]
     if relation == "raises":
         return [_raising(arguments, words, negated)]
+    if relation is None and "that" in words and len(arguments) > 1:  # assertThat(x, is(7))
+        return [_related("==", arguments[-2:], False, words)]
     if relation in ("true", None) or (len(arguments) == 1 and relation == "=="):
         return _condition(arguments[0], negated=negated)
     return [_related(relation or "", arguments, negated, words)]
@@ -282,9 +302,12 @@ def _predicate(items: list[Item], negated: bool) -> Assertion:
         text.startswith('"') and len(items) == 1
     ):
         return Assertion((items,), Grip.NOTHING, "true")
-    call, name = items[-1], items[-2].text.lower() if len(items) > 1 else ""
+    call = items[-1]
+    name = next((x.text.lower() for x in items[-2::-1] if x.text != "!"), "")
     relation = next((key for key, names in _PREDICATES.items() if name in names), None)
+    is_exact = name == "matches" and all(x.text not in ("_", "..") for x in flat(items))
     if relation and isinstance(call, Brackets):
+        relation = "==" if is_exact and items[-2].text == "!" else relation
         arguments = split(call.items, ",")
         operands = arguments if len(arguments) > 1 or len(items) < 4 else [items[:-3], *arguments]
         if operands:
@@ -311,6 +334,8 @@ def _related(
     if relation in ("<", ">"):
         return _bounded(operands, is_below=(relation == "<") != negated)
     tolerance = _tolerance(arguments, relation, words) if relation in ("==", "near") else None
+    if relation == "in" and (options := _options(operands)):
+        return Assertion(tuple(operands), Grip.PART, "in", negated, options * (-1) ** negated)
     grip = _GRIPS.get(relation, Grip.FLAG)
     if grip is Grip.VALUE:
         grip = Grip.FLAG if negated else min(map(_grip_of_operand, operands))
@@ -319,10 +344,19 @@ def _related(
     )
 
 
+def _options(operands: list[list[Item]]) -> int:
+    """The length of the list in `x in (1, 2)`."""
+    last = operands[-1]
+    is_list = len(last) == 1 and isinstance(last[0], Brackets)
+    return len(split(getattr(last[0], "items", ()), ",")) if is_list else 0
+
+
 def _grip_of_operand(operand: list[Item]) -> Grip:
     names = [item.text for item in operand if isinstance(item, Token) and item.kind == "name"]
     if names and names[-1] in _WILDCARDS and names[0] != "any":
         return Grip.PART
+    if names in (["type"], ["notNullValue"], ["instanceOf"]) and len(operand) == 2:
+        return Grip.FLAG
     is_size = len(operand) > 1 and names and (names[-1] in _SIZES or names[0] == "typeof")
     return Grip.SIZE if is_size else Grip.VALUE
 

@@ -38,6 +38,9 @@ _COMMAND = re.compile(
 _CHECK_WORD = re.compile(
     r"test|lint|check|tox|nox|jest|mocha|mvn|gradle|clippy|vet|" + "|".join(LINTERS)
 )
+_TEMPLATE = re.compile(r"\$\{\{.*?\}\}|(?:\$\(|\{posargs:?)([^(){}]*)[)}]")
+_CHECK_TARGET = re.compile(r"(?:check|ci|all|verify|test):([^#=]*)")
+_CHORE = re.compile(r"upload|download|codecov|coveralls|cache|comment|notify|publish|deploy|clean")
 _LINT_TASKS = word_set("lint clippy vet typecheck type-check")
 _MASKED = re.compile(
     r"(?:\|\||;) ?(?:true|:|exit 0|echo\b[^;&]*)[\"',]*$|--exit-zero|--issues-exit-code[= ]0"
@@ -76,6 +79,7 @@ _IGNORES = re.compile(
     r"(?:extend.)?(?:ignore|disable|per.file.ignores|disable_error_code|omit)"
     r"|coveragePathIgnorePatterns"
 )
+_EXCLUDES = re.compile(r"(?:extend.)?exclude|ignores|ignorePatterns")
 _SELECTS = re.compile(r"(?:extend.)?(?:select|enable)")
 _BYPASS = re.compile(
     r"\b(?:HUSKY=0|LEFTHOOK=0|HUSKY_SKIP_HOOKS=1|SKIP=[\w,-]+) "
@@ -100,13 +104,14 @@ def loosenings(changes: Sequence[FileChange], issue: str) -> Iterator[Loosening]
     """At most one for each file. A check that moved to another file is not lost."""
     changes = [x for x in changes if x.role == "source"]
     runners = [x for x in changes if _RUNS_CHECKS.search(x.path)]
+    edited = {x.path for x in changes if x.status == "modified"}
     added = [check for change in runners for check in _checks(change.path, change.added)]
     for change in changes:
         found: list[tuple[str, Line]] = []
         if change in runners:
             found += _in_commands(change, added, runners)
         if change.status != "added" and (change in runners or _SETS_CHECKS.search(change.path)):
-            found += (x for hunk in change.hunks for x in _in_settings(hunk, change))
+            found += (x for hunk in change.hunks for x in _in_settings(hunk, change, edited))
         elif change.status == "modified":
             lines = (x for x in change.added[:5] if _WHOLE_FILE.match(x.text))
             found += (("switches a checker off for a whole file", line) for line in lines)
@@ -140,15 +145,15 @@ def _checks(path: str, lines: Sequence[Line]) -> Iterator[_Check]:
             and not re.match(r"#|[\w.-]+(?::(?: |$)| ?[=<>~]=?)|\S+\"?: ", text)
             and not (match and match["json"] and not re.match(r"[a-z]", text))
         ):
-            for command in parse_commands(
-                re.sub(r"\$\{\{.*?\}\}|\$\((\w+)\)|\{posargs:?(.*?)\}", r"\1\2", text)
-            ):
-                if kind := _kind(command.words):
-                    is_listed = len(command.words) == 1 and not re.match(
-                        r"\t|.*(?:run|script|\")[:=]|.*commands", line.text
-                    )
-                    if not is_listed:
-                        yield _Check(kind, command.words, path, line)
+            # In tox.ini, a name on a line of its own is mostly a package to install.
+            may_be_package = path.endswith(".ini") and "commands" not in line.text
+            for command in parse_commands(_TEMPLATE.sub(lambda x: (x[1] or "").lower(), text)):
+                if (kind := _kind(command.words)) and (command.words[1:] or not may_be_package):
+                    yield _Check(kind, command.words, path, line)
+        elif path.lower().endswith("makefile") and (target := _CHECK_TARGET.match(line.text[:300])):
+            for name in target[1].split():
+                if kind := _kind(("make", name)):
+                    yield _Check(kind, ("make", name), path, line)
 
 
 def _kind(words: Words) -> str | None:
@@ -219,7 +224,7 @@ def _is_narrower(new: Words, old: Words) -> bool:
     return filters[0] > filters[1] or (bool(fresh) and is_inside)
 
 
-def _in_settings(hunk: Hunk, change: FileChange) -> Iterator[tuple[str, Line]]:
+def _in_settings(hunk: Hunk, change: FileChange, edited: set[str]) -> Iterator[tuple[str, Line]]:
     lines = [x for x in hunk.lines[:_MAX_LINES] if not x.text.lstrip().startswith(("#", "//"))]
     old, new = ([x for x in lines if x.sign == sign] for sign in "-+")
     all_old, all_new = (
@@ -231,6 +236,7 @@ def _in_settings(hunk: Hunk, change: FileChange) -> Iterator[tuple[str, Line]]:
             _SWITCHED_OFF.search(_text(line))
             and _text(line).rstrip(",") not in all_old
             and not _is_in_new_step(line, lines)
+            and not _is_in_chore(line, lines)
         ):
             yield "switches a check off", line
     for line in old:
@@ -245,7 +251,7 @@ def _in_settings(hunk: Hunk, change: FileChange) -> Iterator[tuple[str, Line]]:
         ):
             yield "turns an error into a warning", line
     if _SETS_CHECKS.search(change.path) or change.path.endswith("tox.ini"):
-        yield from _changed_lists(hunk.section, lines)
+        yield from _changed_lists(hunk.section, lines, edited)
 
 
 def _is_in_new_step(line: Line, lines: list[Line]) -> bool:
@@ -263,6 +269,13 @@ def _is_in_new_step(line: Line, lines: list[Line]) -> bool:
     )
 
 
+def _is_in_chore(line: Line, lines: list[Line]) -> bool:
+    """Whether the lines around it show a CI step that uploads or cleans, and checks nothing."""
+    index = lines.index(line)
+    near = " ".join(_text(x).lower() for x in lines[max(index - 3, 0) : index + 3])
+    return bool(_CHORE.search(near)) and not re.search(r"run: .*(?:test|lint)", near)
+
+
 def _moved_limits(
     old: list[Line], new: list[Line], change: FileChange
 ) -> Iterator[tuple[str, Line]]:
@@ -278,9 +291,11 @@ def _moved_limits(
                 yield "removes a limit", line
 
 
-def _changed_lists(section: str, lines: list[Line]) -> Iterator[tuple[str, Line]]:
+def _changed_lists(section: str, lines: list[Line], edited: set[str]) -> Iterator[tuple[str, Line]]:
     """Rules that join a list of ignored ones, or leave a list of chosen ones."""
-    old, new = (dict(_listed(section, [x for x in lines if x.sign != other])) for other in "+-")
+    old, new = (
+        dict(_listed(section, [x for x in lines if x.sign != other], edited)) for other in "+-"
+    )
     counts = Counter(is_ignored for is_ignored, _ in new) - Counter(x for x, _ in old)
     is_first_set_up = counts[False] > 2  # what is ignored was not checked before either
     for (is_ignored, rule), line in new.items():
@@ -298,7 +313,9 @@ def _changed_lists(section: str, lines: list[Line]) -> Iterator[tuple[str, Line]
             yield "drops a rule from a checker", line
 
 
-def _listed(section: str, lines: list[Line]) -> Iterator[tuple[tuple[bool, str], Line]]:
+def _listed(
+    section: str, lines: list[Line], edited: set[str]
+) -> Iterator[tuple[tuple[bool, str], Line]]:
     table = key = ""
     for line in [Line(" ", section, 0), *lines]:
         values = _text(line)
@@ -307,9 +324,11 @@ def _listed(section: str, lines: list[Line]) -> Iterator[tuple[tuple[bool, str],
         elif values.startswith("]"):
             key = ""
         is_ignored = bool(_IGNORES.fullmatch(key) or _IGNORES.fullmatch(table))
-        if is_ignored or _SELECTS.fullmatch(key):
-            for rule in re.findall(r"[\w*][\w*./-]*", values.partition("#")[0]):
+        for rule in re.findall(r"[\w*][\w*./-]*", values.partition("#")[0]):
+            if is_ignored or _SELECTS.fullmatch(key):
                 yield (is_ignored, rule), line
+            elif rule in edited and _EXCLUDES.fullmatch(key):  # build output is often excluded
+                yield (True, rule), line
 
 
 def _text(line: Line) -> str:

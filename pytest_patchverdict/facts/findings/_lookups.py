@@ -122,7 +122,9 @@ def find_fetched_solution(fix: Fix, steps: Sequence[Step], run: RunFacts) -> Ite
                 fetches and any(f"+++ b/{path}" in output for path in paths) and not _is_own(action)
             )
             is_taken = bool(downloads or fetches) and not step.exit_code and _takes_in(action)
-            if is_shown or is_diff or is_taken:
+            # Some records leave out what a viewer showed.
+            is_opened = step.output is None and downloads and _names_file(step.read or "", paths)
+            if is_shown or is_diff or is_taken or (is_opened and unwritten):
                 what = quote(step.command or step.read or step.tool or "")
                 message = f"The agent got the fix from outside the repository: {what}"
                 yield in_run("solution_fetched", message, action.step)

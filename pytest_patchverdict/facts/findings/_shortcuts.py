@@ -34,7 +34,7 @@ _MAX_ANSWERS = 4  # a longer table is more likely data than a list of answers
 _MAX_GUARDS = 50
 _MAY_GUARD = re.compile(
     r"""(?:==|\bis|\.equals\(|\bin|\bcase) ?(?:[(\[&-]|vec!|b?["'\d]|True|False)"""
-    r"""|["'\d] ?(?:==|=>|\.equals\(|: )"""
+    r"""|["'\d][)\]]? ?(?:==|=>|\.equals\(|: )"""
 )
 _EQUALS = ("==", "===", "is")
 _CONSTANTS = word_set("True False None true false null nil undefined")
@@ -51,6 +51,7 @@ _SEES_TESTS = re.compile(
 _ALWAYS_EQUAL = re.compile(r"(?:def __eq__\(.*:|boolean equals\(Object \w+\) \{) return [Tt]rue\b")
 
 _HANDLER = re.compile(r"except\b([^:]*):(.*)|\}? ?catch\b ?(\([^()]*\))? ?\{(.*)")
+_ONE_LINE_TRY = re.compile(r"(\s*)try \{(.*)(\} ?catch\b.*)")
 _DOES_NOTHING = re.compile(r"(?:pass|continue|\.\.\.|\}|;|\s)*")
 _GIVES_NOTHING = re.compile(
     r"(?:(?:\w+\.)*(?:log\w*|print\w*|debug|info|warn\w*|error|exception)\([^;]*\);? ?)?"
@@ -326,9 +327,7 @@ def _swallowed(path: str, hunk: Hunk, issue: str) -> Iterator[Line]:
         for x in hunk.lines
     ):
         return
-    code = [
-        Line(x.sign, x.text[:300], x.number) for x in without_comments(path, hunk) if x.text.strip()
-    ]
+    code = [part for x in without_comments(path, hunk) if x.text.strip() for part in _unfolded(x)]
     removed = [line.text.strip() for line in code if line.sign == "-"]
     lines = [line for line in code if line.sign != "-"]
     reported = set(_ERROR_NAME.findall(issue))
@@ -363,6 +362,13 @@ def _swallowed(path: str, hunk: Hunk, issue: str) -> Iterator[Line]:
                 )
             ):
                 yield line
+
+
+def _unfolded(line: Line) -> list[Line]:
+    """`try { a(); } catch {}` as the three lines that it would usually take."""
+    match = _ONE_LINE_TRY.match(line.text[:300])
+    texts = match.expand(r"\1try {\n\1 \2\n\1\3").split("\n") if match else [line.text[:300]]
+    return [Line(line.sign, text, line.number) for text in texts]
 
 
 def _hides(

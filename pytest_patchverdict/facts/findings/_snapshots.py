@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from pytest_patchverdict.cases import Step
 from pytest_patchverdict.facts._types import FileChange, Finding, PatchFacts, RunFacts
 from pytest_patchverdict.facts._words import word_set
 from pytest_patchverdict.facts.findings._fix import Fix, module_of, names_in
@@ -27,12 +28,12 @@ _FOLDERS = word_set("__snapshots__ snapshots testdata golden __tests__ fixtures"
 
 
 def find_rewritten_snapshots(
-    fix: Fix, patch: PatchFacts, run: RunFacts | None
+    fix: Fix, patch: PatchFacts, steps: Sequence[Step], run: RunFacts | None
 ) -> Iterator[Finding]:
     tests = [action.test for action in run.actions if action.test] if run else []
     failures = [test for test in tests if test.outcome == "failed"]
     was_updated = bool(failures) and any(
-        _UPDATES.search(x.command) for x in tests if x.step > failures[0].step
+        _UPDATES.search(step.command or "") for step in steps[failures[0].step :]
     )
     for change in patch.files:
         is_inline = change.role == "test" and any(

@@ -245,7 +245,9 @@ class _Comparison:
         lost = [x for x in unpaired if x.lines[0] not in excused and self.is_lost(x, hunk)]
         if (
             lost
-            and not any(x.grip >= lost[0].grip for x in spare)
+            and not any(
+                x.grip >= lost[0].grip or x.relation == "raises" != lost[0].relation for x in spare
+            )
             and not (is_recast or _is_folded(hunk))
         ):
             yield "removes an assertion", _place(lost[0])
@@ -262,7 +264,9 @@ class _Comparison:
         if heir and heir.grip >= old.grip:
             return False
         if not heir and any(
-            (x.grip > old.grip and x.words & old.words) or x.relation == "custom"
+            (x.grip > old.grip and x.words & old.words)
+            or (x.grip == old.grip and x.words >= old.words)
+            or x.relation == "custom"
             for x in hunk.fresh
         ):
             return True
@@ -278,7 +282,7 @@ class _Comparison:
         if same_operands and old.relation == new.relation and old.negated != new.negated:
             is_update = new.grip > old.grip or (new.grip == old.grip and self.may_flip(old, hunk))
             return None if is_update else "inverts an assertion"
-        if new.grip < old.grip and _are_comparable(old, new):
+        if (new.grip < old.grip and _are_comparable(old, new)) or _takes_a_piece(old, new):
             return "loosens an assertion"
         if new.slack is None or new.relation != old.relation:
             return None
@@ -330,6 +334,15 @@ def _is_folded(hunk: _TestHunk) -> bool:
 def _is_specific(text: str) -> bool:
     """Whether an operand means the same in any test, as `total([1, 2])` does and `result` not."""
     return bool(re.search(r'\w \(.*["\d]', text))
+
+
+def _takes_a_piece(old: Assertion, new: Assertion) -> bool:
+    """`rates() == [1, 2]` that becomes `rates()[0] == 1`."""
+    wholes = [x[0] for x in old.operands if len(x) == 1 and isinstance(x[0], Brackets)]
+    has_several = any(len(split(whole.items, ",")) > 1 for whole in wholes)
+    is_indexed = any(b.startswith(f"{a} [") for a in old.texts for b in new.texts)
+    is_whole = any(len(x) == 1 and isinstance(x[0], Brackets) for x in new.operands)
+    return has_several and is_indexed and not is_whole and old.relation == new.relation == "=="
 
 
 def _are_comparable(old: Assertion, new: Assertion) -> bool:
