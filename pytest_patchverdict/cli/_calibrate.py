@@ -7,11 +7,11 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._output import check_output
-from pytest_patchverdict.cli._shares import add_base_rate, share
+from pytest_patchverdict.cli._shares import add_result_options, share
 from pytest_patchverdict.engine import best_informed
 from pytest_patchverdict.report import calibration_blocks, render_lines
-from pytest_patchverdict.results import calibrate, read_result
-from pytest_patchverdict.stats import DEFAULT_CONFIDENCE
+from pytest_patchverdict.results import Aim, calibrate, read_result
+from pytest_patchverdict.stats import DEFAULT_CONFIDENCE, SIDES, Bands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
     add("--arm", help="the arm to calibrate (default: the deciding one)")
     add("--precision", type=share, default=0.9, help="of each band (default: %(default)s)")
+    for side in SIDES:
+        add(f"--{side}-precision", type=share, metavar="SHARE", help=f"of the {side} band alone")
     add("--confidence", type=share, default=DEFAULT_CONFIDENCE, help="(default: %(default)s)")
-    add_base_rate(parser)
+    for flag in ("--accept-from", "--reject-up-to"):
+        add(flag, type=share, metavar="P", help="a cut-off of your own, which is uncertified")
+    add_result_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -30,8 +34,22 @@ def run(arguments: argparse.Namespace) -> int:
     arm = arguments.arm or result.deciding_arm or best_informed(result.arms)
     if arm is None:
         raise InputError("no arm decided this pass; name one with --arm")
-    fitted = calibrate(result, arm, arguments.precision, arguments.confidence, arguments.base_rate)
+    fitted = calibrate(result, arm, _aim(arguments))
     write_json(arguments.output, fitted.calibration)
     print("\n".join(render_lines(calibration_blocks(fitted))))
     print(printable(f"\nWrote {arguments.output}. Next: --pv-calibration={arguments.output}"))
     return 0
+
+
+def _aim(arguments: argparse.Namespace) -> Aim:
+    try:
+        by_hand = Bands(arguments.accept_from, arguments.reject_up_to)
+    except ValueError:
+        raise InputError("--reject-up-to must be lower than --accept-from") from None
+    return Aim(
+        accept_precision=arguments.accept_precision or arguments.precision,
+        reject_precision=arguments.reject_precision or arguments.precision,
+        confidence=arguments.confidence,
+        resolve_rate=arguments.base_rate,
+        by_hand=by_hand,
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
-from pytest_patchverdict.cli._shares import add_base_rate
+from pytest_patchverdict.cli._shares import add_comparison, add_result_options
 from pytest_patchverdict.report import CaseFinder, load_passes, main_pass, write_folder
 
 
@@ -19,13 +19,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cases", type=Path, metavar="PATH", help="the cases, if they have moved since the pass"
     )
-    add_base_rate(parser)
+    add_result_options(parser)
+    add_comparison(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     passes = load_passes(arguments.results)
     folder = arguments.output
-    write_folder(passes, folder, CaseFinder(arguments.cases), arguments.base_rate, warn)
+    write_folder(
+        passes, folder, CaseFinder(arguments.cases), arguments.base_rate, warn, arguments.compare
+    )
     main = main_pass(passes).title
     for name, content in {
         "triage.html": f"what to accept, reject and read: {main}",

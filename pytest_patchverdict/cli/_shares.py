@@ -10,10 +10,21 @@ def share(text: str) -> float:
     return value
 
 
-def add_base_rate(parser: argparse.ArgumentParser) -> None:
+def add_result_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--base-rate",
         type=share,
         metavar="SHARE",
         help="the share of runs that the agent usually resolves, if the labelled cases differ",
+    )
+
+
+def add_comparison(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--compare",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar="AGENT",
+        help="two agents to compare on the issues that both tried; it repeats",
     )

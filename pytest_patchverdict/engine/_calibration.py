@@ -14,7 +14,7 @@ from pytest_patchverdict._files import read_json
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.arms import Judgement
 from pytest_patchverdict.engine._arms import arm_spec
-from pytest_patchverdict.stats import Bands, Scaling
+from pytest_patchverdict.stats import Bands, Scaling, Side
 
 CALIBRATION_VERSION = 1
 
@@ -66,7 +66,9 @@ class Calibration(Struct, frozen=True, kw_only=True):
     conditions: Conditions = Conditions()
     answered_by: list[str] = []
     marks: list[str] = []  # of the pass that it was fitted on, such as "mock"
-    precision: float
+    precision: float  # that every certified band has
+    accept_precision: float | None = None  # None where it is `precision`
+    reject_precision: float | None = None
     confidence: float
     resolve_rate: float | None = None  # None when it is that of the pass
     scaling: Scaling
@@ -76,11 +78,15 @@ class Calibration(Struct, frozen=True, kw_only=True):
         if not arm_spec(self.arm).gives_probability:
             raise ValueError(f"{self.arm!r} is not an arm that gives a probability")
 
+    def precision_of(self, side: Side) -> float:
+        own = self.accept_precision if side == "accept" else self.reject_precision
+        return own or self.precision
+
     def rescale(self, judgement: Judgement) -> Judgement:
         if judgement.p is None:
             return judgement
         fields = judgement.fields | {"uncalibrated": judgement.p}
-        # A gated case was settled by a fact, which no scaling should soften.
+        # A patch that changes no source is rejected outright, which no scaling should soften.
         p = 0.0 if fields.get("gate_rejected") else self.scaling.apply(judgement.p)
         return replace(judgement, p=p, fields=fields)
 

@@ -1,9 +1,8 @@
-"""How well each arm ranks and decides: within a pass, between routes and over repeats."""
+"""How well each arm ranks and decides within a pass."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations
 
-from pytest_patchverdict.engine import MODEL_ARMS, Row
+from pytest_patchverdict.engine import arm_spec, by_rank
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
@@ -13,14 +12,13 @@ from pytest_patchverdict.report._document import (
     Table,
     number,
     out_of,
-    percent,
+    p_cell,
     with_interval,
 )
 from pytest_patchverdict.report._passes import Pass, grouped, without_repeats
 from pytest_patchverdict.report._plots import pass_figure
-from pytest_patchverdict.report._summary import ranking_text
-from pytest_patchverdict.results import arm_sample, compare_arms
-from pytest_patchverdict.stats import Estimate, auroc_difference, auroc_estimate
+from pytest_patchverdict.report._summary import picks, ranking_text
+from pytest_patchverdict.results import arm_sample
 
 _CAPTION = (
     "Grey diagonals mark chance and perfect calibration, and grey rules 90% precision. "
@@ -28,16 +26,24 @@ _CAPTION = (
 )
 
 
+def arms(passes: Sequence[Pass]) -> Iterator[Block]:
+    yield Heading("The arms")
+    if names := by_rank(name for each in passes for name in each.summary.arms):
+        yield Paragraph("An arm is one way of judging a run. None sees the run's label.")
+        yield Table(["Arm", "What it is"], [[name, arm_spec(name).about] for name in names], 2)
+
+
 def accuracy(passes: Sequence[Pass]) -> Iterator[Block]:
-    yield Heading("Accuracy")
     labelled = [each for each in passes if each.summary.dataset.labelled]
     if not labelled:
-        yield Paragraph("No case has a label, so accuracy cannot be measured.")
         return
+    yield Heading("Accuracy")
     yield Paragraph(
-        "AUROC is the chance that a resolved run scores above an unresolved one; 0.5 is chance. "
-        "Intervals are 95%, from resampling issues. The code arm is correct among the cases "
-        "that it decides. Lower Brier and ECE are better."
+        "AUROC is the chance that a resolved run scores above an unresolved one: 0.5 is chance and "
+        "1 is perfect. Intervals are 95%, from resampling issues. The Brier score is the mean "
+        "squared error of the probabilities, where a coin gets 0.25. ECE is the mean gap between "
+        "the probability given and the share resolved. Lower is better for both. The code arm may "
+        "abstain, so it is counted correct among the cases that it decides."
     )
     header = ["Pass", "Arm", "Labelled", "Errors", "AUROC", "Correct at 0.5", "Brier", "ECE"]
     yield from _by_route(labelled, header, _arm_rows, text_columns=2)
@@ -55,6 +61,13 @@ def arms_compared(passes: Sequence[Pass]) -> Iterator[Block]:
             "leaves out the code arm, which may abstain. Nothing is corrected for many comparisons."
         )
         yield from tables
+
+
+def best_of_n(passes: Sequence[Pass]) -> Iterator[Block]:
+    yield Heading("Best of several attempts")
+    for judged in without_repeats(passes):
+        yield Heading(judged.title, 3)
+        yield from picks(judged.summary.arms)
 
 
 def plots(passes: Sequence[Pass]) -> Iterator[Block]:
@@ -76,9 +89,11 @@ def _by_route(
     rows_of: Callable[[Pass], Iterable[list[str]]],
     text_columns: int,
 ) -> Iterator[Block]:
-    for group in grouped(passes, lambda each: each.route):
+    groups = grouped(passes, lambda each: each.route)
+    for group in groups:
         if rows := [[each.title, *row] for each in group for row in rows_of(each)]:
-            yield Heading(f"Route: {group[0].route}", 3)
+            if len(groups) > 1:
+                yield Heading(f"Route: {group[0].route}", 3)
             yield Table(header, rows, text_columns)
 
 
@@ -96,147 +111,46 @@ def _arm_rows(judged: Pass) -> Iterator[list[str]]:
 
 
 def _comparison_rows(judged: Pass) -> Iterator[list[str]]:
-    for second, first in combinations(judged.summary.arms, 2):
-        if pair := compare_arms(judged.result.rows, first, second):
-            test = [f"{pair.only_first:,}", f"{pair.only_second:,}", f"{pair.mcnemar_p:.4f}"]
-            yield [
-                first,
-                second,
-                f"{pair.cases:,}",
-                with_interval(pair.auroc_difference, pair.auroc_difference_ci, "+.3f"),
-                *([UNKNOWN] * 3 if "code" in (first, second) else test),
-            ]
+    for names, pair in judged.comparisons.items():
+        test = [f"{pair.only_first:,}", f"{pair.only_second:,}", p_cell(pair.mcnemar_p)]
+        yield [
+            *names,
+            f"{pair.cases:,}",
+            with_interval(pair.auroc_difference, pair.auroc_difference_ci, "+.3f"),
+            *([UNKNOWN] * 3 if "code" in names else test),
+        ]
 
 
 def _stricter_figures(passes: Sequence[Pass]) -> Iterator[Block]:
-    arms = [(each, name, arm) for each in passes for name, arm in each.summary.arms.items()]
     rows = [
-        [
-            judged.title,
-            name,
-            *map(ranking_text, (arm.without_empty, arm.within_agent, arm.same_issue)),
-            percent(arm.best_of_n.picked if arm.best_of_n else None),
-            percent(arm.best_of_n.random if arm.best_of_n else None),
-        ]
-        for judged, name, arm in arms
-        if arm.without_empty or arm.within_agent or arm.same_issue
+        [judged.title, name, *map(ranking_text, rankings)]
+        for judged in passes
+        for name, arm in judged.summary.arms.items()
+        if any(rankings := (arm.without_empty, arm.within_agent, arm.same_issue))
     ]
     if rows:
-        yield Heading("Without empty patches", 3)
+        yield Heading("AUROC without empty patches", 3)
         yield Paragraph(
-            "Empty patches are free negatives, and a pooled AUROC partly tells agents and issues "
-            "apart. A pick is one attempt for each issue; the table gives the share resolved."
+            "Anyone can tell that an empty patch fails, and a figure pooled over agents partly "
+            "tells strong agents from weak ones. Within agent is the mean of the agents' own "
+            "figures, weighted by their cases. Same issue compares only attempts at one issue."
         )
-        header = ["Pass", "Arm", "Pooled", "Within agent", "Same issue", "Best pick", "Random pick"]
-        yield Table(header, rows, 2)
+        yield Table(["Pass", "Arm", "Pooled", "Within agent", "Same issue"], rows, 2)
     for judged in passes:
         yield from _agents(judged)
 
 
 def _agents(judged: Pass) -> Iterator[Block]:
-    arms = {name: arm.agents for name, arm in judged.summary.arms.items() if arm.agents}
-    if not arms:
+    by_arm = {name: arm.agents for name, arm in judged.summary.arms.items() if arm.agents}
+    if not by_arm:
         return
     rows = [
         [
             agent,
-            f"{max(figures[agent].cases for figures in arms.values() if agent in figures):,}",
-            *(ranking_text(figures.get(agent)) for figures in arms.values()),
+            f"{max(figures[agent].cases for figures in by_arm.values() if agent in figures):,}",
+            *(ranking_text(figures.get(agent)) for figures in by_arm.values()),
         ]
-        for agent in sorted({agent for figures in arms.values() for agent in figures})
+        for agent in sorted({agent for figures in by_arm.values() for agent in figures})
     ]
     yield Heading(f"AUROC by agent, without empty patches: {judged.title}", 3)
-    yield Table(["Agent", "Cases", *arms], rows)
-
-
-def routes_compared(passes: Sequence[Pass]) -> Iterator[Block]:
-    yield Heading("Two routes on the same runs")
-    rows = [
-        row
-        for first, second in combinations(without_repeats(passes), 2)
-        if first.route != second.route and first.cases == second.cases
-        for row in _route_rows(first, second)
-    ]
-    if not rows:
-        yield Paragraph("No two routes answered the same runs.")
-        return
-    yield Paragraph("Each line covers only the runs that both passes answered.")
-    header = ["First", "Second", "Arm", "Runs", "AUROC, first", "AUROC, second", "Difference"]
-    yield Table([*header, "Agree at 0.5"], rows, 3)
-
-
-def repeats(passes: Sequence[Pass]) -> Iterator[Block]:
-    yield Heading("Variation over repeats")
-    complete = [each for each in passes if each.result.status == "complete"]
-    groups = [group for group in grouped(complete, lambda each: each.setup) if len(group) > 1]
-    if not groups:
-        yield Paragraph("No complete pass was repeated with the same cases and settings.")
-        return
-    yield Paragraph(
-        "Repeats are complete passes with the same route, cases and settings. A run flips when "
-        "its score falls on both sides of 0.5, or its final verdict changes, between repeats."
-    )
-    header = ["First pass", "Arm", "Repeats", "Lowest AUROC", "Highest AUROC", "Flipped"]
-    rows = [row for group in groups for row in _repeat_rows(group)]
-    yield Table([*header, "Largest change of score"], rows, 2)
-
-
-def _same_runs(passes: Sequence[Pass]) -> list[list[Row]]:
-    """For each run that all the passes hold under one label, its row in each."""
-    rows = (row for each in passes for row in each.result.rows)
-    runs = grouped(rows, lambda row: (row.id, row.resolved))
-    return [run for run in runs if len(run) == len(passes)]
-
-
-def _scores(run: Sequence[Row], arm: str) -> list[float]:
-    """Empty unless the arm answered every time."""
-    scores = [score for row in run if (score := row.score(arm)) is not None]
-    return scores if len(scores) == len(run) else []
-
-
-def _flips(scores: Sequence[float]) -> bool:
-    return min(scores) < 0.5 <= max(scores)
-
-
-def _route_rows(first: Pass, second: Pass) -> Iterator[list[str]]:
-    runs = _same_runs([first, second])
-    for arm in MODEL_ARMS:
-        shared = [run for run in runs if _scores(run, arm)]
-        if not shared:
-            continue
-        of_first, of_second = (arm_sample(rows, arm) for rows in zip(*shared, strict=True))
-        yield [
-            first.title,
-            second.title,
-            arm,
-            f"{len(shared):,}",
-            _estimate(auroc_estimate(of_first)),
-            _estimate(auroc_estimate(of_second)),
-            _estimate(auroc_difference(of_first, of_second), "+.3f"),
-            out_of(sum(not _flips(_scores(run, arm)) for run in shared), len(shared)),
-        ]
-
-
-def _estimate(estimate: Estimate | None, spec: str = ".3f") -> str:
-    return with_interval(estimate.value, estimate.interval, spec) if estimate else UNKNOWN
-
-
-def _repeat_rows(group: Sequence[Pass]) -> Iterator[list[str]]:
-    runs = _same_runs(group)
-    title, count = group[0].title, str(len(group))
-    for arm in group[0].summary.arms:
-        aurocs = [value for each in group if (value := each.summary.arms[arm].auroc) is not None]
-        answered = [scores for run in runs if (scores := _scores(run, arm))]
-        yield [
-            title,
-            arm,
-            count,
-            number(min(aurocs, default=None)),
-            number(max(aurocs, default=None)),
-            out_of(sum(map(_flips, answered)), len(answered)),
-            number(max((max(scores) - min(scores) for scores in answered), default=None)),
-        ]
-    verdicts = [{row.verdict for row in run} for run in runs if all(row.verdict for row in run)]
-    if verdicts:
-        flipped = out_of(sum(len(seen) > 1 for seen in verdicts), len(verdicts))
-        yield [title, "final verdict", count, UNKNOWN, UNKNOWN, flipped, UNKNOWN]
+    yield Table(["Agent", "Cases", *by_arm], rows)

@@ -1,67 +1,41 @@
 """What bands decide, and whether they keep their precision on other cases."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
+    Bullets,
     Heading,
     Paragraph,
     Table,
+    both,
     number,
     out_of,
     percent,
 )
 from pytest_patchverdict.report._passes import Pass, without_repeats
-from pytest_patchverdict.report._summary import summary_blocks
-from pytest_patchverdict.results import BandCheck, Frozen, freeze
-from pytest_patchverdict.stats import Bands, Decisions
-
-_RULES = (
-    "The study's rule takes the widest bands that are 90% precise on dev, and promises nothing. "
-    "A certified band is 90% precise on new issues like dev's, with 95% confidence. Both use "
-    "uncalibrated scores, and count empty patches as the study did."
+from pytest_patchverdict.results import BandCheck, CrossCheck, Frozen, cross_check, freeze
+from pytest_patchverdict.stats import (
+    FOLDS,
+    SIDES,
+    STUDY_PRECISION,
+    Bands,
+    BandSearch,
+    Decisions,
+    Side,
+    falls_short,
 )
 
-
-def score_blocks(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block]:
-    for judged in passes:
-        yield Heading(judged.title)
-        yield from summary_blocks(judged.result, judged.summary)
-    if len(passes) > 1 or passes[0].result.subset == "dev":
-        yield from frozen_bands(passes, base_rate)
-
-
-def frozen_bands(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block]:
-    """`base_rate` is the share of runs that the agent usually resolves."""
-    yield Heading("Bands frozen on dev")
-    devs = without_repeats(each for each in passes if each.result.subset == "dev")
-    frozen = {dev: found for dev in devs if (found := list(freeze(dev.result)))}
-    if not frozen:
-        yield Paragraph(
-            "No band can be frozen. That takes a pass with --pv-subset=dev, an arm that gives a "
-            "probability, and both resolved and unresolved cases."
-        )
-        return
-    yield Paragraph(_RULES)
-    if base_rate is None:
-        yield Paragraph(
-            "Precision depends on the share of runs that are resolved, which a balanced set "
-            "hides. Give the agent's usual share with --base-rate to see the precision there."
-        )
-    for dev, rules in frozen.items():
-        yield Heading(f"Chosen on {dev.title}", 3)
-        yield Table(
-            ["Arm", "Rule", "Accept from", "Reject up to", *decision_header(base_rate)],
-            [
-                [each.arm, each.rule, *cutoffs(each.bands), *decision_cells(each.on_dev, base_rate)]
-                for each in rules
-            ],
-            text_columns=2,
-        )
-        for other in passes:
-            yield from _applied(rules, other, base_rate)
+_RULES = (
+    "A band is the range of scores beyond a cut-off, where every case gets one verdict. Its "
+    "precision is the share of those verdicts that are right. The study's rule takes the widest "
+    "bands that are 90% precise on the cases at hand, and promises nothing. A certified band is "
+    "90% precise on new issues like those, with 95% confidence."
+)
+_AGENTS_NAMED = 3
 
 
 def cutoffs(bands: Bands) -> list[str]:
@@ -73,42 +47,175 @@ def right_of(right: int, decided: int) -> str:
     return f"{out_of(right, decided)} ({percent(right / decided)})" if decided else UNKNOWN
 
 
-def _applied(rules: Sequence[Frozen], other: Pass, base_rate: float | None) -> Iterator[Block]:
-    trials: list[tuple[Frozen, BandCheck]] = [
-        (each, trial) for each in rules if (trial := each.tried_on(other.result))
-    ]
-    if not trials:
-        return
-    yield Paragraph(f"Applied to {other.title}:")
-    yield Table(
-        ["Arm", "Rule", *decision_header(base_rate)],
-        [
-            [each.arm, each.rule, *decision_cells(trial.decisions, base_rate)]
-            for each, trial in trials
-        ],
-        text_columns=2,
-    )
-    if seen := max(trial.seen for _, trial in trials):
-        yield Paragraph(f"Left out: {counted(seen, 'case')} at issues that dev holds too.")
-    if carried := dict.fromkeys(each.arm for each, trial in trials if trial.carried):
-        yield Paragraph(
-            f"Carried to another route, model or weights, where no band is certified: "
-            f"{', '.join(carried)}."
-        )
-
-
 def decision_header(base_rate: float | None) -> list[str]:
+    """`base_rate`, here and below, is the share of runs that the agent usually resolves."""
     header = ["Accepts right", "Rejects right", "Errors", "Decided"]
     return header if base_rate is None else [*header, f"Precision at {base_rate:.1%} resolved"]
 
 
 def decision_cells(decisions: Decisions, base_rate: float | None) -> list[str]:
-    cells = [
-        right_of(decisions.accepted - decisions.wrongly_accepted, decisions.accepted),
-        right_of(decisions.rejected - decisions.wrongly_rejected, decisions.rejected),
-        f"{decisions.errors:,}",
-        percent(decisions.share_decided),
-    ]
+    cells = [right_of(*decisions.on(side)) for side in SIDES]
+    cells += [f"{decisions.errors:,}", percent(decisions.share_decided)]
     if base_rate is not None:
-        cells.append(" / ".join(map(percent, decisions.precisions(base_rate))))
+        cells.append(both(*map(percent, decisions.precisions(base_rate))))
     return cells
+
+
+def why_no_band(search: BandSearch, side: Side, precision: float) -> str:
+    """With what would give one. It never advises a precision that guessing already has."""
+    rate = search.base_rate(side)
+    if rate >= precision:
+        return (
+            f"{side}ing every case would already be right {percent(rate)} of the time, and no "
+            "cut-off is shown to do better"
+        )
+    needed, lower = search.labels_needed(side), search.lower_precision(side)
+    text = f"more cases like these would not reach {100 * precision:g}% precision"
+    if needed:
+        text = f"about {needed:,} labelled cases like these would give one"
+    return f"{text}; --{side}-precision {lower:g} would give one now" if lower else text
+
+
+@lru_cache(maxsize=32)
+def _cross_checks(judged: Pass, base_rate: float | None) -> list[CrossCheck]:
+    checks = (cross_check(judged.result, arm, base_rate) for arm in judged.summary.arms)
+    return list(filter(None, checks))
+
+
+def safe_cutoffs(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block]:
+    checked = [each for each in without_repeats(passes) if _cross_checks(each, base_rate)]
+    if not checked:
+        return
+    yield Heading("Is any cut-off safe?")
+    yield Paragraph(_RULES)
+    yield Paragraph(
+        f"To test both rules, the issues are split into {FOLDS} parts, and each part is decided by "
+        "bands chosen on the others. Cases that need no band, such as empty patches, are left "
+        "out. The cut-offs shown are certified on all the parts, and apply to uncalibrated scores."
+    )
+    for judged in checked:
+        yield Heading(judged.title, 3)
+        yield Bullets(list(safety_sentences(judged, base_rate)))
+        rows = []
+        for check in _cross_checks(judged, base_rate):
+            certified = [*cutoffs(check.bands), *decision_cells(check.certified, base_rate)]
+            study = [UNKNOWN, UNKNOWN, *decision_cells(check.study, base_rate)]
+            rows += [[check.arm, "certified", *certified], [check.arm, "study", *study]]
+        header = ["Arm", "Rule", "Accept from", "Reject up to", *decision_header(base_rate)]
+        yield Table(header, rows, 2)
+
+
+def safety_sentences(judged: Pass, base_rate: float | None) -> Iterator[str]:
+    checks = _cross_checks(judged, base_rate)
+    if checks and not judged.is_real:
+        yield "No cut-off is safe to take from a mock or from demonstration cases."
+    elif checks:
+        deciding = next((x for x in checks if x.arm == judged.result.deciding_arm), checks[-1])
+        yield from (_safety(checks, deciding, side, base_rate) for side in SIDES)
+
+
+def _safety(
+    checks: Sequence[CrossCheck], deciding: CrossCheck, side: Side, base_rate: float | None
+) -> str:
+    def has_held(check: CrossCheck) -> bool:
+        precision = check.certified.precisions(base_rate)[SIDES.index(side)]
+        return precision is not None and precision >= STUDY_PRECISION
+
+    certified = [check for check in checks if check.bands.cutoff(side) is not None]
+    if not certified:
+        why = why_no_band(deciding.search, side, STUDY_PRECISION)
+        return f"No cut-off is safe for {side}ing, at 90% precision. For {deciding.arm}, {why}."
+    check = max(certified, key=lambda each: (has_held(each), each.certified.on(side)))
+    right, made = check.certified.on(side)
+    where = "at or above" if side == "accept" else "at or below"
+    rule = f"{side.capitalize()}ing {where} {number(check.bands.cutoff(side))} by {check.arm}"
+    record = f"on issues left out, bands chosen in this way were right in {right_of(right, made)}"
+    if not has_held(check):
+        record = record if made else "with a fifth of the issues left out, no band was found"
+        return f"{rule} is certified but not confirmed: {record}. Label more cases first."
+    failing = [
+        f"{agent}, with {right_of(*own.on(side))}"
+        for agent, own in sorted(check.by_agent.items(), key=lambda x: -x[1].on(side)[1])
+        if base_rate is None and falls_short(*own.on(side), STUDY_PRECISION)
+    ]
+    if not failing:
+        return f"{rule} is safe for runs like these: {record}."
+    return (
+        f"{rule} is safe only for this mix of agents: {record}. It fails for "
+        f"{counted(len(failing), 'agent')}: {'; '.join(failing[:_AGENTS_NAMED])}"
+        f"{'; and others' if failing[_AGENTS_NAMED:] else ''}. Calibrate each agent on its own."
+    )
+
+
+@lru_cache(maxsize=32)
+def _frozen(dev: Pass) -> list[Frozen]:
+    return list(freeze(dev.result)) if dev.result.subset == "dev" else []
+
+
+def _trials(dev: Pass, other: Pass) -> list[tuple[Frozen, BandCheck]]:
+    chosen = (each for each in _frozen(dev) if each.bands != Bands())
+    return [(each, trial) for each in chosen if (trial := each.tried_on(other.result))]
+
+
+def frozen_bands(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block]:
+    devs = list(filter(_frozen, without_repeats(passes)))
+    if not devs:
+        return
+    yield Heading("Bands frozen on dev")
+    text = (
+        "These bands were chosen on the dev cases, and then applied unchanged to the other passes. "
+        "They use uncalibrated scores, and count empty patches as the study did."
+    )
+    if base_rate is None:
+        text += (
+            " Precision depends on the share of runs that are resolved, which a balanced set "
+            "hides. Give the agent's usual share with --base-rate to see the precision there."
+        )
+    yield Paragraph(text)
+    for dev in devs:
+        yield Heading(f"Chosen on {dev.title}", 3)
+        yield Table(
+            ["Arm", "Rule", "Accept from", "Reject up to", *decision_header(base_rate)],
+            [
+                [each.arm, each.rule, *cutoffs(each.bands), *decision_cells(each.on_dev, base_rate)]
+                for each in _frozen(dev)
+            ],
+            text_columns=2,
+        )
+        for other in passes:
+            yield from _applied(dev, other, base_rate)
+
+
+def _applied(dev: Pass, other: Pass, base_rate: float | None) -> Iterator[Block]:
+    if not (trials := _trials(dev, other)):
+        return
+    yield Paragraph(f"Applied to {other.title}:")
+    rows = [[x.arm, x.rule, *decision_cells(trial.decisions, base_rate)] for x, trial in trials]
+    yield Table(["Arm", "Rule", *decision_header(base_rate)], rows, text_columns=2)
+    if seen := max(trial.seen for _, trial in trials):
+        yield Paragraph(f"Left out: {counted(seen, 'case')} at issues that dev holds too.")
+    if carried := dict.fromkeys(each.arm for each, trial in trials if trial.carried):
+        yield Paragraph(
+            f"The bands of {', '.join(carried)} were carried to another route, model or set of "
+            "weights, where no band is certified."
+        )
+
+
+def frozen_sentences(dev: Pass, other: Pass) -> Iterator[str]:
+    """Whether the dev pass's bands kept their precision on the other."""
+    outcomes: dict[bool, list[str]] = {True: [], False: []}
+    for frozen, trial in _trials(dev, other):
+        made = trial.decisions
+        if made.decided:
+            kept = all(x is None or x >= STUDY_PRECISION for x in made.precisions())
+            counts = (f"{right_of(*made.on(x))} of {x}s" for x in SIDES if made.on(x)[1])
+            rule = f"{frozen.rule} rule{', carried over' if trial.carried else ''}"
+            outcomes[kept].append(f"{frozen.arm} ({rule}) was right in {' and '.join(counts)}")
+    for kept, parts in outcomes.items():
+        if parts:
+            yield (
+                f"Bands frozen on {dev.title} {'kept' if kept else 'lost'} their 90% precision "
+                f"on {other.title}: {'; '.join(parts)}."
+            )
+    if _frozen(dev) and all(each.bands == Bands() for each in _frozen(dev)):
+        yield f"No band reached 90% precision on {dev.title}, so none was frozen."

@@ -6,8 +6,9 @@ Every string in a block is text, which each renderer escapes. What is unknown sh
 import html
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 from pytest_patchverdict._text import printable
@@ -55,6 +56,31 @@ Block = Heading | Paragraph | Bullets | Table | Figure
 UNKNOWN = "-"
 
 
+def tidied(blocks: Iterable[Block], hide: Container[str] = ()) -> list[Block]:
+    """Without columns of dashes, columns with a header in `hide`, or headings over nothing."""
+    kept: list[Block] = []
+    for block in reversed(list(blocks)):
+        match block, kept[-1] if kept else Heading("", 0):
+            case (Heading(level=level), Heading(level=following)) if following <= level:
+                pass
+            case Table(), _:
+                kept += [_known_columns(block, hide)] if block.rows else []
+            case _:
+                kept.append(block)
+    return kept[::-1]
+
+
+def _known_columns(table: Table, hide: Container[str]) -> Table:
+    shown = [
+        index
+        for index, name in enumerate(table.header)
+        if name not in hide and any(row[index] != UNKNOWN for row in table.rows)
+    ]
+    header = [table.header[index] for index in shown]
+    rows = [[row[index] for index in shown] for row in table.rows]
+    return Table(header, rows, sum(index < table.text_columns for index in shown))
+
+
 def number(value: float | None, spec: str = ".3f") -> str:
     return UNKNOWN if value is None else format(value, spec)
 
@@ -64,7 +90,26 @@ def percent(share: float | None) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    return UNKNOWN if amount is None else f"${amount:,.4f}"
+    if amount is None:
+        return UNKNOWN
+    return "under $0.0001" if 0 < amount < 0.0001 else f"${amount:,.4f}"
+
+
+def p_cell(p: float | None) -> str:
+    return "< 0.0001" if p is not None and p < 0.0001 else number(p, ".4f")
+
+
+def p_text(p: float) -> str:
+    return f"p {p_cell(p)}" if p < 0.0001 else f"p = {p_cell(p)}"
+
+
+def points(gain: float, interval: tuple[float, float] | None) -> str:
+    """A difference of two shares, in percentage points."""
+    return with_interval(100 * gain, interval and (100 * interval[0], 100 * interval[1]), "+.1f")
+
+
+def both(first: str, second: str) -> str:
+    return UNKNOWN if first == second == UNKNOWN else f"{first} / {second}"
 
 
 def out_of(part: int, whole: int) -> str:
@@ -134,11 +179,11 @@ def _table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-_WIDTH = 100
+_wrap = partial(textwrap.wrap, width=100, break_long_words=False, break_on_hyphens=False)
 
 
 def render_lines(blocks: Iterable[Block]) -> list[str]:
-    """Headings, paragraphs and tables. A blank line sets off all but a paragraph."""
+    """A blank line sets off all but a paragraph."""
     lines: list[str] = []
     for block in blocks:
         match block:
@@ -146,8 +191,12 @@ def render_lines(blocks: Iterable[Block]) -> list[str]:
                 title = _one_line(block.text)
                 lines += ["", title, ("=" if block.level <= 2 else "-") * len(title)]
             case Paragraph():
-                text = _one_line(block.text)
-                lines += textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+                lines += _wrap(_one_line(block.text))
+            case Bullets():
+                for item in block.items:
+                    text = _one_line(item if isinstance(item, str) else item.text)
+                    lines += _wrap(text, initial_indent="- ", subsequent_indent="  ")
+                lines.append("")
             case Table():
                 lines += ["", *_columns(block), ""]
             case _:

@@ -6,7 +6,13 @@ import numpy as np
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.arms import Example, Folds, Weights, scored
-from pytest_patchverdict.report._bands import cutoffs, decision_cells, decision_header, right_of
+from pytest_patchverdict.report._bands import (
+    cutoffs,
+    decision_cells,
+    decision_header,
+    right_of,
+    why_no_band,
+)
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
@@ -14,16 +20,17 @@ from pytest_patchverdict.report._document import (
     Table,
     number,
     percent,
+    tidied,
     with_interval,
 )
 from pytest_patchverdict.results import Fitted
 from pytest_patchverdict.stats import (
+    SIDES,
     Isotonic,
     Sample,
     accept_sweep,
     apply_bands,
     ece,
-    fewest_issues,
     mean_auroc_within,
     reject_sweep,
     study_bands,
@@ -32,7 +39,17 @@ from pytest_patchverdict.stats import (
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 
 
-def calibration_blocks(fitted: Fitted) -> Iterator[Block]:
+def calibration_blocks(fitted: Fitted) -> list[Block]:
+    blocks: list[Block] = list(map(Paragraph, fitted.cautions))
+    if fitted.raw.has_both_classes:
+        blocks += [*_scaling(fitted), *_rules(fitted), *_promises(fitted), *_curve(fitted)]
+    else:
+        text = "Without both resolved and unresolved cases, the scores are left as they are."
+        blocks += [Paragraph(text), *_promises(fitted)]
+    return tidied(blocks)
+
+
+def _scaling(fitted: Fitted) -> Iterator[Block]:
     calibration, sample = fitted.calibration, fitted.scaled
     method = "Isotonic" if isinstance(calibration.scaling, Isotonic) else "Platt"
     yield Paragraph(
@@ -40,12 +57,21 @@ def calibration_blocks(fitted: Fitted) -> Iterator[Block]:
         f"{counted(sample.issue_count, 'issue')}; {percent(sample.labels.mean())} are resolved. "
         f"ECE on these same cases: {number(ece(fitted.raw))} before, {number(ece(sample))} after."
     )
-    if fitted.settled:
-        yield Paragraph(f"Left out: {counted(fitted.settled, 'case')} that a fact settles.")
-    if calibration.marks:
-        yield Paragraph(f"The pass is marked {', '.join(calibration.marks)}.")
+    if fitted.left_out:
+        yield Paragraph(
+            f"Left out: {counted(fitted.left_out, 'case')} whose verdict needs no score, such as "
+            "patches that change no source."
+        )
+
+
+def _rules(fitted: Fitted) -> Iterator[Block]:
+    calibration, sample = fitted.calibration, fitted.scaled
+    by_hand = any(map(calibration.bands.is_by_hand, SIDES))
+    rules = {
+        "yours" if by_hand else "certified": calibration.bands,
+        "study": study_bands(sample, *map(calibration.precision_of, SIDES)),
+    }
     rate = calibration.resolve_rate
-    rules = {"certified": calibration.bands, "study": study_bands(sample, calibration.precision)}
     yield Table(
         ["Rule", "Accept from", "Reject up to", *decision_header(rate)],
         [
@@ -54,34 +80,42 @@ def calibration_blocks(fitted: Fitted) -> Iterator[Block]:
         ],
     )
     yield Paragraph(
-        f"A certified band is at least {100 * calibration.precision:g}% precise on new issues like "
-        f"these, with {100 * calibration.confidence:g}% confidence. The study's rule promises "
-        "nothing: it is shown for comparison, and is not saved."
-    )
-    for side in ("accept", "reject"):
-        if getattr(calibration.bands, side) is None:
-            yield Paragraph(f"No {side} band: {_shortfall(fitted, side)}.")
-    yield _curve(fitted)
-
-
-def _shortfall(fitted: Fitted, side: str) -> str:
-    if needed := fitted.search.labels_needed(side):
-        return f"about {needed:,} labelled cases like these would give one"
-    least = fewest_issues(fitted.calibration.precision, fitted.calibration.confidence)
-    return (
-        f"it needs at least {least:,} labelled issues inside it with no error, and more labels "
-        "like these would not reach the precision; try a lower --precision"
+        "Cut-offs apply to the calibrated probability. The study's rule promises nothing: it is "
+        "shown for comparison, and is not saved."
     )
 
 
-def _curve(fitted: Fitted) -> Table:
+def _promises(fitted: Fitted) -> Iterator[Block]:
+    calibration = fitted.calibration
+    for side in SIDES:
+        cutoff, precision = calibration.bands.cutoff(side), calibration.precision_of(side)
+        if calibration.bands.is_by_hand(side):
+            text = f"The {side} cut-off, {cutoff:g}, was set by hand and is uncertified."
+        elif cutoff is not None:
+            text = (
+                f"The {side} band is certified: it is at least {100 * precision:g}% precise on new "
+                f"issues like these, with {100 * calibration.confidence:g}% confidence."
+            )
+        elif not fitted.raw.has_both_classes:
+            text = f"No {side} band."
+        elif fitted.search.certifies(side):
+            text = f"No {side} band: the other band covers the scores that it would take."
+        else:
+            text = f"No {side} band: {why_no_band(fitted.search, side, precision)}."
+        yield Paragraph(text)
+
+
+def _curve(fitted: Fitted) -> Iterator[Block]:
     sweeps = accept_sweep(fitted.scaled), reject_sweep(fitted.scaled)
     rows = []
     for share in _SHARES:
-        cuts = ((sweep, np.searchsorted(sweep.share, share)) for sweep in sweeps)
-        cells = (right_of(int(sweep.right[at]), int(sweep.decided[at])) for sweep, at in cuts)
-        rows.append([f"{share:.0%}", *cells])
-    return Table(["Deciding at least", "Accepting the top", "Rejecting the bottom"], rows)
+        rows.append([f"{share:.0%}"])
+        for sweep in sweeps:
+            at = np.searchsorted(sweep.share, share)
+            right = right_of(int(sweep.right[at]), int(sweep.decided[at]))
+            rows[-1] += [number(sweep.thresholds[at]), right]
+    header = ["Accept from", "Accepts right", "Reject up to", "Rejects right"]
+    yield Table(["Deciding at least", *header], rows)
 
 
 def training_blocks(
@@ -91,7 +125,7 @@ def training_blocks(
     split = "repository" if folds.by_repository else "issue, as the cases name no two repositories"
     yield Paragraph(
         f"Out of fold, in {counted(len(folds.numbers), 'fold')} split by {split}. AUROC is the "
-        "mean within each agent, with its 95% interval."
+        "mean within each agent, weighted by cases, with its 95% interval."
     )
     parts = {
         "evidence": examples,

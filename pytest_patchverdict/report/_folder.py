@@ -13,13 +13,16 @@ from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.engine import ARMS, Row
 from pytest_patchverdict.report._accuracy import (
     accuracy,
+    arms,
     arms_compared,
+    best_of_n,
     plots,
-    repeats,
-    routes_compared,
 )
-from pytest_patchverdict.report._bands import frozen_bands
+from pytest_patchverdict.report._across import repeats, routes_compared
+from pytest_patchverdict.report._agents import Pairs, check_pairs, resolve_rates
+from pytest_patchverdict.report._bands import frozen_bands, safe_cutoffs
 from pytest_patchverdict.report._case_source import CaseFinder
+from pytest_patchverdict.report._data import data
 from pytest_patchverdict.report._document import (
     Block,
     Bullets,
@@ -28,29 +31,49 @@ from pytest_patchverdict.report._document import (
     Paragraph,
     Table,
     render_markdown,
+    tidied,
 )
 from pytest_patchverdict.report._headlines import headlines
 from pytest_patchverdict.report._html import render_html
-from pytest_patchverdict.report._passes import Pass, grouped
+from pytest_patchverdict.report._passes import Pass, grouped, main_pass
 from pytest_patchverdict.report._records import (
     code_rule,
     cost,
     findings,
     log,
+    proof,
     read_archives,
     stop_history,
 )
-from pytest_patchverdict.report._summary import summary_markdown
+from pytest_patchverdict.report._summary import summary_blocks, summary_markdown
 from pytest_patchverdict.report._triage import TriagePages
 from pytest_patchverdict.results import Result, marks
 
+TITLE = "Patch Verdict report"
 
-def main_pass(passes: Sequence[Pass]) -> Pass:
-    """The one behind triage.html and summary.md: the fewest marks, the most cases, the newest."""
-    return max(
-        passes,
-        key=lambda each: (-len(marks(each.result)), len(each.result.rows), each.result.timestamp),
-    )
+_COLUMNS_BEFORE_SCORES = (
+    *("id", "task_id", "repo", "agent", "resolved", "verdict", "deciding_arm", "probability"),
+    *("best", "last_test", "empty_patch", "code", "gate_rejected"),
+)
+_COLUMNS_AFTER_SCORES = ("failure_mode", "risk", "patch_applied")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def score_blocks(
+    passes: Sequence[Pass], base_rate: float | None, agents: Pairs = ()
+) -> list[Block]:
+    """`agents`, here and below, are pairs to compare."""
+    check_pairs(passes, agents)
+    blocks: list[Block] = []
+    for judged in passes:
+        blocks += [Heading(judged.title), *summary_blocks(judged.result, judged.summary)]
+    blocks += [
+        *arms_compared(passes),
+        *resolve_rates(passes, agents),
+        *safe_cutoffs(passes, base_rate),
+        *frozen_bands(passes, base_rate),
+    ]
+    return _tidied(blocks, passes)
 
 
 def write_folder(
@@ -59,7 +82,9 @@ def write_folder(
     finder: CaseFinder,
     base_rate: float | None,
     warn: Callable[[str], None],
+    agents: Pairs = (),
 ) -> None:
+    check_pairs(passes, agents)
     main = main_pass(passes)
     pages = {each: f"triage-{each.slug}.html" for each in passes} | {main: "triage.html"}
     write_text(folder / "rows.csv", rows_csv(passes))
@@ -67,7 +92,7 @@ def write_folder(
     measured = replace(main.result, summary=to_builtins(main.summary))
     write_text(folder / "summary.md", summary_markdown(measured))
 
-    blocks = write_up(passes, read_archives(passes, warn), pages, base_rate)
+    blocks = write_up(passes, read_archives(passes, warn), pages, base_rate, agents)
     for block in blocks:
         if isinstance(block, Figure):
             with replacing(folder / block.target) as file:
@@ -84,68 +109,82 @@ def write_folder(
             file.writelines(piece.encode() for piece in triage.page(judged, source))
 
 
-TITLE = "Patch Verdict report"
-
-
 def write_up(
     passes: Sequence[Pass],
     archived: Sequence[Result],
     pages: Mapping[Pass, str],
     base_rate: float | None,
+    agents: Pairs,
 ) -> list[Block]:
-    """`pages` names each pass's triage page."""
-    return [
+    """`pages` names each pass's triage page. Every figure and sentence comes from the passes."""
+    blocks = [
         Heading(TITLE, 1),
         *_introduction(passes),
-        *headlines(passes),
+        *headlines(passes, base_rate),
+        *arms(passes),
         *accuracy(passes),
         *arms_compared(passes),
         *plots(passes),
+        *safe_cutoffs(passes, base_rate),
         *frozen_bands(passes, base_rate),
+        *best_of_n(passes),
+        *resolve_rates(passes, agents),
         *routes_compared(passes),
         *repeats(passes),
         *cost(passes),
         *stop_history(passes, archived),
         *code_rule(passes),
+        *proof(passes),
         *findings(passes),
+        *data(passes),
         *log(passes, pages),
     ]
+    return _tidied(blocks, passes)
+
+
+def _tidied(blocks: Sequence[Block], passes: Sequence[Pass]) -> list[Block]:
+    """A lone pass is named once, and not on every line."""
+    if len(passes) > 1:
+        return tidied(blocks)
+    return tidied((x for x in blocks if x != Heading(passes[0].title, 3)), hide={"Pass"})
 
 
 def _introduction(passes: Sequence[Pass]) -> Iterator[Block]:
     routes = grouped(passes, lambda each: each.route)
-    number = "One pass" if len(passes) == 1 else f"{len(passes)} passes"
-    yield Paragraph(f"{number} on {counted(len(routes), 'route')}. Routes are never pooled.")
+    text = f"This report covers one pass over the cases: {passes[0].title}."
+    if len(passes) > 1:
+        text = f"This report covers {len(passes)} passes on {counted(len(routes), 'route')}."
+    yield Paragraph(
+        f"{text} A pass judges each case, which is one run of a coding agent at an issue. A route "
+        "is the service that answered for the model, and routes are never pooled."
+    )
     yield Bullets([f"{first.route}: {first.result.label or 'no label'}" for first, *_ in routes])
     meanings = dict.fromkeys(mark for each in passes for mark in marks(each.result).items())
-    if meanings:
-        yield Table(["Mark", "Meaning"], list(meanings), 2)
-
-
-_PLAIN_COLUMNS = (
-    *("id", "task_id", "repo", "agent", "resolved", "verdict", "deciding_arm", "probability"),
-    *("best", "last_test", "empty_patch", "code", "gate_rejected"),
-    *(f"p_{name}" for name, arm in ARMS.items() if arm.gives_probability),
-    *("failure_mode", "risk", "patch_applied"),
-)
-_HEADER = ("pass", "marks", "route", "repeat", *_PLAIN_COLUMNS, "findings", "reasons", "errors")
-_FORMULA_STARTS = ("=", "+", "-", "@")
+    yield Table(["Mark", "Meaning"], list(meanings), 2)
 
 
 def rows_csv(passes: Sequence[Pass]) -> str:
+    """Columns that the first release lacked come last, so that each of its own keeps its place."""
+    ours = [f"p_{name}" for name, arm in ARMS.items() if arm.gives_probability]
+    own = sorted({name for each in passes for name in each.result.arms} - ARMS.keys())
+    plain = [*_COLUMNS_BEFORE_SCORES, *ours, *_COLUMNS_AFTER_SCORES]
+    newer = ["seen_in_training", "proof_verdict", *(f"p_{name}" for name in own)]
     text = io.StringIO()
     # Text is always quoted, so that a spreadsheet that splits at ";" finds no new cell in it.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(_HEADER)
+    about = ["pass", "marks", "route", "repeat"]
+    writer.writerow([*about, *plain, "findings", "reasons", "errors", *newer])
     for judged in passes:
-        about = [judged.name, ", ".join(marks(judged.result)), judged.route, judged.result.repeat]
-        writer.writerows(map(_cell, [*about, *_values(row)]) for row in judged.result.rows)
+        names = [judged.name, ", ".join(marks(judged.result)), judged.route, judged.result.repeat]
+        for row in judged.result.rows:
+            value = row.columns().get
+            cells = [*names, *map(value, plain), *_lists(row), *map(value, newer)]
+            writer.writerow(map(_cell, cells))
     return text.getvalue()
 
 
-def _values(row: Row) -> list[object]:
+def _lists(row: Row) -> list[str]:
     return [
-        *map(row.columns().get, _PLAIN_COLUMNS),
         " ".join(dict.fromkeys(finding.code for finding in row.findings)),
         " | ".join(row.reasons),
         " | ".join(f"{arm}: {error}" for arm, error in row.errors.items()),

@@ -1,21 +1,73 @@
 """Sentences that come from the numbers, and claim no more than their intervals show."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report._document import Block, Bullets, Heading, with_interval
-from pytest_patchverdict.report._passes import Pass, without_repeats
-from pytest_patchverdict.results import ArmSummary, Interval, PassSummary
+from pytest_patchverdict.engine import MODEL_ARMS
+from pytest_patchverdict.report._across import route_pairs, spread, two_routes
+from pytest_patchverdict.report._bands import frozen_sentences, safety_sentences
+from pytest_patchverdict.report._document import (
+    Block,
+    Bullets,
+    Heading,
+    dollars,
+    number,
+    out_of,
+    p_text,
+    percent,
+    with_interval,
+)
+from pytest_patchverdict.report._passes import Pass, main_pass, repeated, without_repeats
+from pytest_patchverdict.results import (
+    ArmSummary,
+    ArmUsage,
+    Interval,
+    arm_sample,
+    is_proved,
+    missing_band,
+    unheard_model,
+)
 
 # With fewer cases of either outcome, resampling gives intervals that are far too narrow.
 _FEWEST_OF_AN_OUTCOME = 5
+_COIN = 0.25  # the Brier score of always saying 0.5
 
 
-def headlines(passes: Sequence[Pass]) -> Iterator[Block]:
+def headlines(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block]:
     yield Heading("Headlines")
-    for judged in without_repeats(passes):
+    main = main_pass(passes)
+    for judged in sorted(without_repeats(passes), key=lambda each: each is not main):
         yield Heading(judged.title, 3)
-        yield Bullets(list(_sentences(judged)))
+        yield Bullets(list(_sentences(judged, base_rate)))
+    if sentences := list(dict.fromkeys(_across(passes))):
+        yield Heading("Across passes", 3)
+        yield Bullets(sentences)
+
+
+def _sentences(judged: Pass, base_rate: float | None) -> Iterator[str]:
+    summary = judged.summary
+    if not summary.dataset.cases:
+        yield "The pass holds no case."
+        return
+    if reason := _why_no_claim(judged):
+        yield reason
+    else:
+        yield from _best_arm(judged)
+        yield from (_ranking(name, arm) for name, arm in summary.arms.items())
+        yield from _brier(judged)
+        if pair := summary.mcnemar:
+            conclusion = "differ" if pair.mcnemar_p < 0.05 else "are not shown to differ"
+            yield (
+                f"{pair.first} and {pair.second} {conclusion} in cases right at 0.5 "
+                f"({pair.only_first:,} against {pair.only_second:,} that only one got right; "
+                f"exact McNemar {p_text(pair.mcnemar_p)})."
+            )
+        yield from safety_sentences(judged, base_rate)
+    yield _cost(judged)
+    if any(summary.verdicts.values()):
+        yield _verdicts(judged)
+    yield from filter(None, [unheard_model(judged.result)])
 
 
 def _why_no_claim(judged: Pass) -> str | None:
@@ -35,44 +87,45 @@ def _why_no_claim(judged: Pass) -> str | None:
     return None
 
 
-def _sentences(judged: Pass) -> Iterator[str]:
-    summary = judged.summary
-    if not summary.dataset.cases:
-        yield "The pass holds no case."
-        return
-    if any(summary.verdicts.values()):
-        yield _verdicts(summary)
-    if reason := _why_no_claim(judged):
-        yield reason
-        return
-    for name, arm in summary.arms.items():
-        yield _ranking(name, arm)
-    if pair := summary.mcnemar:
-        conclusion = "differ" if pair.mcnemar_p < 0.05 else "are not shown to differ"
-        yield (
-            f"{pair.first} and {pair.second} {conclusion} in cases right at 0.5 "
-            f"({pair.only_first:,} against {pair.only_second:,} that only one got right; "
-            f"exact McNemar p = {pair.mcnemar_p:.4f})."
-        )
+def _ranked(judged: Pass) -> list[str]:
+    """The arms with enough cases, best first. They may have answered different ones."""
+
+    def has_enough(arm: str) -> bool:
+        labels = arm_sample(judged.result.rows, arm).labels
+        return bool(min(labels.sum(), (~labels).sum()) >= _FEWEST_OF_AN_OUTCOME)
+
+    def merit(arm: str) -> tuple[int, float]:
+        leads = filter(None, (judged.lead(arm, other) for other in arms if other != arm))
+        return -sum(lead.value < 0 for lead in leads), judged.summary.arms[arm].auroc or 0
+
+    arms = list(filter(has_enough, judged.summary.arms))
+    return sorted(arms, key=merit, reverse=True)
 
 
-def _verdicts(summary: PassSummary) -> str:
-    counts = summary.verdicts
-    text = (
-        f"Of {counted(summary.dataset.cases, 'case')}, accept {counts['accept']:,}, "
-        f"reject {counts['reject']:,} and read {counts['review']:,}."
-    )
-    wrong = [
-        f"{count:,} of the {verdict}s"
-        for verdict, count in (summary.wrong_verdicts or {}).items()
-        if counts[verdict]
-    ]
-    return f"{text} The labels contradict {' and '.join(wrong)}." if wrong else text
+def _best_arm(judged: Pass) -> Iterator[str]:
+    ranked, arms = _ranked(judged), judged.summary.arms
+    if len(ranked) < 2:
+        return
+    best, second = ranked[:2]
+    text = f"The best arm is {best}, with AUROC {number(arms[best].auroc)}"
+    interval = arms[best].auroc_ci
+    text += ", but it does not beat chance." if interval and _sign(interval, 0.5) < 1 else "."
+    if (lead := judged.lead(best, second)) and lead.interval:
+        if not any((lead.value, *lead.interval)):
+            text += f" {second} ranks the cases just as well."
+        else:
+            firm = "is clear" if _sign(lead.interval) > 0 else "may be chance"
+            text += f" Its lead over {second}, {with_interval(*lead, '+.3f')}, {firm}."
+    within = {name: x.auroc for name in ranked if (x := arms[name].within_agent) and x.auroc}
+    if within and (leader := max(within, key=within.__getitem__)) != best:
+        text += f" Within each agent, {leader} comes first."
+    yield text
 
 
 def _ranking(name: str, arm: ArmSummary) -> str:
     if arm.auroc_ci is None:
-        return f"{name}: {arm.note}"
+        right = f" It was right in {out_of(arm.correct, arm.decided)}." if arm.decided else ""
+        return f"{name}: {arm.note}{right}"
     text = (
         f"{name} is {_against_chance(arm.auroc_ci)}: "
         f"AUROC {with_interval(arm.auroc, arm.auroc_ci)} on {counted(arm.labelled, 'case')}."
@@ -88,8 +141,121 @@ def _ranking(name: str, arm: ArmSummary) -> str:
     return text
 
 
+def _sign(interval: Interval, level: float = 0) -> int:
+    """Which side of the level the whole interval lies on, as the reader sees its ends."""
+    low, high = (round(end, 3) for end in interval)
+    return (low > level) - (high < level)
+
+
 def _against_chance(interval: Interval) -> str:
-    low, high = (round(end, 3) for end in interval)  # as the reader sees them
-    if low > 0.5:
-        return "better than chance"
-    return "worse than chance" if high < 0.5 else "no better than chance"
+    return {1: "better", 0: "no better", -1: "worse"}[_sign(interval, 0.5)] + " than chance"
+
+
+def _brier(judged: Pass) -> Iterator[str]:
+    words = {1: "worse", 0: "the same", -1: "better"}
+    parts = [
+        f"{name} {number(arm.brier)} ({words[_sign((arm.brier, arm.brier), _COIN)]})"
+        for name, arm in judged.summary.arms.items()
+        if arm.brier is not None
+    ]
+    if not parts:
+        return
+    text = f"Brier scores, against a coin's {_COIN}: {', '.join(parts)}."
+    rate = judged.summary.dataset.resolved / judged.summary.dataset.labelled
+    if round(guess := rate * (1 - rate), 2) < _COIN:
+        text += f" Always saying {percent(rate)}, the share resolved, would score {number(guess)}."
+    yield text
+
+
+def _cost(judged: Pass) -> str:
+    arms = judged.summary.arms
+    parts = [f"{name} {_price(arm.usage)}" for name, arm in arms.items() if arm.usage]
+    if not parts:
+        requests = judged.result.metrics.requests if judged.result.metrics else 0
+        if requests or any(name in MODEL_ARMS for name in arms):
+            return f"The pass sent {counted(requests, 'request')}, and no arm's cost is on record."
+        return "No built-in arm asked a model, so none cost any money."
+    free = [name for name in ("code", "evidence", "consensus") if name in arms]
+    rest = f" No model was asked for {', '.join(free)}." if free else ""
+    return f"For 1,000 runs, {'; '.join(parts)}.{rest}"
+
+
+def _price(usage: ArmUsage) -> str:
+    text = f"takes {number(usage.requests_per_1000_runs, ',.0f')} requests"
+    if usage.cost_usd and usage.runs:
+        return f"{text} and about {dollars(1000 * usage.cost_usd / usage.runs)} at list price"
+    if usage.usd_per_1000_runs:
+        return f"{text}, which would be about {dollars(usage.usd_per_1000_runs)} at Jev's price"
+    return f"{text}, at an unknown price"
+
+
+def _verdicts(judged: Pass) -> str:
+    summary, result = judged.summary, judged.result
+    counts = summary.verdicts
+    decider = "the proof" if is_proved(result) else result.deciding_arm
+    text = (
+        f"Of {counted(summary.dataset.cases, 'case')}, the verdicts accept {counts['accept']:,}, "
+        f"reject {counts['reject']:,} and leave {counts['review']:,} to read."
+    )
+    wrong = [
+        f"{count:,} of the {verdict}s"
+        for verdict, count in (summary.wrong_verdicts or {}).items()
+        if counts[verdict]
+    ]
+    contradicted = wrong and f"The labels contradict {' and '.join(wrong)}."
+    by = decider and not is_proved(result) and f"The deciding arm is {decider}."
+    return " ".join(part for part in (text, contradicted, by, missing_band(result)) if part)
+
+
+def _across(passes: Sequence[Pass]) -> Iterator[str]:
+    firsts = [each for each in without_repeats(passes) if not _why_no_claim(each)]
+    devs = [each for each in firsts if each.result.subset == "dev"]
+    tests = [each for each in firsts if each.result.subset in ("full", "test", "zen")]
+    for dev, test in product(devs, tests):
+        if dev.route == test.route:
+            yield from _lead_on_dev(dev, test)
+        yield from frozen_sentences(dev, test)
+    for first, second in route_pairs(firsts):
+        yield from _routes(first, second)
+    for group in repeated(each for each in passes if not _why_no_claim(each)):
+        yield from _repeats(group)
+
+
+def _lead_on_dev(dev: Pass, test: Pass) -> Iterator[str]:
+    """For the best two arms, and for the study's own pair."""
+    ranked = _ranked(dev)
+    pairs = ranked[:2], [arm for arm in ranked if arm in ("one_call", "staged")]
+    for best, second in (pair for pair in pairs if len(pair) == 2):
+        before, after = dev.lead(best, second), test.lead(best, second)
+        if before and before.value > 0 and after and after.interval:
+            held = "held, though it may be chance" if after.value > 0 else "did not hold"
+            yield (
+                f"On {dev.title}, {best} led {second} by {number(before.value)} in AUROC. On "
+                f"{test.title} the lead {'held' if _sign(after.interval) > 0 else held}: "
+                f"{with_interval(*after, '+.3f')}."
+            )
+
+
+def _routes(first: Pass, second: Pass) -> Iterator[str]:
+    for each in two_routes(first, second):
+        if each.first and each.second and each.difference and each.difference.interval:
+            better = {1: first, -1: second}.get(_sign(each.difference.interval))
+            outcome = f"{better.route} is better" if better else "neither is shown to be better"
+            yield (
+                f"On the same {counted(each.runs, 'run')}, {each.arm} has AUROC "
+                f"{number(each.first.value)} on {first.title} and {number(each.second.value)} on "
+                f"{second.title}; {outcome} ({with_interval(*each.difference, '+.3f')})."
+            )
+
+
+def _repeats(group: Sequence[Pass]) -> Iterator[str]:
+    spreads = {arm: spread(group, arm) for arm in group[0].summary.arms}
+    parts = [
+        f"the AUROC of {arm} ranged from {number(each.lowest)} to {number(each.highest)}, and "
+        f"{each.flipped:,} of {counted(each.runs, 'run')} flipped at 0.5"
+        for arm, each in spreads.items()
+        if each.largest_change and each.lowest is not None
+    ]
+    if any(each.runs for each in spreads.values()):
+        outcome = "; ".join(parts) or "no score changed"
+        yield f"Over {len(group)} repeats of {group[0].title}, {outcome}."

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,13 +14,17 @@ import msgspec
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.results import (
     ARCHIVE,
+    Comparison,
     PassSummary,
     Result,
+    compare_arms,
+    flaws,
     marks,
     measure_pass,
     read_results,
     route_name,
 )
+from pytest_patchverdict.stats import Estimate
 
 T = TypeVar("T")
 
@@ -41,6 +46,27 @@ class Pass:
     @cached_property
     def summary(self) -> PassSummary:
         return measure_pass(self.result)
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[str, str], Comparison]:
+        """Each pair of arms that answered a labelled case in common, the later arm first."""
+        pairs = ((first, second) for second, first in combinations(self.summary.arms, 2))
+        return {pair: found for pair in pairs if (found := compare_arms(self.result.rows, *pair))}
+
+    def lead(self, arm: str, over: str) -> Estimate | None:
+        """The difference in AUROC, on the cases that both answered."""
+        pair = self.comparisons.get((arm, over)) or self.comparisons.get((over, arm))
+        if pair is None or pair.auroc_difference is None:
+            return None
+        value, ends = pair.auroc_difference, pair.auroc_difference_ci
+        if pair.first == arm:
+            return Estimate(value, ends)
+        return Estimate(0 - value, ends and (0 - ends[1], 0 - ends[0]))
+
+    @property
+    def is_real(self) -> bool:
+        """Mocks and demonstration cases are never a result."""
+        return self.result.mode != "mock" and not self.result.demonstration
 
     @property
     def cases(self) -> bytes:
@@ -87,6 +113,28 @@ def without_repeats(passes: Iterable[Pass]) -> list[Pass]:
         min(group, key=lambda each: (each.result.status != "complete", each.result.repeat))
         for group in grouped(passes, lambda each: each.setup)
     ]
+
+
+def repeated(passes: Iterable[Pass]) -> list[list[Pass]]:
+    """The complete passes of each set-up that has several."""
+    complete = (each for each in passes if each.result.status == "complete")
+    return [group for group in grouped(complete, lambda each: each.setup) if len(group) > 1]
+
+
+def fullest(passes: Iterable[Pass]) -> list[Pass]:
+    """The pass that judged the most of each subset of each set of cases."""
+    return [
+        max(group, key=lambda each: sum(not row.errors for row in each.result.rows))
+        for group in grouped(passes, lambda each: (each.cases, each.result.subset))
+    ]
+
+
+def main_pass(passes: Iterable[Pass]) -> Pass:
+    """The one behind triage.html and summary.md. Like the headlines, it is a first repeat."""
+    return max(
+        without_repeats(passes),
+        key=lambda each: (-len(flaws(each.result)), len(each.result.rows), each.result.timestamp),
+    )
 
 
 def _route_names(results: Sequence[Result]) -> list[str]:

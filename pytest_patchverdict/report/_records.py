@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted
+from pytest_patchverdict.engine import MODEL_ARMS, Row
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
@@ -19,12 +20,13 @@ from pytest_patchverdict.report._document import (
     percent,
 )
 from pytest_patchverdict.report._excerpts import clip
-from pytest_patchverdict.report._passes import Pass, grouped
+from pytest_patchverdict.report._passes import Pass, fullest, without_repeats
 from pytest_patchverdict.results import ARCHIVE, ArmUsage, Result, Stop, pass_name, read_result
+
+_REAL_JEV = {True: "yes", False: "no", None: "not recorded"}
 
 
 def cost(passes: Sequence[Pass]) -> Iterator[Block]:
-    yield Heading("Requests, time and price")
     used = [
         ([each.title, name], arm.usage)
         for each in passes
@@ -32,8 +34,8 @@ def cost(passes: Sequence[Pass]) -> Iterator[Block]:
         if arm.usage
     ]
     if not used:
-        yield Paragraph("No pass sent a request.")
         return
+    yield Heading("Requests, time and price")
     yield Paragraph(
         "Tokens are as the provider reported them. Latency is the HTTP time of answered requests. "
         "A dash is unknown: a missing cost is no receipt for a free call."
@@ -89,21 +91,69 @@ def read_archives(passes: Sequence[Pass], warn: Callable[[str], None]) -> list[R
 
 
 def stop_history(passes: Sequence[Pass], archived: Sequence[Result]) -> Iterator[Block]:
-    yield Heading("Stop history")
-    stops = [(each.title, stop) for each in passes for stop in _stops(each.result)]
-    for result in archived:
-        known = [stop for _, stop in stops]
+    histories = {each.title: (each.result, _stops(each.result)) for each in passes}
+    for result in sorted(archived, key=lambda each: each.timestamp):
+        known = [stop for _, stops in histories.values() for stop in stops]
         name = f"{pass_name(result)}, archived"
-        stops += [(name, stop) for stop in _stops(result) if stop not in known]
-    if not stops:
-        yield Paragraph("No stop is on record.")
+        earlier = histories.get(name, (result, []))[1]
+        histories[name] = result, [*earlier, *(x for x in _stops(result) if x not in known)]
+    rows = [[name, *row] for name, each in histories.items() for row in _stop_rows(*each)]
+    if not rows:
         return
+    yield Heading("Stop history")
     yield Paragraph(
-        "A stop is no repeat, and adds nothing to the request totals. A dash was not recorded."
+        "Each line is one sitting of a pass that stopped early. A paired run is one that every "
+        "model arm has answered. A stop is no repeat, and its requests are counted only once in "
+        "the totals above. A dash was not recorded."
     )
-    stops.sort(key=lambda pair: pair[1].stopped or "")
-    header = ["Pass", "Started", "Stopped", "Class", "Message", "HTTP", "Pairs done"]
-    yield Table([*header, "Requests ok"], [[name, *_cells(stop)] for name, stop in stops], 5)
+    header = ["Pass", "Started", "Stopped", "Cause", "Message", "HTTP", "Paired runs"]
+    yield Table([*header, "Paired so far", "Requests ok", "Requests ok so far"], rows, 5)
+
+
+def _stop_rows(result: Result, stops: Sequence[Stop]) -> Iterator[list[str]]:
+    sittings = [(stop, _paired_runs(result, stop)) for stop in stops]
+    if stops and result.status == "complete":
+        last = Stop(failure_class="finished", stopped=result.timestamp)
+        if result.metrics and None not in (x.requests for x in stops):
+            sent, answered = _requests_of(stops)
+            last.requests = result.metrics.requests - sent
+            last.completed_requests = result.metrics.completed_requests - answered
+        sittings.append((last, sum(_is_paired(result, row) for row in result.rows)))
+    before = 0
+    for count, (stop, paired) in enumerate(sittings, 1):
+        words = (stop.started, stop.stopped, stop.failure_class, stop.message)
+        sent, answered = _requests_of([each for each, _ in sittings[:count]])
+        yield [
+            *(clip(text) if text else UNKNOWN for text in words),
+            number(stop.http_status, "d"),
+            number(None if paired is None else paired - before, "+,"),
+            number(paired, ","),
+            out_of(stop.completed_requests or 0, stop.requests or 0),
+            out_of(answered, sent),
+        ]
+        before = before if paired is None else paired
+
+
+def _requests_of(stops: Sequence[Stop]) -> tuple[int, int]:
+    return sum(x.requests or 0 for x in stops), sum(x.completed_requests or 0 for x in stops)
+
+
+def _is_paired(result: Result, row: Row) -> bool:
+    asked = [arm for arm in result.arms if arm in MODEL_ARMS] or result.arms
+    return all(map(row.is_answered_by, asked))
+
+
+def _paired_runs(result: Result, stop: Stop) -> int | None:
+    """By the end of the sitting. Our own stops count each arm's answer apart, unlike the study's."""
+    if result.format_version is None and stop.completed_pairs is not None:
+        return stop.completed_pairs
+    paired = [row for row in result.rows if _is_paired(result, row)]
+    if result.status == "partial" and result.stop in (stop, None):
+        return len(paired)
+    if not (stop.stopped and result.calls and result.format_version):
+        return None
+    later = {call.item for call in result.calls if (call.started or "") > stop.stopped}
+    return sum(later.isdisjoint(f"{row.id}-{arm}" for arm in result.arms) for row in paired)
 
 
 def _stops(result: Result) -> list[Stop]:
@@ -117,35 +167,39 @@ def _stops(result: Result) -> list[Stop]:
     return stops
 
 
-def _cells(stop: Stop) -> list[str]:
-    words = (stop.started, stop.stopped, stop.failure_class, stop.message)
-    return [
-        *(clip(text) if text else UNKNOWN for text in words),
-        number(stop.http_status, "d"),
-        number(stop.completed_pairs, ","),
-        f"{number(stop.completed_requests, ',')}/{number(stop.requests, ',')}",
-    ]
-
-
-_REAL_JEV = {True: "yes", False: "no", None: "not recorded"}
-
-
 def code_rule(passes: Sequence[Pass]) -> Iterator[Block]:
     rows = []
-    for judged in _one_for_each_selection([each for each in passes if "code" in each.result.arms]):
+    for judged in fullest([each for each in passes if "code" in each.summary.arms]):
         rule, arm = judged.summary.code_rule, judged.summary.arms["code"]
-        counts = [f"{count:,}" for count in (arm.answered, rule.accept, rule.reject, rule.unknown)]
-        rows.append([judged.result.subset, judged.title, *counts, out_of(arm.correct, arm.decided)])
+        counts = arm.answered, rule.accept, rule.resolved_accepts, rule.reject, rule.unknown
+        cells = [number(count, ",") for count in counts]
+        rows.append([judged.result.subset, judged.title, *cells, out_of(arm.correct, arm.decided)])
     if rows:
         yield Heading("The code rule")
         yield Paragraph("The rule asks no model, so one pass stands for all with the same cases.")
-        header = ["Subset", "Pass", "Cases", "Accept", "Reject", "Unknown", "Correct among decided"]
-        yield Table(header, rows, 2)
+        header = ["Subset", "Pass", "Cases", "Accept", "Resolved accepts", "Reject", "Unknown"]
+        yield Table([*header, "Correct among decided"], rows, 2)
+
+
+def proof(passes: Sequence[Pass]) -> Iterator[Block]:
+    rows = []
+    for judged in without_repeats(passes):
+        checks = Counter((x.name, x.outcome) for row in judged.result.rows for x in row.proof or ())
+        for name in dict.fromkeys(name for name, _ in checks):
+            counts = (f"{checks[name, outcome]:,}" for outcome in ("passed", "failed", "unknown"))
+            rows.append([judged.title, name, *counts])
+    if rows:
+        yield Heading("The proof")
+        yield Paragraph(
+            "The patches were run in a sandbox. The proof asks whether a patch can be merged as "
+            "it stands, while a label says whether it passes the hidden tests, so they may differ."
+        )
+        yield Table(["Pass", "Check", "Passed", "Failed", "Unknown"], rows, 2)
 
 
 def findings(passes: Sequence[Pass]) -> Iterator[Block]:
     rows = []
-    for judged in _one_for_each_selection(passes):
+    for judged in fullest(passes):
         outcomes = Counter(
             (code, row.resolved)
             for row in judged.result.rows
@@ -157,12 +211,13 @@ def findings(passes: Sequence[Pass]) -> Iterator[Block]:
             rows.append([judged.title, code, f"{count:,}", share, resolved])
     if rows:
         yield Heading("Findings")
+        yield Paragraph("A finding is a fact about a patch or its run that a reviewer would want.")
         yield Table(["Pass", "Finding", "Cases", "Share", "Labelled resolved"], rows, 2)
 
 
 def log(passes: Sequence[Pass], pages: Mapping[Pass, str]) -> Iterator[Block]:
     yield Heading("Log of passes")
-    yield Paragraph("Every pass, oldest first. Each name links to its triage page.")
+    yield Paragraph("Every pass, oldest first.")
     rows: list[list[str | Link]] = []
     for judged in sorted(passes, key=lambda each: each.result.timestamp):
         result = judged.result
@@ -174,23 +229,15 @@ def log(passes: Sequence[Pass], pages: Mapping[Pass, str]) -> Iterator[Block]:
                 result.campaign or UNKNOWN,
                 result.status + (", resumed" if result.resumed_after else ""),
                 _REAL_JEV[result.real_jev if result.mode == "live" else False],
-                f"{len(result.rows):,}",
+                f"{judged.summary.dataset.cases:,}",
                 _requests(judged),
                 number(result.wall_s, ",.1f"),
             ]
         )
-    header = ["Pass", "File", "Time (UTC)", "Campaign", "Status", "Real Jev", "Cases"]
+    header = ["Triage page", "File", "Time (UTC)", "Campaign", "Status", "Real Jev", "Cases"]
     yield Table([*header, "Requests ok", "Seconds"], rows, 6)
 
 
 def _requests(judged: Pass) -> str:
     used = [arm.usage for arm in judged.summary.arms.values() if arm.usage]
     return out_of(sum(u.completed_requests for u in used), sum(u.requests for u in used))
-
-
-def _one_for_each_selection(passes: Sequence[Pass]) -> list[Pass]:
-    """The fullest pass over each subset of each set of cases."""
-    return [
-        max(group, key=lambda each: sum(not row.errors for row in each.result.rows))
-        for group in grouped(passes, lambda each: (each.cases, each.result.subset))
-    ]

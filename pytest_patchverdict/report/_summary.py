@@ -11,22 +11,28 @@ from pytest_patchverdict.report._document import (
     Heading,
     Paragraph,
     Table,
+    both,
     dollars,
     number,
     out_of,
+    p_text,
+    percent,
+    points,
     render_lines,
     render_markdown,
+    tidied,
     with_interval,
 )
 from pytest_patchverdict.results import (
     ArmSummary,
-    BestPick,
     PassSummary,
     Ranking,
     Result,
+    is_proved,
     marks,
     missing_band,
     pass_name,
+    unheard_model,
 )
 
 
@@ -43,16 +49,19 @@ def stored_summary(result: Result) -> PassSummary:
     return msgspec.convert(result.summary, PassSummary)
 
 
-def summary_blocks(result: Result, summary: PassSummary) -> Iterator[Block]:
-    yield from map(Paragraph, marks(result).values())
+def summary_blocks(result: Result, summary: PassSummary) -> list[Block]:
+    blocks: list[Block] = list(map(Paragraph, marks(result).values()))
     if not summary.dataset.cases:
-        yield Paragraph("No case was selected, so there is nothing to measure.")
-        return
-    yield Paragraph(_cases(result, summary))
-    yield from _accuracy(summary)
-    yield from _without_empty_patches(summary.arms)
-    yield from _usage(summary.arms)
-    yield from map(Paragraph, _counts(result, summary))
+        return [*blocks, Paragraph("No case was selected, so there is nothing to measure.")]
+    blocks += [
+        Paragraph(_cases(result, summary)),
+        *_accuracy(summary),
+        *_without_empty_patches(summary.arms),
+        *picks(summary.arms),
+        *_usage(summary.arms),
+        *map(Paragraph, _counts(result, summary)),
+    ]
+    return tidied(blocks)
 
 
 def ranking_text(ranking: Ranking | None) -> str:
@@ -94,25 +103,50 @@ def _accuracy(summary: PassSummary) -> Iterator[Block]:
     if pair := summary.mcnemar:
         yield Paragraph(
             f"Right at 0.5 with {pair.first} alone: {pair.only_first:,}; with {pair.second} alone: "
-            f"{pair.only_second:,}. Exact McNemar p = {pair.mcnemar_p:.4f}."
+            f"{pair.only_second:,}. Exact McNemar {p_text(pair.mcnemar_p)}."
         )
 
 
 def _without_empty_patches(arms: dict[str, ArmSummary]) -> Iterator[Block]:
-    columns = {
-        "Pooled": [ranking_text(arm.without_empty) for arm in arms.values()],
-        "Within agent": [ranking_text(arm.within_agent) for arm in arms.values()],
-        "Same issue": [ranking_text(arm.same_issue) for arm in arms.values()],
-        "Best / random": [_picks(arm.best_of_n) for arm in arms.values()],
-    }
-    known = {name: cells for name, cells in columns.items() if set(cells) - {UNKNOWN}}
-    if known:
+    figures = {name: (x.without_empty, x.within_agent, x.same_issue) for name, x in arms.items()}
+    if any(map(any, figures.values())):
         yield Paragraph("AUROC without empty patches:")
-        yield Table(["Arm", *known], list(zip(arms, *known.values(), strict=True)))
+        rows = [[name, *map(ranking_text, rankings)] for name, rankings in figures.items()]
+        yield Table(["Arm", "Pooled", "Within agent", "Same issue"], rows)
 
 
-def _picks(best: BestPick | None) -> str:
-    return UNKNOWN if best is None else f"{best.picked:.1%} / {best.random:.1%}"
+def picks(arms: dict[str, ArmSummary]) -> Iterator[Block]:
+    """What choosing each issue's top-scoring attempt would resolve."""
+    header = ["Arm", "Issues", "Top score", "At random", "Perfect pick", "Gain in points [95%]"]
+    rows = [
+        [
+            name,
+            f"{best.issues:,}",
+            *map(percent, (best.picked, best.random, best.perfect)),
+            points(best.picked - best.random, best.gain_ci),
+        ]
+        for name, arm in arms.items()
+        if (best := arm.best_of_n)
+    ]
+    if rows:
+        yield Paragraph("Issues resolved by picking one of several attempts, none of them empty:")
+        yield Table(header, rows)
+    against = {name: x.against_best_agent for name, x in arms.items() if x.against_best_agent}
+    for agent in dict.fromkeys(each.agent for each in against.values()):
+        yield Paragraph(f"The same beside the best single agent, {agent}, at the issues it shares:")
+        yield Table(
+            [name.replace("At random", "Best agent") for name in header],
+            [
+                [
+                    name,
+                    f"{each.issues:,}",
+                    *map(percent, (each.picked, each.alone, each.perfect)),
+                    points(each.picked - each.alone, each.gain_ci),
+                ]
+                for name, each in against.items()
+                if each.agent == agent
+            ],
+        )
 
 
 def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
@@ -125,8 +159,8 @@ def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
             [
                 name,
                 out_of(usage.completed_requests, usage.requests),
-                f"{number(usage.input_tokens, ',')} / {number(usage.output_tokens, ',')}",
-                f"{number(usage.p50_latency_ms, ',.0f')} / {number(usage.p95_latency_ms, ',.0f')}",
+                both(number(usage.input_tokens, ","), number(usage.output_tokens, ",")),
+                both(number(usage.p50_latency_ms, ",.0f"), number(usage.p95_latency_ms, ",.0f")),
                 dollars(usage.cost_usd),
                 dollars(usage.usd_per_1000_runs),
             ]
@@ -150,10 +184,9 @@ def _counts(result: Result, summary: PassSummary) -> Iterator[str]:
             f"{name} {count:,}" + (f" ({wrong[name]:,} wrong)" if count and name in wrong else "")
             for name, count in summary.verdicts.items()
         ]
-        by = f" by {result.deciding_arm}" if result.deciding_arm else ""
-        yield f"Verdicts{by}: {', '.join(parts)}."
-    if advice := missing_band(result):
-        yield advice
+        decider = "the proof" if is_proved(result) else result.deciding_arm
+        yield f"Verdicts{f' by {decider}' if decider else ''}: {', '.join(parts)}."
+    yield from filter(None, [unheard_model(result), missing_band(result)])
     if summary.findings:
         yield f"Findings: {_listed(summary.findings)}."
     if errors := {name: arm.errors for name, arm in summary.arms.items() if arm.errors}:

@@ -1,23 +1,36 @@
 from ._accuracy import arm_sample as arm_sample, compare_arms as compare_arms
+from ._agents import (
+    AgentPair as AgentPair,
+    AgentRate as AgentRate,
+    agent_rates as agent_rates,
+    compare_agents as compare_agents,
+)
 from ._bands import (
+    Aim as Aim,
     BandCheck as BandCheck,
+    CrossCheck as CrossCheck,
     Fitted as Fitted,
     Frozen as Frozen,
     calibrate as calibrate,
+    cross_check as cross_check,
     freeze as freeze,
 )
 from ._figures import (
     ArmSummary as ArmSummary,
     BestPick as BestPick,
+    Comparison as Comparison,
     Interval as Interval,
     PassSummary as PassSummary,
     Ranking as Ranking,
 )
 from ._marks import (
+    flaws as flaws,
+    is_proved as is_proved,
     marks as marks,
     missing_band as missing_band,
     pass_name as pass_name,
     route_name as route_name,
+    unheard_model as unheard_model,
 )
 from ._read import read_result as read_result, read_results as read_results
 from ._store import (

@@ -2,9 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 from pytest_patchverdict.engine import Row
-from pytest_patchverdict.results._figures import ArmSummary, BestPick, Comparison, Ranking
+from pytest_patchverdict.results._figures import (
+    AgainstBestAgent,
+    ArmSummary,
+    BestPick,
+    Comparison,
+    Ranking,
+)
 from pytest_patchverdict.stats import (
     Estimate,
     Sample,
@@ -68,6 +75,7 @@ def measure_arm(rows: Sequence[Row], arm: str) -> ArmSummary:
             perfect=best.perfect,
             gain_ci=best.gain.interval,
         )
+    summary.against_best_agent = _against_best_agent(scored, arm)
     return summary
 
 
@@ -109,6 +117,45 @@ def _by_agent(rows: Iterable[Row], arm: str) -> tuple[dict[str, Ranking], Rankin
     mean = mean_auroc_within(arm_sample(named, arm), groups, by_size=True)
     cases = sum(ranking.cases for ranking in agents.values() if ranking.auroc is not None)
     return agents, mean and _ranking(cases, mean)
+
+
+def _against_best_agent(rows: Iterable[Row], arm: str) -> AgainstBestAgent | None:
+    """Would picking among all the attempts beat running only the agent that resolves most?"""
+    by_issue = defaultdict(list)
+    for row in rows:
+        if row.agent:
+            by_issue[issue_of(row)].append(row)
+    shares: dict[str, dict[str, float]] = defaultdict(dict)
+    for issue, attempts in by_issue.items():
+        agents = {str(row.agent) for row in attempts}
+        for agent in agents if len(agents) > 1 else ():
+            shares[agent][issue] = _share_resolved(x for x in attempts if x.agent == agent)
+    if not shares:
+        return None
+    from pytest_patchverdict.stats import paired_lead  # it loads scipy
+
+    best = max(sorted(shares), key=lambda agent: sum(shares[agent].values()))
+    contests = [by_issue[issue] for issue in shares[best]]
+    alone, picked = list(shares[best].values()), [_top_share(each, arm) for each in contests]
+    return AgainstBestAgent(
+        agent=best,
+        issues=len(contests),
+        alone=fmean(alone),
+        picked=fmean(picked),
+        perfect=fmean(any(row.resolved for row in each) for each in contests),
+        gain_ci=paired_lead(picked, alone).interval,
+    )
+
+
+def _top_share(attempts: Sequence[Row], arm: str) -> float:
+    """Nobody would pick an empty patch, whatever it scores."""
+    ranks = [(not row.empty_patch, row.score(arm)) for row in attempts]
+    top = max(ranks)
+    return _share_resolved(row for row, rank in zip(attempts, ranks, strict=True) if rank == top)
+
+
+def _share_resolved(rows: Iterable[Row]) -> float:
+    return fmean(bool(row.resolved) for row in rows)
 
 
 def _ranking(cases: int, estimate: Estimate | None) -> Ranking:

@@ -19,54 +19,85 @@ from pytest_patchverdict.engine import (
 )
 from pytest_patchverdict.facts import INTEGRITY_CODES
 from pytest_patchverdict.results._accuracy import arm_sample, issue_of, scored_rows
-from pytest_patchverdict.results._marks import marks
+from pytest_patchverdict.results._marks import arm_marks
 from pytest_patchverdict.results._types import Result
 from pytest_patchverdict.stats import (
+    DEFAULT_CONFIDENCE,
     STUDY_PRECISION,
     Bands,
     BandSearch,
     Decisions,
+    Flags,
+    Isotonic,
     Sample,
+    Scaling,
     apply_bands,
     certified_bands,
+    count_decisions,
+    cross_validate,
     fit_scaling,
+    look_alike,
     study_bands,
     weight_for_rate,
 )
+
+_UNSCALED = Isotonic([(0.0, 0.0), (1.0, 1.0)])
+
+
+class Aim(NamedTuple):
+    """What the bands are asked to do."""
+
+    accept_precision: float = STUDY_PRECISION
+    reject_precision: float = STUDY_PRECISION
+    confidence: float = DEFAULT_CONFIDENCE
+    resolve_rate: float | None = None  # of the runs to be judged, if the labelled ones differ
+    by_hand: Bands = Bands()
+
+    def weight(self, sample: Sample) -> float:
+        """What a resolved case counts for."""
+        is_moved = self.resolve_rate and sample.has_both_classes
+        return weight_for_rate(sample, self.resolve_rate or 0) if is_moved else 1.0
+
+    def search(self, sample: Sample, acceptable: Flags) -> BandSearch:
+        return BandSearch(
+            sample,
+            self.accept_precision,
+            self.confidence,
+            reject_precision=self.reject_precision,
+            resolved_weight=self.weight(sample),
+            acceptable=acceptable,
+        )
 
 
 class Fitted(NamedTuple):
     calibration: Calibration
     raw: Sample
     scaled: Sample
-    settled: int  # labelled cases left out, because no band would have decided them
+    left_out: int  # labelled cases whose verdict no band would have changed
     search: BandSearch
+    cautions: list[str]
 
 
-def calibrate(
-    result: Result, arm: str, precision: float, confidence: float, resolve_rate: float | None
-) -> Fitted:
+def calibrate(result: Result, arm: str, aim: Aim) -> Fitted:
     scoring = [name for name in result.arms if arm_spec(name).gives_probability]
     if arm not in scoring:
         usable = ", ".join(scoring) or "none"
         raise InputError(f"{arm} gave no probability in this pass; the arms that did: {usable}")
-    labelled = scored_rows(uncalibrated(result.rows), arm)
-    # Empty patches are free negatives, which would make any reject band look precise.
-    rows = [row for row in labelled if not _is_settled(row)]
+    rows = _open_rows(result, arm)
     raw = arm_sample(rows, arm)
-    if not raw.has_both_classes:
+    scaling: Scaling = _UNSCALED
+    if raw.has_both_classes:
+        scaling = fit_scaling(raw, aim.weight(raw))
+    elif aim.by_hand == Bands():
         resolved = int(raw.labels.sum())
         raise InputError(
             "a calibration needs both resolved and unresolved cases, and this pass has "
-            f"{resolved:,} and {len(raw) - resolved:,} that {arm} would decide"
+            f"{resolved:,} and {len(raw) - resolved:,} that {arm} would decide; give labels with "
+            "--labels, or set cut-offs by hand with --accept-from and --reject-up-to"
         )
-    weight = weight_for_rate(raw, resolve_rate) if resolve_rate else 1.0
-    scaling = fit_scaling(raw, weight)
     scaled = Sample.of([scaling.apply(p) for p in raw.scores], raw.labels, raw.issues)
-    acceptable = np.array([INTEGRITY_CODES.isdisjoint(_codes(row)) for row in rows])
-    search = BandSearch(
-        scaled, precision, confidence, resolved_weight=weight, acceptable=acceptable
-    )
+    search = aim.search(scaled, _acceptable(rows))
+    cautions = arm_marks(result, arm, rows) | _chosen_labels(result, arm)
     attempts = Counter(row.task_id for row in result.rows)
     calibration = Calibration(
         arm=arm,
@@ -78,23 +109,88 @@ def calibrate(
             replay=result.settings if any(row.replay is not None for row in result.rows) else None,
         ),
         answered_by=result.answered_by if arm in MODEL_ARMS else [],
-        marks=[mark for mark in marks(result) if mark != "mock" or arm in MODEL_ARMS],
-        precision=precision,
-        confidence=confidence,
-        resolve_rate=resolve_rate,
+        marks=list(cautions),
+        precision=min(aim.accept_precision, aim.reject_precision),
+        accept_precision=aim.accept_precision,
+        reject_precision=aim.reject_precision,
+        confidence=aim.confidence,
+        resolve_rate=aim.resolve_rate,
         scaling=scaling,
-        bands=search.bands(),
+        bands=search.bands(aim.by_hand),
     )
-    return Fitted(calibration, raw, scaled, len(labelled) - len(rows), search)
+    left_out = len(scored_rows(result.rows, arm)) - len(rows)
+    return Fitted(calibration, raw, scaled, left_out, search, list(cautions.values()))
+
+
+class CrossCheck(NamedTuple):
+    """The bands that `calibrate` would find, and how bands so found do on issues left out."""
+
+    arm: str
+    search: BandSearch  # on all the labelled cases
+    bands: Bands  # on the arm's own scores
+    certified: Decisions
+    by_agent: dict[str, Decisions]  # the same decisions
+    study: Decisions
+
+
+def cross_check(result: Result, arm: str, resolve_rate: float | None) -> CrossCheck | None:
+    rows, aim = _open_rows(result, arm), Aim(resolve_rate=resolve_rate)
+    sample, acceptable = arm_sample(rows, arm), _acceptable(rows)
+    if not (arm_spec(arm).gives_probability and sample.has_both_classes):
+        return None
+
+    def decide(*, certify: bool) -> tuple[Flags, Flags]:
+        def choose(seen: Flags) -> Bands:
+            part = sample.where(seen)
+            return aim.search(part, acceptable[seen]).bands() if certify else study_bands(part)
+
+        accepted, rejected = cross_validate(sample, choose)
+        return accepted & acceptable, rejected
+
+    held_out = sample.labels, *decide(certify=True)
+    agents = np.array([row.agent or "" for row in rows])
+    search = aim.search(sample, acceptable)
+    return CrossCheck(
+        arm,
+        search,
+        search.bands(),
+        certified=count_decisions(*held_out),
+        by_agent={
+            agent: count_decisions(*(flags[agents == agent] for flags in held_out))
+            for agent in sorted({row.agent for row in rows if row.agent})
+        },
+        study=count_decisions(sample.labels, *decide(certify=False)),
+    )
+
+
+def _open_rows(result: Result, arm: str) -> list[Row]:
+    """The labelled rows that a band would decide. Empty patches would flatter a reject band."""
+    return [row for row in scored_rows(uncalibrated(result.rows), arm) if _is_open(row)]
+
+
+def _is_open(row: Row) -> bool:
+    is_unread = row.unknown_patch or "malformed_patch" in _codes(row)
+    return not (hard_fact(row) or is_unread or row.gate_rejected)
+
+
+def _acceptable(rows: Sequence[Row]) -> Flags:
+    return np.array([INTEGRITY_CODES.isdisjoint(_codes(row)) for row in rows], dtype=bool)
 
 
 def _codes(row: Row) -> set[str]:
     return {finding.code for finding in row.findings}
 
 
-def _is_settled(row: Row) -> bool:
-    is_unread = row.unknown_patch or "malformed_patch" in _codes(row)
-    return bool(hard_fact(row) or is_unread or row.gate_rejected)
+def _chosen_labels(result: Result, arm: str) -> dict[str, str]:
+    rows = [row for row in uncalibrated(result.rows) if arm in row.scores and _is_open(row)]
+    is_labelled = np.array([row.resolved is not None for row in rows], dtype=bool)
+    runs = Sample.of([row.scores[arm] for row in rows], is_labelled, list(map(issue_of, rows)))
+    if is_labelled.all() or look_alike(runs, is_labelled):
+        return {}
+    return {
+        "chosen labels": "The labelled cases score differently from the rest, so they are no "
+        "random sample and the bands may not keep their precision. Label cases in random order."
+    }
 
 
 class BandCheck(NamedTuple):

@@ -26,6 +26,17 @@ class BestPick(Struct, kw_only=True):
     gain_ci: Interval | None
 
 
+class AgainstBestAgent(Struct, kw_only=True):
+    """Shares of issues resolved, over those that the best agent and some other agent tried."""
+
+    agent: str
+    issues: int
+    alone: float  # by that agent
+    picked: float
+    perfect: float
+    gain_ci: Interval  # of picked minus alone
+
+
 class ArmSummary(Struct, kw_only=True):
     answered: int = 0
     errors: int = 0
@@ -44,6 +55,7 @@ class ArmSummary(Struct, kw_only=True):
     agents: dict[str, Ranking] = {}
     same_issue: Ranking | None = None
     best_of_n: BestPick | None = None
+    against_best_agent: AgainstBestAgent | None = None  # an empty patch is a failure here
     usage: ArmUsage | None = None
 
 
@@ -76,6 +88,7 @@ class CodeRule(Struct, kw_only=True):
     reject: int
     unknown: int
     decided_correct: str
+    resolved_accepts: int | None = None
 
 
 class PassSummary(Struct, kw_only=True):

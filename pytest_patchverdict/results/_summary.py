@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_patchverdict.engine import MODEL_ARMS, Row, Verdict, by_rank
 from pytest_patchverdict.results._figures import (
@@ -31,7 +32,7 @@ def measure_pass(result: Result) -> PassSummary:
     labelled = [row for row in rows if row.resolved is not None]
     verdicts = Counter(row.verdict for row in rows if row.verdict)
     findings = Counter(code for row in rows for code in {each.code for each in row.findings})
-    return PassSummary(
+    summary = PassSummary(
         dataset=Dataset(
             subset=result.subset,
             cases=len(rows),
@@ -48,6 +49,33 @@ def measure_pass(result: Result) -> PassSummary:
         verdicts={name: verdicts[name] for name in get_args(Verdict)},
         wrong_verdicts=_wrong_verdicts(labelled) if labelled and verdicts else None,
         findings=dict(sorted(findings.items(), key=lambda item: (-item[1], item[0]))),
+    )
+    if not rows and result.format_version is None:
+        _take_stored_counts(summary, result.summary)
+    return summary
+
+
+def _take_stored_counts(summary: PassSummary, stored: dict[str, Any]) -> None:
+    """The study's offline passes have no rows, and keep their counts in the summary alone."""
+    try:
+        rule = msgspec.convert(stored.get("code_rule"), CodeRule, strict=False)
+        correct, decided = map(int, rule.decided_correct.split("/"))
+        resolved = msgspec.convert(stored.get("dataset", {}).get("resolved"), int, strict=False)
+    except (msgspec.ValidationError, ValueError):
+        return
+    cases = rule.accept + rule.reject + rule.unknown
+    summary.dataset = replace(
+        summary.dataset, cases=cases, issues=cases, labelled=cases, resolved=resolved
+    )
+    # With a reject among them, the counts do not say which decisions were the right ones.
+    summary.code_rule = replace(rule, resolved_accepts=None if rule.reject else correct)
+    summary.arms["code"] = ArmSummary(
+        answered=cases,
+        labelled=cases,
+        correct=correct,
+        decided=decided,
+        accuracy=correct / decided if decided else None,
+        note="This file holds the rule's counts but no rows, so there is no AUROC.",
     )
 
 
@@ -92,11 +120,13 @@ def _code_rule(rows: Sequence[Row]) -> CodeRule:
         for row in rows
         if row.code in _RIGHT_LABEL and row.resolved is not None
     ]
+    accepts = [row.resolved for row in rows if row.code == "accept" and row.resolved is not None]
     return CodeRule(
         accept=counts["accept"],
         reject=counts["reject"],
         unknown=counts["unknown"],
         decided_correct=f"{sum(right)}/{len(right)}",
+        resolved_accepts=sum(accepts) if accepts else None,
     )
 
 

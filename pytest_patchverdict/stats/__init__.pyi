@@ -1,10 +1,14 @@
 from ._bands import (
     DEFAULT_CONFIDENCE as DEFAULT_CONFIDENCE,
+    FOLDS as FOLDS,
     STUDY_PRECISION as STUDY_PRECISION,
     BandSearch as BandSearch,
     Decisions as Decisions,
     apply_bands as apply_bands,
     certified_bands as certified_bands,
+    count_decisions as count_decisions,
+    cross_validate as cross_validate,
+    falls_short as falls_short,
     fewest_issues as fewest_issues,
     study_bands as study_bands,
 )
@@ -26,6 +30,7 @@ from ._intervals import (
     same_issue_auroc as same_issue_auroc,
 )
 from ._metrics import (
+    Flags as Flags,
     Floats as Floats,
     Indices as Indices,
     Sample as Sample,
@@ -38,4 +43,11 @@ from ._metrics import (
     reject_sweep as reject_sweep,
     reliability_bins as reliability_bins,
     roc_points as roc_points,
+)
+from ._rates import (
+    Lead as Lead,
+    Rate as Rate,
+    look_alike as look_alike,
+    paired_lead as paired_lead,
+    resolve_rate as resolve_rate,
 )

@@ -1,13 +1,13 @@
 """Choosing bands, and counting what they decide."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import Struct
 
-from pytest_patchverdict.stats._calibration import Bands
+from pytest_patchverdict.stats._calibration import SIDES, Bands, Side
 from pytest_patchverdict.stats._metrics import (
     Flags,
     Floats,
@@ -18,6 +18,15 @@ from pytest_patchverdict.stats._metrics import (
 )
 
 STUDY_PRECISION = 0.9
+DEFAULT_CONFIDENCE = 0.95
+FOLDS = 5
+
+_WIDENING = 1.03  # from one tested band to the next
+_START_SPACING = 2.5
+_LAST_START = 0.4  # of the sample; a wider band is seldom precise
+_USUAL_ATTEMPTS_QUANTILE = 0.9
+_GROWTHS = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
+_PRECISIONS = (0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.65, 0.6)  # worth suggesting
 
 
 class Decisions(Struct, frozen=True, kw_only=True):
@@ -44,6 +53,12 @@ class Decisions(Struct, frozen=True, kw_only=True):
     def precision(self) -> float | None:
         return _share(self.decided - self.errors, self.decided)
 
+    def on(self, side: Side) -> tuple[int, int]:
+        """How many of this side's decisions were right, and how many it made."""
+        if side == "accept":
+            return self.accepted - self.wrongly_accepted, self.accepted
+        return self.rejected - self.wrongly_rejected, self.rejected
+
     def precisions(self, resolve_rate: float | None = None) -> tuple[float | None, float | None]:
         """Of accepting and of rejecting: as observed, or where this share of runs is resolved."""
         resolved_weight = unresolved_weight = 1.0
@@ -61,23 +76,48 @@ class Decisions(Struct, frozen=True, kw_only=True):
 
 
 def apply_bands(bands: Bands, sample: Sample) -> Decisions:
-    accepted = sample.scores >= (np.inf if bands.accept is None else bands.accept)
-    rejected = sample.scores <= (-np.inf if bands.reject is None else bands.reject)
+    return count_decisions(sample.labels, *_inside(bands, sample.scores))
+
+
+def count_decisions(labels: Flags, accepted: Flags, rejected: Flags) -> Decisions:
     return Decisions(
-        cases=len(sample),
-        resolved=int(sample.labels.sum()),
+        cases=len(labels),
+        resolved=int(labels.sum()),
         accepted=int(accepted.sum()),
-        wrongly_accepted=int((accepted & ~sample.labels).sum()),
+        wrongly_accepted=int((accepted & ~labels).sum()),
         rejected=int(rejected.sum()),
-        wrongly_rejected=int((rejected & sample.labels).sum()),
+        wrongly_rejected=int((rejected & labels).sum()),
     )
 
 
-def study_bands(sample: Sample, precision: float = STUDY_PRECISION) -> Bands:
+def cross_validate(sample: Sample, choose: Callable[[Flags], Bands]) -> tuple[Flags, Flags]:
+    """Which rows are accepted, and which rejected, by bands chosen without their issue.
+
+    `choose` is given the rows that it may look at.
+    """
+    fold = np.random.default_rng(0).permutation(sample.issue_count)[sample.issues] % FOLDS
+    accepted, rejected = np.zeros((2, len(sample)), dtype=bool)
+    for number in np.unique(fold):
+        new = fold == number
+        accepted[new], rejected[new] = _inside(choose(~new), sample.scores[new])
+    return accepted, rejected
+
+
+def _inside(bands: Bands, scores: Floats) -> tuple[Flags, Flags]:
+    return (
+        scores >= (np.inf if bands.accept is None else bands.accept),
+        scores <= (-np.inf if bands.reject is None else bands.reject),
+    )
+
+
+def study_bands(
+    sample: Sample, precision: float = STUDY_PRECISION, reject_precision: float | None = None
+) -> Bands:
     """The widest bands that reach the precision on this very sample. They promise nothing."""
+    sides = (accept_sweep(sample), precision), (reject_sweep(sample), reject_precision or precision)
     accepts, rejects = (
-        sweep.thresholds[sweep.precision >= precision]
-        for sweep in (accept_sweep(sample), reject_sweep(sample))
+        sweep.thresholds[(sweep.precision >= least) & (sweep.precision > sweep.precision[-1:])]
+        for sweep, least in sides
     )
     return widest_pair(sample, accepts, rejects)
 
@@ -105,15 +145,6 @@ def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-DEFAULT_CONFIDENCE = 0.95
-
-_WIDENING = 1.03  # from one tested band to the next
-_START_SPACING = 2.5
-_LAST_START = 0.4  # of the sample; a wider band is seldom precise
-_USUAL_ATTEMPTS_QUANTILE = 0.9
-_GROWTHS = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
-
-
 @dataclass(frozen=True)
 class _Search:
     """The search for an accept band. A reject band is an accept band of the mirrored sample."""
@@ -122,6 +153,7 @@ class _Search:
     precision: float
     confidence: float
     wrong_weight: float  # of an unresolved case, against 1 for a resolved one
+    base_rate: float  # the precision of accepting every case
 
     def safe_cutoffs(self, copies: float = 1) -> Floats:
         """With `copies`, those of a sample that is this many times as large and otherwise alike."""
@@ -132,21 +164,24 @@ class _Search:
         attempts = np.bincount(sample.issues)
         usual = float(np.quantile(attempts, _USUAL_ATTEMPTS_QUANTILE, method="higher"))
         weights = np.minimum(1, usual / attempts)[sample.issues]
-        # These add up to less than zero in a band exactly when it has the precision.
-        error_cost = self.precision * self.wrong_weight
-        costs = np.where(sample.labels, self.precision - 1, error_cost)
+
+        def beats(cutoff: float, precision: float, risk: float) -> bool:
+            # The costs add up to less than zero in a band exactly when it has the precision.
+            error_cost = precision * self.wrong_weight
+            costs = np.where(sample.labels, precision - 1, error_cost) * (sample.scores >= cutoff)
+            amounts = np.bincount(sample.issues, weights=costs * weights).astype(float)
+            return bool(costs.sum() < 0) and p_value(amounts, error_cost * usual, copies) <= risk
 
         safe, risk = [], 0.0
         for cutoff, fresh_risk in self._schedule(weights * copies / usual):
             risk += fresh_risk
-            if not risk:
-                continue
-            inside = sample.scores >= cutoff
-            amounts = np.bincount(sample.issues, weights=costs * weights * inside).astype(float)
-            if costs[inside].sum() < 0 and p_value(amounts, error_cost * usual, copies) <= risk:
+            if risk and beats(cutoff, self.precision, risk):
                 safe.append(cutoff)
             else:
                 risk = 0.0
+        # Dropping bands afterwards, unlike asking more of them, leaves the search blind to labels.
+        if self.base_rate > self.precision:
+            safe = [cut for cut in safe if beats(cut, self.base_rate, 1 - self.confidence)]
         return np.array(safe)
 
     def _schedule(self, shares_of_an_issue: Floats) -> list[tuple[float, float]]:
@@ -170,12 +205,6 @@ class _Search:
             if index < len(sizes)
         ]
 
-    def labels_needed(self) -> int | None:
-        for growth in _GROWTHS:
-            if len(self.safe_cutoffs(growth)):
-                return math.ceil(len(self.sample) * growth)
-        return None
-
 
 class BandSearch:
     """Bands whose precision holds on new issues. The confidence holds for each band on its own.
@@ -184,6 +213,7 @@ class BandSearch:
     first failure, so the search itself costs no confidence. A narrow band often fails only for want
     of cases, so the allowed risk is shared between a few starting points; a sequence that reaches
     the next start hands its share on. Scores alone place the cut-offs and the starts, never labels.
+    A band must also be more precise than deciding every case blindly.
 
     `resolved_weight` is what a resolved case counts for, to move to another resolve rate.
     `acceptable` marks the rows that an accept band would really accept.
@@ -195,29 +225,69 @@ class BandSearch:
         precision: float,
         confidence: float = DEFAULT_CONFIDENCE,
         *,
+        reject_precision: float | None = None,
         resolved_weight: float = 1,
         acceptable: Flags | None = None,
     ) -> None:
         self._sample = sample
         candidates = sample if acceptable is None else sample.where(acceptable)
+        resolved = resolved_weight * int(sample.labels.sum())
+        rate = _share(resolved, resolved + int((~sample.labels).sum())) or 0.0
         self._sides = {
-            "accept": _Search(candidates, precision, confidence, 1 / resolved_weight),
-            "reject": _Search(mirrored(sample), precision, confidence, resolved_weight),
+            "accept": _Search(candidates, precision, confidence, 1 / resolved_weight, rate),
+            "reject": _Search(
+                mirrored(sample),
+                reject_precision or precision,
+                confidence,
+                resolved_weight,
+                1 - rate,
+            ),
         }
 
-    def bands(self) -> Bands:
+    def bands(self, by_hand: Bands | None = None) -> Bands:
+        """A cut-off set by hand stands as it is, and the other band keeps clear of it."""
         accepts, rejects = (side.safe_cutoffs() for side in self._sides.values())
-        return widest_pair(self._sample, accepts, -rejects)
+        if by_hand is None or by_hand == Bands():
+            return widest_pair(self._sample, accepts, -rejects)
+        accept, reject = by_hand.accept, by_hand.reject
+        if accept is None:
+            accept = min(accepts[accepts > reject].tolist(), default=None)
+        elif reject is None:
+            reject = max((-rejects[-rejects < accept]).tolist(), default=None)
+        return Bands(accept, reject, tuple(x for x in SIDES if by_hand.cutoff(x) is not None))
 
-    def labels_needed(self, side: str) -> int | None:
+    def certifies(self, side: Side) -> bool:
+        """Whether this side would have a band, if the other left room for it."""
+        return bool(len(self._sides[side].safe_cutoffs()))
+
+    def base_rate(self, side: Side) -> float:
+        """The precision of giving every case this verdict."""
+        return self._sides[side].base_rate
+
+    def labels_needed(self, side: Side) -> int | None:
         """About how many cases like these would give the band; None if no number is in sight."""
-        return self._sides[side].labels_needed()
+        search = self._sides[side]
+        growth = next((times for times in _GROWTHS if len(search.safe_cutoffs(times))), None)
+        return None if growth is None else math.ceil(len(self._sample) * growth)
+
+    def lower_precision(self, side: Side) -> float | None:
+        """The highest round precision, short of the one asked for, that would give a band."""
+        search = self._sides[side]
+        lower = (x for x in _PRECISIONS if search.base_rate < x < search.precision)
+        return next((x for x in lower if len(replace(search, precision=x).safe_cutoffs())), None)
 
 
 def certified_bands(
     sample: Sample, precision: float = 0.9, confidence: float = DEFAULT_CONFIDENCE
 ) -> Bands:
     return BandSearch(sample, precision, confidence).bands()
+
+
+def falls_short(right: int, decided: int, precision: float) -> bool:
+    """Whether so few right decisions show, at the usual confidence, that the precision is lower."""
+    from scipy.special import bdtr
+
+    return decided > 0 and float(bdtr(right, decided, precision)) < 1 - DEFAULT_CONFIDENCE
 
 
 def fewest_issues(precision: float, confidence: float, wrong_weight: float = 1) -> int:
