@@ -6,11 +6,12 @@ from pathlib import Path
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import printable
+from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.cli._shares import add_result_options, share
 from pytest_patchverdict.engine import best_informed
 from pytest_patchverdict.report import calibration_blocks, render_lines
-from pytest_patchverdict.results import Aim, calibrate, read_result
+from pytest_patchverdict.results import Aim, add_labels, calibrate, read_result
 from pytest_patchverdict.stats import DEFAULT_CONFIDENCE, SIDES, Bands
 
 
@@ -29,8 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_output(arguments.output, [arguments.result])
+    check_output(arguments.output, [arguments.result, *arguments.labels])
     result = read_result(arguments.result)
+    add_labels([result], arguments.labels, warn)
     arm = arguments.arm or result.deciding_arm or best_informed(result.arms)
     if arm is None:
         raise InputError("no arm decided this pass; name one with --arm")

@@ -7,6 +7,7 @@ from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._shares import add_comparison, add_result_options
 from pytest_patchverdict.report import CaseFinder, load_passes, main_pass, write_folder
+from pytest_patchverdict.results import add_labels
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     passes = load_passes(arguments.results)
+    add_labels([each.result for each in passes], arguments.labels, warn)
     folder = arguments.output
     write_folder(
         passes, folder, CaseFinder(arguments.cases), arguments.base_rate, warn, arguments.compare

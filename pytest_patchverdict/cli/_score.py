@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
+from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._shares import add_comparison, add_result_options
 from pytest_patchverdict.report import load_passes, render_lines, score_blocks
+from pytest_patchverdict.results import add_labels
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    blocks = score_blocks(load_passes(arguments.results), arguments.base_rate, arguments.compare)
+    passes = load_passes(arguments.results)
+    add_labels([each.result for each in passes], arguments.labels, warn)
+    blocks = score_blocks(passes, arguments.base_rate, arguments.compare)
     print("\n".join(render_lines(blocks)))
     return 0

@@ -1,6 +1,7 @@
-"""Options whose value is a share."""
+"""Options that several commands take, and those whose value is a share."""
 
 import argparse
+from pathlib import Path
 
 
 def share(text: str) -> float:
@@ -11,6 +12,14 @@ def share(text: str) -> float:
 
 
 def add_result_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--labels",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="labels that came after the pass, such as the triage page's decisions; it repeats",
+    )
     parser.add_argument(
         "--base-rate",
         type=share,

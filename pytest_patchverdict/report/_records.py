@@ -144,7 +144,7 @@ def _is_paired(result: Result, row: Row) -> bool:
 
 
 def _paired_runs(result: Result, stop: Stop) -> int | None:
-    """By the end of the sitting. Our own stops count each arm's answer apart, unlike the study's."""
+    """By the end of the sitting. Our stops count each arm's answer apart, unlike the study's."""
     if result.format_version is None and stop.completed_pairs is not None:
         return stop.completed_pairs
     paired = [row for row in result.rows if _is_paired(result, row)]

@@ -23,6 +23,7 @@ from ._figures import (
     PassSummary as PassSummary,
     Ranking as Ranking,
 )
+from ._labels import add_labels as add_labels
 from ._marks import (
     flaws as flaws,
     is_proved as is_proved,

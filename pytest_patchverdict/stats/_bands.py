@@ -250,9 +250,9 @@ class BandSearch:
         if by_hand is None or by_hand == Bands():
             return widest_pair(self._sample, accepts, -rejects)
         accept, reject = by_hand.accept, by_hand.reject
-        if accept is None:
+        if accept is None and reject is not None:
             accept = min(accepts[accepts > reject].tolist(), default=None)
-        elif reject is None:
+        if reject is None and accept is not None:
             reject = max((-rejects[-rejects < accept]).tolist(), default=None)
         return Bands(accept, reject, tuple(x for x in SIDES if by_hand.cutoff(x) is not None))
 

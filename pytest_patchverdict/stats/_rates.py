@@ -103,5 +103,5 @@ def look_alike(runs: Sample, is_labelled: Flags) -> bool:
     parts = [runs.where(rows) for rows in (is_labelled, ~is_labelled)]
     if not all(map(len, parts)):
         return True
-    one_each = [x.scores[np.unique(x.issues, return_index=True)[1]] for x in parts]
-    return bool(ks_2samp(*one_each).pvalue >= _SIGNIFICANCE)
+    first, second = (x.scores[np.unique(x.issues, return_index=True)[1]] for x in parts)
+    return bool(ks_2samp(first, second).pvalue >= _SIGNIFICANCE)
