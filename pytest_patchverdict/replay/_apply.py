@@ -1,127 +1,134 @@
-"""Works out the files that a patch leaves, without writing any.
+"""Has git apply a patch's bytes, with GNU patch as the second try, as SWE-bench does."""
 
-Hunks are placed as `patch --fuzz=5` places them, which SWE-bench falls back to: at the nearest
-exact match, then with more and more of the outer context ignored.
-"""
-
+import os
+import re
+import shutil
+import subprocess
+import tempfile
 from dataclasses import dataclass, field
-from itertools import takewhile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from pytest_patchverdict.facts import FileChange, Hunk, Line, PatchFacts
-from pytest_patchverdict.replay._types import Edits
+from pytest_patchverdict._git import GitError
+from pytest_patchverdict.facts import PatchFacts, parse_patch
+from pytest_patchverdict.replay._tree import LINK, SUBMODULE, Entries, ObjectStore
+from pytest_patchverdict.replay._types import Blob, Edits, ReplayError
 
-MAX_FUZZ = 5
+_GIT_TRIES = ((), ("-p0",), ("--ignore-whitespace",))
+# --forward, or a patch that is in the base commit already would be taken out again.
+_GNU_PATCH = "patch --batch --forward --unified --fuzz=5 --no-backup-if-mismatch -g0 -r- -p1"
+_GNU_PATCH_SECONDS = 60
+_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}m")
 
 
-class _RefusedError(Exception):
-    pass
+class RefusedError(Exception):
+    """Neither git nor GNU patch can apply it."""
 
 
 @dataclass
 class Applied:
-    edits: Edits = field(default_factory=dict)
-    refused: list[tuple[FileChange, str]] = field(default_factory=list)
-    fuzzy: bool = False
+    edits: Edits
+    notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # files whose new content is not at hand
 
 
-def apply_patch(patch: PatchFacts, tree: Path, earlier: Edits | None = None) -> Applied:
-    applied = Applied(dict(earlier or {}))
-    for change in patch.files:
-        if not change.binary:
-            try:
-                _apply_change(change, tree, applied)
-            except _RefusedError as error:
-                applied.refused.append((change, str(error)))
+def apply_patch(store: ObjectStore, tree: str, before: Entries, patch: bytes) -> Applied:
+    """`before` is what `tree` holds, with the files of its submodules."""
+    patch = _COLOUR.sub(b"", patch) if patch.startswith(b"\x1b[") else patch
+    patch = patch.removeprefix(b"\xef\xbb\xbf")
+    patch += b"" if patch.endswith(b"\n") else b"\n"
+    facts = parse_patch(patch.decode(errors="replace"))
+    applied = Applied({})
+    if b"\nGIT binary patch" not in patch:
+        applied.left_out = [change.path for change in facts.files if change.binary]
+        applied.notes += [f"the patch holds no content for {path}" for path in applied.left_out]
+    missing = len(store.missing_submodules)
+    with tempfile.TemporaryDirectory(dir=store.folder) as name:
+        attempt = _Patcher(store, tree, Path(name), patch)
+        try:
+            patched = attempt.with_git(applied.left_out)
+        except GitError as refusal:
+            patched = attempt.with_gnu_patch(facts, before, str(refusal))
+            applied.notes.append("git refuses the patch, and GNU patch applied it")
+    after = store.with_submodules(patched)[1]
+    for path in store.missing_submodules[missing:]:
+        applied.left_out.append(path)
+        applied.notes.append(f"the checkout lacks the new commit of the submodule {path}")
+    changed = {path: entry for path, entry in after.items() if before.get(path) != entry}
+    files = {path: entry for path, entry in changed.items() if entry[0] != SUBMODULE}
+    contents = store.contents(name for _, name in files.values())
+    unknown = tuple(f"{path}/" for path in applied.left_out)
+    applied.edits = {x: None for x in before if x not in after and not x.startswith(unknown)}
+    applied.edits |= {path: Blob(contents[name], mode) for path, (mode, name) in files.items()}
     return applied
 
 
-def stays_inside(tree: Path, name: str) -> bool:
-    """Whether a file can be written there: no way up, no link, no file in place of a folder."""
-    parts = PurePosixPath(name).parts
-    if not parts or name.startswith("/") or "\0" in name or {"..", ".git"}.intersection(parts):
-        return False
-    path = tree
-    try:
-        for part in parts:
-            if path.is_file() or (path := path / part).is_symlink():
-                return False
-        return not path.is_dir()
-    except (OSError, ValueError):  # a name that is too long, or cannot be encoded
-        return False
+class _Patcher:
+    def __init__(self, store: ObjectStore, tree: str, folder: Path, patch: bytes) -> None:
+        self._store, self._tree, self._patch = store, tree, patch
+        self._index, self._files = str(folder / "index"), folder / "files"
+        self._files.mkdir()
+
+    def _git(self, *words: str, given: bytes = b"") -> str:
+        said = self._store.git(*words, given=given, at=self._files, GIT_INDEX_FILE=self._index)
+        return said.decode().strip()
+
+    def with_git(self, left_out: list[str]) -> str:
+        self._git("read-tree", self._tree)
+        words = ["apply", "--cached", "--whitespace=nowarn", *(f"--exclude={x}" for x in left_out)]
+        refusals = []
+        for options in _GIT_TRIES:
+            # Without its first folder, a name such as a/new.py would be taken for a new folder.
+            if "-p0" in options and re.search(rb"^\+\+\+ \"?b/", self._patch, re.M):
+                continue
+            try:
+                self._git(*words, *options, given=self._patch)
+                return self._git("write-tree", "--missing-ok")
+            except GitError as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+    def with_gnu_patch(self, facts: PatchFacts, before: Entries, refusal: str) -> str:
+        """It is given only the files that the patch names, and no link to follow."""
+        if shutil.which("patch") is None:
+            raise ReplayError(f"git refuses the patch ({refusal}), and GNU patch is not installed")
+        named = {name for change in facts.files for name in (change.path, change.old_path) if name}
+        named |= {name.partition("/")[2] for name in named}
+        if any(f"{name}/".startswith(f"{x}/") for x in _links(before) for name in named):
+            raise RefusedError(refusal)
+        old = {name: before[name] for name in named if name in before}
+        contents = self._store.contents(name for mode, name in old.values() if mode != SUBMODULE)
+        for path, (mode, name) in old.items():
+            (self._files / path).parent.mkdir(parents=True, exist_ok=True)
+            (self._files / path).write_bytes(contents.get(name, b""))
+            (self._files / path).chmod(int(mode[3:], 8) | 0o600)
+        self._run_gnu_patch(refusal)
+        edits: Edits = dict.fromkeys(old)
+        for file in self._files.rglob("*"):
+            path = file.relative_to(self._files).as_posix()
+            if ".git" in path.lower().split("/"):
+                raise RefusedError(refusal)
+            if file.is_symlink():
+                edits[path] = Blob(os.fsencode(file.readlink()), LINK)
+            elif file.is_file():
+                mode = "100755" if file.stat().st_mode & 0o100 else "100644"
+                edits[path] = Blob(file.read_bytes(), mode)
+        return self._store.write(self._tree, edits)
+
+    def _run_gnu_patch(self, refusal: str) -> None:
+        try:
+            done = subprocess.run(
+                _GNU_PATCH.split(),
+                input=self._patch,
+                cwd=self._files,
+                env={"PATH": os.environ.get("PATH", os.defpath)},
+                capture_output=True,
+                timeout=_GNU_PATCH_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise ReplayError(f"git refuses the patch ({refusal}); GNU patch timed out") from None
+        if done.returncode:
+            raise RefusedError(refusal)
 
 
-def _apply_change(change: FileChange, tree: Path, applied: Applied) -> None:
-    source = change.old_path or change.path
-    if not (stays_inside(tree, source) and stays_inside(tree, change.path)):
-        raise _RefusedError("is not a plain file inside the repository")
-    if source in applied.edits:
-        content = applied.edits[source]
-    else:
-        content = (tree / source).read_bytes() if (tree / source).is_file() else None
-    if change.status == "added":
-        content = b""
-    elif content is None and any(line.sign != "+" for hunk in change.hunks for line in hunk.lines):
-        raise _RefusedError("is not in the base commit")
-    if change.status == "deleted":
-        applied.edits[source] = None
-        return
-    content, fuzzy = _apply_hunks(content or b"", change.hunks)
-    applied.fuzzy |= fuzzy
-    if change.status == "renamed":
-        applied.edits[source] = None
-    applied.edits[change.path] = content
-
-
-def _apply_hunks(content: bytes, hunks: tuple[Hunk, ...]) -> tuple[bytes, bool]:
-    lines = content.replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n") if content else []
-    text = b"\n" + _joined(lines)  # so that every line starts after a line end
-    done: list[bytes] = []
-    start, line, shift, fuzzy = 0, 0, 0, False  # the text before `start` and `line` is done
-    for number, hunk in enumerate(hunks, 1):
-        wanted = _old_position(hunk, shift)
-        near = start + sum(len(skipped) + 1 for skipped in lines[line : max(wanted, line)])
-        found = _place(hunk, text, start, near)
-        if found is None:
-            raise _RefusedError(f"has no place for hunk {number}")
-        position, kept = found
-        old, new = _side(kept, "+"), _side(kept, "-")
-        done += [text[start + 1 : position + 1], new]
-        line += text.count(b"\n", start, position) + old.count(b"\n")
-        start = position + len(old)
-        shift += new.count(b"\n") - old.count(b"\n")
-        fuzzy |= len(kept) < len(hunk.lines)
-    patched = b"".join([*done, text[start + 1 :]])
-    return patched.replace(b"\n", b"\r\n") if b"\r\n" in content else patched, fuzzy
-
-
-def _old_position(hunk: Hunk, shift: int) -> int:
-    """The number of old lines before the hunk. Only removed lines are numbered in the old file."""
-    if not hunk.lines:
-        return 0
-    first = hunk.lines[0]
-    return first.number - 1 - (0 if first.sign == "-" else shift)
-
-
-def _place(hunk: Hunk, text: bytes, start: int, near: int) -> tuple[int, tuple[Line, ...]] | None:
-    leading = len(list(takewhile(lambda line: line.sign == " ", hunk.lines)))
-    trailing = len(list(takewhile(lambda line: line.sign == " ", reversed(hunk.lines))))
-    for fuzz in range(min(MAX_FUZZ, max(leading, trailing)) + 1):
-        skipped = min(fuzz, leading)
-        kept = hunk.lines[skipped : len(hunk.lines) - min(fuzz, trailing)]
-        old = b"\n" + _side(kept, "+")
-        guess = near
-        for _ in range(skipped):
-            guess = max(guess, text.find(b"\n", guess + 1))
-        matches = (text.find(old, guess), text.rfind(old, start, guess + len(old)))
-        if positions := [position for position in matches if position >= 0]:
-            return min((abs(position - guess), position) for position in positions)[1], kept
-    return None
-
-
-def _side(lines: tuple[Line, ...], without: str) -> bytes:
-    return _joined([line.text.encode(errors="replace") for line in lines if line.sign != without])
-
-
-def _joined(lines: list[bytes]) -> bytes:
-    return b"".join(line + b"\n" for line in lines)
+def _links(entries: Entries) -> list[str]:
+    return [path for path, (mode, _) in entries.items() if mode == LINK]

@@ -1,6 +1,7 @@
 """The replay arm: what running the patch showed, on top of the evidence and the consensus."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,11 +15,21 @@ from pytest_patchverdict.arms import (
     Weights,
     probability,
 )
-from pytest_patchverdict.replay._observe import Observer, attempt_key
-from pytest_patchverdict.replay._reading import describe_signals, measure_signals
+from pytest_patchverdict.replay._bench import Bench, open_bench
+from pytest_patchverdict.replay._change import split_patch
+from pytest_patchverdict.replay._checklist import ProofCheck, check_findings, decide, sentence
+from pytest_patchverdict.replay._observe import Observations, attempt_key, observe, state_of
+from pytest_patchverdict.replay._proof import LOADS, Proof
+from pytest_patchverdict.replay._sandbox import Sandbox
 from pytest_patchverdict.replay._settings import ReplaySettings
-from pytest_patchverdict.replay._signals import Signals, read_signals
-from pytest_patchverdict.replay._types import Observations, PatchState
+from pytest_patchverdict.replay._signals import (
+    Signals,
+    describe_signals,
+    measure_signals,
+    read_signals,
+)
+from pytest_patchverdict.replay._types import ReplayError
+from pytest_patchverdict.replay.runners._interpreter import named_interpreter
 
 
 class Replayed(NamedTuple):
@@ -28,34 +39,93 @@ class Replayed(NamedTuple):
     signals: Signals | None = None
 
 
+class Observer:
+    """Opens a bench for each question. Settings that cannot work are refused at once."""
+
+    def __init__(self, settings: ReplaySettings) -> None:
+        self._settings, self._sandbox = settings, Sandbox(settings)
+        if settings.python:
+            named_interpreter(settings.python, self._sandbox.wrapper)
+
+    def observe(self, subjects: Sequence[Subject], checkout: Checkout | str) -> Observations:
+        if isinstance(checkout, str):
+            return Observations(problem=checkout)
+        try:
+            with open_bench(checkout, self._settings, self._sandbox) as bench:
+                return observe(subjects, bench)
+        except (ReplayError, OSError) as error:
+            return Observations(problem=str(error))
+
+    def prove(
+        self, subject: Subject, checkout: Checkout | str
+    ) -> tuple[list[ProofCheck], Observations]:
+        patch = subject.facts.patch
+        roles = {change.role for change in patch.files}
+        if patch.state == "empty" or (patch.state == "readable" and roles == {"scratch"}):
+            said = f"The patch {'holds only scratch files' if roles else 'is empty'}."
+            check = ProofCheck(LOADS, "failed", said, rejects=said)
+            return [check], Observations(problem="no source was changed")
+        try:
+            if isinstance(checkout, str):
+                raise ReplayError(checkout)
+            with open_bench(checkout, self._settings, self._sandbox) as bench:
+                return self._prove(subject, bench)
+        except (ReplayError, OSError) as error:
+            why = f"nothing ran: {error}"
+            check = ProofCheck(LOADS, "unknown", sentence(why), holds=why)
+            return [check], Observations(problem=str(error))
+
+    def _prove(self, subject: Subject, bench: Bench) -> tuple[list[ProofCheck], Observations]:
+        patch, key = split_patch(subject, bench), subject.derive(attempt_key)
+        if patch.applied:
+            proof = Proof(bench, patch, subject.attempt.issue)
+            return proof.checks, proof.observations(key)
+        why = patch.notes[0]
+        check = ProofCheck(LOADS, "unknown", sentence(why), holds=why)
+        if patch.applied is False:
+            check = ProofCheck(LOADS, "failed", sentence(why), rejects=sentence(why))
+        return [check], Observations(entries={key: state_of(patch)})
+
+
 class Replay:
     def __init__(self, weights: Weights, settings: ReplaySettings) -> None:
-        self._weights = weights
+        self._weights, self._settings = weights, settings
         self._consensus = Consensus(weights)
         self._observer = Observer(settings)
         self._latest: tuple[object, Observations] = (None, Observations())
 
     def judge(self, subject: Subject, context: Context) -> Judgement:
+        checks: list[ProofCheck] = []
+        if self._settings.prove:
+            checks, seen = self._observer.prove(subject, context.checkout)
+            checks = [*checks, check_findings(subject.facts.findings)]
+        if context.peers or not self._settings.prove:
+            seen = self._observe(subject, context)
         unrun = self._consensus.judge(subject, context)
-        replayed = read_replay(self._observe(subject, context), subject)
+        replayed = read_replay(seen, subject)
         p = unrun.p
         if replayed.measures:
             known = {"own_evidence": self._consensus.log_odds(subject, context.peers)}
             model, shift = self._weights.replay, self._weights.rate_shift
             p = probability(model.log_odds(replayed.measures | known, shift))
         weighed = [reason for reason in unrun.reasons if reason.startswith(("For:", "Against:"))]
+        fields: dict[str, Any] = {
+            "patch_applied": replayed.applied,
+            "replay": msgspec.to_builtins(replayed.signals),
+        }
+        if replayed.signals and replayed.signals.parses is False:
+            fields["source_parses"] = False
+        if checks:
+            fields["proof"] = [check.as_row() for check in checks]
+            fields["proof_verdict"], fields["proof_reason"] = decide(checks)
         return Judgement(
             p=p,
             reasons=(*replayed.reasons, *weighed[:2]),
-            fields={
-                "patch_applied": replayed.applied,
-                "replay": msgspec.to_builtins(replayed.signals),
-            },
+            findings=tuple(finding for check in checks for finding in check.findings),
+            fields=fields,
         )
 
     def _observe(self, subject: Subject, context: Context) -> Observations:
-        if not isinstance(context.checkout, Checkout):
-            return Observations(problem=context.checkout)
         subjects = [subject, *context.peers]
         # The attempts at an issue come one after another, and all need the same observations.
         group = context.checkout, sorted(each.derive(attempt_key) for each in subjects)
@@ -66,13 +136,15 @@ class Replay:
 
 def read_replay(seen: Observations, subject: Subject) -> Replayed:
     key = subject.derive(attempt_key)
-    entry = seen.entries.get(key, PatchState())
-    if entry.applied is False:
+    entry = seen.entries.get(key)
+    if entry and entry.applied is False:
         return Replayed({"cannot_run": 1}, [f"Nothing ran: {entry.note}."], applied=False)
-    if seen.problem or not entry.applied or not seen.experiments:
-        why = seen.problem or (not entry.applied and entry.note) or "no source was changed"
-        return Replayed({}, [f"Nothing ran: {why}."], entry.applied)
+    if seen.problem or not entry or not entry.applied or not seen.experiments:
+        why = (
+            seen.problem or (entry and not entry.applied and entry.note) or "no source was changed"
+        )
+        return Replayed({}, [f"Nothing ran: {why}."], entry.applied if entry else None)
     signals = read_signals(seen, key)
-    reasons = list(describe_signals(signals)) or ["Nothing ran: no test or snippet could be used."]
+    reasons = list(describe_signals(signals)) or ["Nothing ran: no test or snippet was found."]
     reasons += [f"Note: {entry.note}."] if entry.note else []
     return Replayed(measure_signals(signals), reasons, entry.applied, signals)

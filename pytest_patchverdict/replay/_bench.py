@@ -1,156 +1,248 @@
-"""Runs jobs on throwaway copies of one commit, each patched copy in a sandbox of its own."""
+"""Runs jobs on one commit and on edited copies of it: the one way in which replay runs code."""
 
+import math
 import re
-import shutil
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from filelock import FileLock, Timeout
 
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._files import read_json, write_json
+from pytest_patchverdict._git import resolve_commit
 from pytest_patchverdict.arms import Checkout
-from pytest_patchverdict.facts import is_test_path
-from pytest_patchverdict.replay._apply import stays_inside
-from pytest_patchverdict.replay._cache import Cache, digest
-from pytest_patchverdict.replay._checkouts import ReplayError, export
-from pytest_patchverdict.replay._project import add_built_files, import_roots, packages
-from pytest_patchverdict.replay._sandbox import Sandbox
-from pytest_patchverdict.replay._settings import Limits
-from pytest_patchverdict.replay._types import Edits, Job, Outcome
-from pytest_patchverdict.replay._watchdog import Ended, supervise
+from pytest_patchverdict.replay._apply import Applied, apply_patch
+from pytest_patchverdict.replay._borrowed import Borrowed, work_trees
+from pytest_patchverdict.replay._copy import (
+    WorkingCopy,
+    cache_folder,
+    free_place,
+    guest_fingerprint,
+    remove,
+)
+from pytest_patchverdict.replay._failures import classified
+from pytest_patchverdict.replay._sandbox import Access, Ended, Sandbox
+from pytest_patchverdict.replay._settings import ReplaySettings, read_repository_settings
+from pytest_patchverdict.replay._tree import ObjectStore, Tree
+from pytest_patchverdict.replay._types import (
+    TIMED_OUT,
+    Edits,
+    Job,
+    JobResult,
+    ReplayError,
+    digest,
+    edits_digest,
+    file_of,
+)
+from pytest_patchverdict.replay.runners._choice import Runners
+from pytest_patchverdict.replay.runners._python import PythonRunner
+from pytest_patchverdict.replay.runners._runner import Project, Runner, not_loaded
 
-GUEST = Path(__file__).with_name("guest")
-_GUEST_NAME = "patchverdict_guest"
-_COPY = "<copy>"  # stands for the copy's path in all that is kept
-_START_SECONDS = 60
-_RUNS_OF_A_JOB = 4  # other runners may be tried, and a failure is confirmed
+_MAX_KEPT_OUTPUT = 16_000
+_MAX_REPORT = 64 << 20
+_SHORTEST_SECRET = 8
+
+
+@contextmanager
+def open_bench(checkout: Checkout, settings: ReplaySettings, sandbox: Sandbox) -> Iterator["Bench"]:
+    """Raises ReplayError or OSError where the checkout or the cache cannot be used."""
+    started = time.monotonic()
+    repository = checkout.repository.resolve()
+    commit = resolve_commit(repository, checkout.commit)
+    cache = cache_folder(settings.cache, repository)
+    (cache / commit).mkdir(exist_ok=True)
+    # Workers that have attempts at one issue take turns, so that each job is run once.
+    turn = FileLock(cache / commit / "lock")
+    with suppress(Timeout):
+        turn.acquire(timeout=0 if settings.prove else -1)
+    try:
+        with free_place(cache) as place:
+            end = started + (math.inf if settings.deadline is None else settings.deadline)
+            yield Bench(Checkout(repository, commit), place, settings, sandbox, end)
+    finally:
+        turn.release()
 
 
 class Bench:
     def __init__(
-        self, folder: Path, checkout: Checkout, sandbox: Sandbox, cache: Cache, limits: Limits
+        self, checkout: Checkout, place: Path, settings: ReplaySettings, box: Sandbox, end: float
     ) -> None:
-        self.base = folder / "base"
-        self._workspace = folder / "workspace"
-        self._copy = self._workspace / "work" / "copy"
-        self._checkout, self._sandbox, self._cache, self._limits = checkout, sandbox, cache, limits
-        self._preload: list[str] = []
-        self._is_built = False
-        export(checkout, self.base)
-        self.roots = import_roots(self.base)
-        self._packages = packages(self.base)
-
-    def warm_up(self, jobs: Sequence[Job]) -> list[Outcome]:
-        """Run the project's own code on the base. Later copies get its byte-code and imports."""
-        outcomes = self.run({}, [replace(job, log_imports=True) for job in jobs])
-        for folder in self._copy.glob("**/__pycache__"):
-            target = self.base / folder.relative_to(self._copy)
-            if target.parent.resolve() == target.parent and target.parent.is_dir():
-                shutil.copytree(folder, target, symlinks=True, dirs_exist_ok=True)
-        imported = {name: path for x in outcomes for name, path in x.imported.items()}
-        self._preload = [
-            name
-            for name, path in imported.items()
-            if not (path.startswith(_COPY) and is_test_path(path.removeprefix(f"{_COPY}/")))
+        self.settings, self._sandbox, self._end = settings, box, end
+        self._repository, self._commit = checkout.repository, checkout.commit
+        self._results = place.parent / checkout.commit
+        self._store = ObjectStore(place / "git", checkout.repository)
+        self._plain = self._store.git("rev-parse", f"{checkout.commit}^{{tree}}").decode().strip()
+        self._whole, self._entries = self._store.with_submodules(self._plain)
+        self.base = Tree(self._store, self._entries)
+        self.repository_settings, self.notes = read_repository_settings(self.base)
+        self.notes += [
+            f"the submodule {x} is not checked out" for x in self._store.missing_submodules
         ]
-        return outcomes
+        self._copy = WorkingCopy(place, self._store, checkout.repository, checkout.commit)
+        self._project = Project(
+            self.base,
+            work_trees(checkout.repository),
+            box.inside(self._copy.work),
+            self._copy.work / "cache",
+            settings.python,
+            box.wrapper,
+            self.repository_settings.build_command,
+        )
+        command = settings.test_command or self.repository_settings.test_command
+        self.runners = Runners(self._project, command)
+        self._trees: dict[str, str] = {}
 
-    def run(self, edits: Edits, jobs: Sequence[Job]) -> list[Outcome]:
-        tree = digest(edits)
-        outcomes = [self._cache.get(tree, job) for job in jobs]
-        while waiting := [index for index, outcome in enumerate(outcomes) if outcome is None]:
-            finished = self._run_in_new_copy(edits, [jobs[index] for index in waiting])
-            for index, outcome in zip(waiting, finished, strict=False):
-                self._cache.put(tree, jobs[index], outcome)
-                outcomes[index] = outcome
-        return [outcome for outcome in outcomes if outcome is not None]
+    def apply(self, patch: bytes) -> Applied:
+        """Raises RefusedError. Apply the patches to be judged before asking for any runner."""
+        tree = self._plain if b"\n-Subproject commit " in patch else self._whole
+        applied = apply_patch(self._store, tree, self._entries, patch)
+        self._project.changed.update(applied.edits)
+        return applied
 
-    def _run_in_new_copy(self, edits: Edits, jobs: Sequence[Job]) -> list[Outcome]:
-        """The outcomes of the first jobs, at least one. A job that spoils the copy is the last."""
-        request = self._lay_out(edits, jobs)
-        arguments = ["-m", f"{_GUEST_NAME}._driver", str(request)]
-        command = self._sandbox.command(self._workspace, self._checkout.repository, arguments)
-        waits = [_START_SECONDS, self._limits.seconds]
-        waits += [_RUNS_OF_A_JOB * self._seconds(job) for job in jobs]
-        ended = supervise(command, self._sandbox.outer_variables(), waits, self._limits)
-        if not ended.lines:
-            raise ReplayError(f"the sandbox did not start: {ended.limit or ended.errors[-300:]}")
-        if len(ended.lines) == 1:  # importing the project is enough to hang or crash
-            return [Outcome(problem=ended.limit or "the process ended early")] * len(jobs)
-        return self._outcomes(ended, len(jobs))
+    def progress(self, line: str) -> None:
+        if self.settings.progress:
+            self.settings.progress(line)
 
-    def _outcomes(self, ended: Ended, expected: int) -> list[Outcome]:
-        outcomes = []
-        for line in ended.lines[2 : 2 + expected]:
-            text = line.decode(errors="replace").replace(str(self._copy), _COPY)
-            text = re.sub(r"\\ud[89a-f]..", "?", text.replace(str(self._workspace), "<workspace>"))
+    @property
+    def seconds_left(self) -> float:
+        return self._end - time.monotonic()
+
+    @cached_property
+    def borrowed(self) -> Borrowed:
+        borrowed = Borrowed(self._project.work_trees, self.base, self._sandbox.asked.mounts)
+        for runner in self.runners.grouped(sorted(self._project.changed)):
+            for folder, path in (
+                runner.installed_copies() if isinstance(runner, PythonRunner) else ()
+            ):
+                borrowed.add_installed(folder, path)
+        return borrowed
+
+    def run(self, edits: Edits, job: Job, seconds: float | None = None) -> JobResult:
+        """On the base commit with these edits. Building does not count against the seconds."""
+        left = self.settings.limits.seconds if seconds is None else seconds
+        result = JobResult()
+        if job.kind == "loads":
+            tree = self.base.edited(edits)
+            job = msgspec.structs.replace(job, files=tuple(x for x in job.files if x in tree))
+        for runner, files in self.runners.grouped(job.files).items():
+            only = tuple(test for test in job.only if file_of(test) in files)
+            part = msgspec.structs.replace(job, files=tuple(files), only=only)
             try:
-                outcome = msgspec.json.decode(text, type=Outcome)
-            except msgspec.DecodeError:
-                break
-            if outcome.foreign:  # what ran was not the patch, so its checks say nothing
-                problem = f"{outcome.foreign}, not from the patched copy"
-                outcome = replace(outcome, checks={}, problem=problem)
-            outcomes.append(outcome)
-        if len(outcomes) < expected and not (outcomes and outcomes[-1].changed_tree):
-            outcomes.append(Outcome(problem=ended.limit or "the process ended early"))
-        return outcomes
+                result.add(self._cached(runner, edits, part, left - result.seconds))
+            except (ReplayError, OSError) as error:
+                result.add(JobResult(problem=str(error)))
+        return result
 
-    def _lay_out(self, edits: Edits, jobs: Sequence[Job]) -> Path:
-        if not self._is_built:
-            self._add_built_files()
-        if self._workspace.exists():
-            # Not removed here: what a patch left may resist, and the whole folder goes later.
-            spent = self._workspace.with_name(
-                f"spent-{len(list(self._workspace.parent.iterdir()))}"
-            )
-            shutil.rmtree(self._workspace.rename(spent), ignore_errors=True)
-        work = self._copy.parent
-        for folder in (self._workspace / "tmp", work / "home", work / "tmp"):
-            folder.mkdir(parents=True)
-        shutil.copytree(GUEST, work / "driver" / _GUEST_NAME)
-        shutil.copytree(self.base, self._copy, symlinks=True)
-        for name, content in edits.items():
-            self._write(name, content)
-        limits = self._limits
-        request = {
-            "copy": str(self._copy),
-            "roots": [str(self._copy / root) for root in self.roots],
-            "watched": list(self._packages),
-            "preload": self._preload,
-            "max_output": limits.output,
-            "rlimits": {
-                "RLIMIT_DATA": limits.memory,
-                "RLIMIT_FSIZE": limits.file_size,
-                "RLIMIT_CORE": 0,
-            },
-            "jobs": [msgspec.to_builtins(job) | {"timeout": self._seconds(job)} for job in jobs],
+    def _cached(self, runner: Runner, edits: Edits, job: Job, seconds: float) -> JobResult:
+        access, tree = self.runners.access(runner) | self.borrowed.access, self._tree(edits)
+        settings = self.settings.sandbox, self.settings.limits, self.settings.test_command
+        state = access.state, access.variables, self._sandbox.asked.state, _CODE
+        path = self._results / f"{digest(state, settings, tree, job)}.json"
+        with suppress(InputError):
+            kept = read_json(path, JobResult)
+            # A proof tries again what went wrong. Many attempts must not each wait for one hang.
+            if not kept.problem or (not self.settings.prove and kept.seconds >= seconds):
+                return kept
+        if min(seconds, self.seconds_left) <= 0:
+            return JobResult(problem=TIMED_OUT)
+        self._copy.check_out(tree)
+        shell = _Shell(self, runner.root, access, self.base.edited(edits), seconds)
+        result = self._built(shell, job) or runner.run(job, shell)
+        if not edits:
+            self._copy.keep_byte_code()
+        result = self._cleaned(result, runner, shell.tree)
+        result.seconds = shell.spent
+        write_json(path, result)
+        return result
+
+    def _built(self, shell: "_Shell", job: Job) -> JobResult | None:
+        """The failure of the repository's build command, if it has one that fails."""
+        if command := self._project.build_command:
+            ended = shell.build(["/bin/sh", "-c", command], folder="")
+            names = [f"{x}::loads" for x in job.files] if job.kind == "loads" else job.files
+            return not_loaded(names, ended) if ended.status or ended.limit else None
+        return None
+
+    def _tree(self, edits: Edits) -> str:
+        key = edits_digest(edits)
+        if key not in self._trees:
+            start, more = (self._tree({}), edits) if edits else (self._whole, self.borrowed.edits)
+            self._trees[key] = self._store.write(start, more)
+        return self._trees[key]
+
+    def _cleaned(self, result: JobResult, runner: Runner, tree: Tree) -> JobResult:
+        """With paths as the repository has them, and without the values of the user's variables."""
+        asked = self._sandbox.asked.variables.items()
+        hidden = {value: f"${name}" for name, value in asked if len(value) >= _SHORTEST_SECRET}
+        hidden |= {f"file://{self._project.copy}/": "", f"{self._project.copy}/": ""}
+        pattern = re.compile("|".join(map(re.escape, hidden)))
+
+        def clean(text: str) -> str:
+            return pattern.sub(lambda found: hidden[found[0]], text)
+
+        result.output = clean(result.output)[-_MAX_KEPT_OUTPUT:]
+        result.problem = result.problem and clean(result.problem)[:400]
+        result.tests = {
+            clean(name): classified(name, test, clean, runner, tree)
+            for name, test in result.tests.items()
         }
-        (work / "request.json").write_bytes(msgspec.json.encode(request))
-        return work / "request.json"
+        return result
 
-    def _write(self, name: str, content: bytes | None) -> None:
-        path = self._copy / name
-        if not stays_inside(self._copy, name):
-            return
-        # Byte-code is trusted by size and whole seconds, which a quick edit may not change.
-        for stale in path.parent.glob("__pycache__/*"):
-            if stale.name.startswith(f"{path.stem}."):
-                stale.unlink()
-        if content is None:
-            path.unlink(missing_ok=True)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+    def execute(self, words: Sequence[str], folder: str, access: Access, seconds: float) -> Ended:
+        if min(seconds, self.seconds_left) <= 0:
+            return Ended(1, "", TIMED_OUT)
+        remove(self._copy.work / "report")
+        ended = self._sandbox.run(
+            words,
+            work=self._copy.work,
+            folder=folder,
+            hidden=self._repository,
+            access=access,
+            seconds=min(seconds, self.seconds_left),
+            limits=self.settings.limits,
+        )
+        if ended.status and ended.output.startswith("bwrap: "):
+            raise ReplayError(f"the sandbox did not start: {ended.output[:300].strip()}")
+        return replace(ended, report=self._copy.read("report", _MAX_REPORT))
 
-    def _add_built_files(self) -> None:
-        installed = self._sandbox.locate(list(self._packages))
-        sources = {
-            folder: [self._checkout.repository / folder, *map(Path, installed.get(name, ()))]
-            for name, folder in self._packages.items()
-        }
-        add_built_files(self.base, sources)
-        self._is_built = True
+    @property
+    def copy(self) -> WorkingCopy:
+        return self._copy
 
-    def _seconds(self, job: Job) -> float:
-        return self._limits.command_seconds if job.kind == "command" else self._limits.seconds
+
+class _Shell:
+    def __init__(self, bench: Bench, root: str, access: Access, tree: Tree, seconds: float) -> None:
+        self._bench, self._root, self._access, self._seconds = bench, root, access, seconds
+        self.tree, self.spent = tree, 0.0
+
+    def run(self, words: Sequence[str], request: object = None, **variables: str) -> Ended:
+        path = self._bench.copy.work / "request.json"
+        remove(path)
+        path.write_bytes(msgspec.json.encode(request))
+        access, start = self._access | Access(variables=variables), time.monotonic()
+        ended = self._bench.execute(words, self._root, access, self._seconds - self.spent)
+        self.spent += time.monotonic() - start
+        return ended
+
+    def build(self, words: Sequence[str], folder: str | None = None) -> Ended:
+        folder, copy = self._root if folder is None else folder, self._bench.copy
+        if (folder, *words) in copy.builds:
+            return Ended(0, "")
+        seconds = self._bench.settings.limits.build_seconds
+        ended = self._bench.execute(words, folder, self._access, seconds)
+        if not ended.status and not ended.limit:
+            copy.keep_build((folder, *words))
+        return ended
+
+    def written(self, suffix: str) -> list[str]:
+        copy = self._bench.copy
+        paths: Iterable[str] = (path for path in copy.written() if path.endswith(suffix))
+        return [copy.read(f"copy/{path}", _MAX_REPORT) for path in paths]
+
+
+_CODE = guest_fingerprint()

@@ -1,82 +1,145 @@
-"""Finds the existing tests that are most likely to exercise a change."""
+"""Finds the tests of the changed modules, and puts the others in the order of their nearness."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import PurePosixPath
 
-from pytest_patchverdict.facts import FileChange, is_test_path
-from pytest_patchverdict.replay._python import test_functions
-from pytest_patchverdict.replay._types import Job
+from pytest_patchverdict.replay._bench import Bench
+from pytest_patchverdict.replay._change import PatchParts
+from pytest_patchverdict.replay._source import WORD
+from pytest_patchverdict.replay._types import SUITE
+from pytest_patchverdict.replay.runners._choice import language_of
 
-_MAX_FILES = 3
-_SHARE_OF_BEST = 0.2  # of the score; a file below it is hardly related
-_SECONDS_FOR_A_FILE = 0.8
-_COMMON_SHARE = 0.2  # a name that is in more of the test files than this points to none
-_NAME = re.compile(r"[A-Za-z_]\w{3,}")
-_DEFINED = re.compile(r"\b(?:def|class) (\w+)")
-
-
-def nearby_jobs(tree: Path, changes: Sequence[FileChange], issue: str) -> list[Job]:
-    """`changes` are those of all the attempts, so a file that many edit counts for more."""
-    texts = {
-        name: path.read_text("utf-8", "replace")
-        for path in sorted(tree.glob("**/*test*.py"))
-        if is_test_path(name := path.relative_to(tree).as_posix())
-        and not path.is_symlink()
-        and path.is_file()
-    }
-    texts = {name: text for name, text in texts.items() if "def test" in text}
-    names = {name: set(_NAME.findall(text)) for name, text in texts.items()}
-    spread = Counter(word for words in names.values() for word in words)
-    clues = _clues(changes, issue)
-    telling = {
-        word: weight / spread[word]
-        for word, weight in clues.items()
-        if 0 < spread[word] <= max(_COMMON_SHARE * len(texts), 2)
-    }
-    total = sum(telling.values()) or 1
-    scores = {
-        name: sum(_likeness(name, change.path) for change in changes) / len(changes)
-        + sum(telling[word] for word in sorted(names[name] & telling.keys())) / total
-        for name in texts
-    }
-    enough = _SHARE_OF_BEST * max(scores.values(), default=0)
-    chosen = sorted((x for x in scores if scores[x] > enough), key=lambda name: -scores[name])
-    return [_job(name, texts[name], clues) for name in chosen[:_MAX_FILES]]
+_NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main", "tests", "test")
+_FILLERS = {"test", "tests", "spec", "src", "lib", "unit", ""}
+_DEFINED = re.compile(r"\b(?:def|class|func|fn|function) (?:\(.*?\) )?(\w{4,})")
+_MAX_CLUES = 30
+_MAX_USERS = 10
 
 
-def _clues(changes: Sequence[FileChange], issue: str) -> dict[str, float]:
-    clues = dict.fromkeys(sorted(set(_NAME.findall(issue[:5000]))), 0.1)
-    for hunk in (hunk for change in changes for hunk in change.hunks):
-        changed = " ".join(line.text for line in hunk.lines if line.sign != " ")
-        around = " ".join([hunk.section, *(line.text for line in hunk.lines)])
-        for weight, words in ((0.3, _NAME.findall(changed)), (1, _DEFINED.findall(around))):
-            for word in sorted(set(words)):
-                clues[word] = clues.get(word, 0) + weight / len(changes)
-    return clues
+class NearbyTests:
+    """Each list holds files of tests, as the patch leaves them."""
+
+    def __init__(self, bench: Bench, patch: PatchParts, issue: str) -> None:
+        self._runners, self._patch, self._issue = bench.runners, patch, issue
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        """Of every test file in the languages that the patch touches."""
+        patch = self._patch
+        languages = {language_of(path) for path in (*patch.source, *patch.tests)} - {None}
+        among = [x for x in patch.tree if x not in patch.scratch and language_of(x)]
+        among = [path for path in among if not languages or language_of(path) in languages]
+        files = self._runners.test_files(patch.tree, among)
+        return dict.fromkeys(files, "") | patch.tree.texts(files)
+
+    @cached_property
+    def edited(self) -> list[str]:
+        """Those that the patch adds or edits, and those that use a helper or data that it does."""
+        patch = self._patch
+        if SUITE in self._texts:
+            return [SUITE] if patch.tests else []
+        own = [
+            x for x in self._texts if x in patch.tests or (x in patch.edits and x not in patch.base)
+        ]
+        users = [user for path in self.support for user in self._users(path)]
+        return list(dict.fromkeys([*own, *users[:_MAX_USERS]]))
+
+    @cached_property
+    def support(self) -> list[str]:
+        """The changed files that serve tests and hold none."""
+        patch = self._patch
+        return [x for x in patch.tests if x not in self._texts and x not in self.deleted]
+
+    @cached_property
+    def deleted(self) -> list[str]:
+        gone = [path for path in self._patch.tests if path not in self._texts]
+        return [] if SUITE in self._texts else self._runners.test_files(self._patch.base, gone)
+
+    def _users(self, path: str) -> list[str]:
+        file = PurePosixPath(path)
+        owners = [x for x in self._texts if _stem(x) == _stem(path) and file.suffix != ".py"]
+        for word in (file.name.partition(".")[0], *reversed(file.parts[:-1])):
+            if word not in (*_FILLERS, "conftest", "__init__") and not owners:
+                pattern = re.compile(rf"\b{re.escape(word)}\b")
+                owners = [x for x, text in self._texts.items() if pattern.search(text)]
+                owners = owners or [x for x in self._texts if f"/{word}/" in x]
+        return sorted(owners, key=lambda x: -len(posixpath.commonprefix([x, path])))
+
+    @cached_property
+    def of_modules(self) -> list[str]:
+        """Those named for a changed module, or else those that import it directly."""
+        if SUITE in self._texts:
+            return [SUITE]
+        found: list[str] = []
+        for source in self._patch.code:
+            same = {x: y for x, y in self._texts.items() if language_of(x) is language_of(source)}
+            runner = self._runners.of(source)
+            named = [x for x in same if self._runners.of(x) is runner and _is_named_for(x, source)]
+            best = max((_shared_folders(x, source) for x in named), default=0)
+            named = [x for x in named if _shared_folders(x, source) == best]
+            found += named or (runner.importers(source, same) if runner else [])
+        return sorted(set(found), key=self._order)
+
+    @cached_property
+    def others(self) -> list[str]:
+        taken = {*self.edited, *self.of_modules}
+        return sorted((path for path in self._texts if path not in taken), key=self._order)
+
+    def _order(self, path: str) -> tuple[float, str]:
+        return -self.nearness[path], path
+
+    @cached_property
+    def nearness(self) -> dict[str, float]:
+        """By rare names that a test shares with the change, and by where it lies."""
+        scores = dict.fromkeys(self._texts, 0.0)
+        for word, weight in _clues(self._patch, self._issue):
+            users = [path for path, text in self._texts.items() if word in text]
+            for path in users:
+                scores[path] += weight / len(users)
+        total, sources = sum(scores.values()) or 1, self._patch.code
+        return {
+            path: score / total + max((_likeness(path, x) for x in sources), default=0)
+            for path, score in scores.items()
+        }
+
+
+def _clues(patch: PatchParts, issue: str) -> Sequence[tuple[str, float]]:
+    clues: Counter[str] = Counter()
+    for hunk in patch.hunks:
+        above = "\n".join(patch.tree.text(hunk.path).split("\n")[: hunk.line])
+        around = [*_DEFINED.findall(above)[-1:], *re.findall(r"(?m)^class (\w+)", above)[-1:]]
+        clues.update(dict.fromkeys([*around, *_DEFINED.findall(hunk.old + hunk.new)], 10))
+        clues.update(dict.fromkeys(WORD.findall(hunk.old + hunk.new), 3))
+    clues.update(dict.fromkeys(re.findall(r"\b\w+(?:_|[a-z][A-Z])\w+", issue[:5000]), 1))
+    return [(word, weight) for word, weight in clues.most_common() if len(word) > 3][:_MAX_CLUES]
+
+
+def _words(name: str) -> list[str]:
+    return [x.removesuffix("s") for x in re.split(r"[\W_]+", name.lower()) if x not in _FILLERS]
+
+
+def _stem(path: str) -> list[str]:
+    """The words that a file is known by: `tests/test_big_box.py` gives big and box."""
+    file = PurePosixPath(re.sub(r"(?:\.\w+\.snap|\.\w+)$", "", path))
+    return _words(file.parent.name if file.name in _NAMED_BY_FOLDER else file.name)
+
+
+def _is_named_for(test: str, source: str) -> bool:
+    if source.endswith(".go") and posixpath.dirname(test) != posixpath.dirname(source):
+        return False
+    own = _stem(source)
+    return test == source or (bool(own) and _stem(test)[: len(own)] == own)
+
+
+def _shared_folders(test: str, source: str) -> int:
+    return len(set(_words(posixpath.dirname(test))) & set(_words(posixpath.dirname(source))))
 
 
 def _likeness(test: str, source: str) -> float:
-    """How far a test file is named and placed after a source file."""
-    test_path, source_path = PurePosixPath(test), PurePosixPath(source)
-    module = source_path.parent if source_path.stem == "__init__" else source_path
-    words = set(re.split(r"[_/]", str(test_path.with_suffix("")))) - {"test", "tests", ""}
-    own = set(module.stem.split("_")) - {""}
-    folders = {part.strip("_s") for part in module.parent.parts[1:]}
-    in_folder = len(folders & {word.strip("s") for word in words}) / (len(folders) or 1)
-    if not own <= words:
-        return 0.3 * in_folder
-    return 0.5 + 0.5 * in_folder + 0.5 * len(own) / len(test_path.stem.split("_"))
-
-
-def _job(name: str, text: str, clues: dict[str, float]) -> Job:
-    tests = {test: set(_NAME.findall(body)) for test, body in test_functions(text).items()}
-    spread = Counter(word for words in tests.values() for word in words)
-
-    def relevance(test: str) -> float:
-        words = sorted(tests[test] | set(test.split("_")) | {test.removeprefix("test_")})
-        return sum(clues.get(word, 0) / (spread[word] + 1) for word in words)
-
-    order = sorted(tests, key=lambda test: -relevance(test))
-    return Job(kind="tests", target=name, select=tuple(order), budget=_SECONDS_FOR_A_FILE)
+    own, words = set(_stem(source)), set(_words(test))
+    depth = len(_words(posixpath.dirname(source))) or 1
+    return 0.3 * _shared_folders(test, source) / depth + 0.3 * bool(own and own <= words)

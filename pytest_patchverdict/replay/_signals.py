@@ -6,18 +6,18 @@ from statistics import fmean
 
 from msgspec import Struct, field
 
-from pytest_patchverdict.replay._types import WHOLE, Check, Experiment, Observations, Outcome
+from pytest_patchverdict._text import counted
+from pytest_patchverdict.arms import Measures
+from pytest_patchverdict.replay._failures import OFFLINE, listed, load_verdict
+from pytest_patchverdict.replay._observe import Experiment, Observations
+from pytest_patchverdict.replay._types import SUITE, TestResult, file_of, name_of, shown, steady
 
 _ENVIRONMENT_ERROR = re.compile(
-    r"ModuleNotFound|ImportError|FixtureLookup|FileNotFound|PermissionError|\w*ConnectionError"
-    r"|ImproperlyConfigured|NameError"
+    r"ModuleNotFound|ImportError|FileNotFound|PermissionError|ImproperlyConfigured|NameError"
+    r"|ReferenceError"
 )
-_OFFLINE = re.compile(r"ConnectionError|URLError|gaierror|ProxyError")
 _SEVERAL = 3  # patched trees
-_INCIDENTAL = re.compile(
-    r"0x[0-9a-f]{4,}|\btmp\w{6,}|<workspace>\S*|\d+\.\d+ ?(?:s|ms|seconds)\b|line \d+|\.py:\d+"
-    r"|\d{4}-\d\d-\d\d[ T][\d:.]+"
-)
+_MAX_UNFINISHED = 3
 
 
 class Tally(Struct, array_like=True):
@@ -35,6 +35,7 @@ class Tally(Struct, array_like=True):
 class Signals(Struct, kw_only=True, omit_defaults=True):
     imports: bool | None = None
     import_error: str | None = None
+    parses: bool | None = None  # False when a file that parsed no longer does
     own_fixed: Tally = field(default_factory=Tally)  # of its tests that fail before
     others_fixed: Tally = field(default_factory=Tally)  # that some attempt gets to pass
     others_share: float | None = None  # the same, with each file of tests weighing alike
@@ -47,6 +48,7 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     kept_alone: int = 0  # tests that it keeps and most other attempts break
     first_broken: str | None = None
     unfinished: list[str] = []
+    unrun: list[str] = []  # files that test the changed modules
 
 
 def read_signals(seen: Observations, attempt: str) -> Signals:
@@ -59,10 +61,11 @@ def read_signals(seen: Observations, attempt: str) -> Signals:
         if entry.tree
     ]
     ran = [experiment for experiment in seen.experiments if tree in experiment.after]
-    signals = Signals()
+    signals = Signals(unrun=seen.entries[attempt].unrun)
+    for experiment in seen.experiments:
+        if experiment.origin != "attempt" or attempt in experiment.authors:
+            signals.unfinished += _unknowns(experiment, tree)[:1]
     for experiment in ran:
-        if problem := experiment.after[tree].problem:
-            signals.unfinished.append(f"{_label(experiment)}: {problem}")
         if experiment.origin == "imports":
             _read_imports(signals, experiment, tree)
         elif experiment.origin == "nearby":
@@ -74,50 +77,52 @@ def read_signals(seen: Observations, attempt: str) -> Signals:
     return signals
 
 
-def _label(experiment: Experiment) -> str:
-    return experiment.job.target or {"imports": "importing"}.get(experiment.origin, "the snippet")
+def _unknowns(experiment: Experiment, tree: str) -> list[str]:
+    """Why an experiment says less than it might."""
+    labels = {"imports": "loading", "issue": "the snippet", "nearby": "nearby tests"}
+    label = labels.get(experiment.origin) or experiment.job.files[0]
+    before, after = experiment.before, experiment.after.get(tree, experiment.before)
+    causes = [after.problem, before.problem]
+    if experiment.origin == "nearby" and not before.having("passed"):
+        causes += [f"none passes at the base commit ({x.error})" for x in before.tests.values()]
+    elif experiment.origin == "nearby":
+        passed = before.having("passed")
+        causes += [after.of(x).error for x in passed if after.of(x).status == "unknown"]
+    elif experiment.origin == "imports":
+        causes += [load_verdict(before, after).doubt]
+    return [f"{label}: {cause}" for cause in causes if cause]
 
 
 def _read_imports(signals: Signals, experiment: Experiment, tree: str) -> None:
     before, after = experiment.before, experiment.after[tree]
-    if before.problem:
-        return
-    for name, check in after.checks.items():
-        was = before.checks.get(name, Check("passed")).status
-        # A module that does not import on the base hides its undefined names there.
-        module = before.checks.get(f"import {name.rpartition(' in ')[2]}", Check("passed"))
-        is_comparable = was == module.status == "passed"
-        if is_comparable and check.status == "failed" and not _is_new_script(name, before):
-            signals.imports = False
-            signals.import_error = f"{name}: {check.error or 'it is not defined'}"
-            return
-        if is_comparable and check.status == "passed":
-            signals.imports = True
-
-
-def _is_new_script(name: str, before: Outcome) -> bool:
-    return name.startswith("compile ") and name not in before.checks and "/" not in name
+    verdict = load_verdict(before, after)
+    undefined = [
+        f"{file_of(name)}: {test.error}"
+        for name, test in after.tests.items()
+        if name_of(name).startswith("uses ") and name not in before.tests
+        if before.of(f"{file_of(name)}::loads").status == "passed"
+    ]
+    signals.import_error = verdict.failure or next(iter(undefined), None)
+    signals.parses = False if verdict.is_syntax else None
+    if signals.import_error or (verdict.loaded and not verdict.doubt):
+        signals.imports = not signals.import_error
 
 
 def _read_nearby(signals: Signals, experiment: Experiment, tree: str, others: list[str]) -> None:
-    for name, was in experiment.before.checks.items():
-        now = experiment.after[tree].check(name).status
-        if was.status != "passed" or now not in ("passed", "failed"):
+    passed, after = experiment.before.having("passed"), experiment.after[tree]
+    for name in passed:
+        now = after.of(name).status
+        is_implied = name == SUITE and len(passed) > 1 and SUITE not in after.having("failed")
+        if now not in ("passed", "failed") or is_implied:
             continue
         signals.nearby_broken.count(now == "failed")
-        statuses = [experiment.after[other].check(name).status for other in others]
+        statuses = [experiment.after[other].of(name).status for other in others]
         broken, kept = statuses.count("failed"), statuses.count("passed")
         if now == "failed":
             signals.broken_alone += kept > broken
-            signals.first_broken = signals.first_broken or _test_name(experiment, name)
+            signals.first_broken = signals.first_broken or shown(name)
         else:
             signals.kept_alone += broken > kept
-
-
-def _test_name(experiment: Experiment, name: str) -> str:
-    if experiment.job.kind == "command" and name != WHOLE:
-        return name
-    return experiment.job.target + ("" if name == WHOLE else f"::{name}")
 
 
 def _read_issue(signals: Signals, experiment: Experiment, tree: str) -> None:
@@ -125,10 +130,9 @@ def _read_issue(signals: Signals, experiment: Experiment, tree: str) -> None:
     ignored = _unproven(experiment) if len(experiment.after) >= _SEVERAL else set()
     for was, now in _failing_before(experiment, tree, ignored):
         if not _is_environment(was, now):
-            # Getting as far as the network, which the sandbox lacks, is getting past the fault.
-            signals.issue_fixed.count(now.status == "passed" or bool(_OFFLINE.match(now.error)))
+            signals.issue_fixed.count(now.status != "failed")
     before, after = _behaviour(experiment, None), _behaviour(experiment, tree)
-    if before and after and any(x.status == "passed" for x in experiment.before.checks.values()):
+    if before and after and any(x.status == "passed" for x in experiment.before.tests.values()):
         signals.issue_changed = signals.issue_changed or before != after
 
 
@@ -137,12 +141,12 @@ def _read_written(signals: Signals, ran: list[Experiment], attempt: str, tree: s
     failing_anyway = {
         name
         for experiment in ran
-        if experiment.origin == "nearby" and experiment.job.kind == "command"
-        for name, check in experiment.before.checks.items()
+        if experiment.origin == "nearby" and SUITE in experiment.job.files
+        for name, check in experiment.before.tests.items()
         if check.status != "passed"
     }
     for experiment in (experiment for experiment in ran if experiment.origin == "attempt"):
-        ignored = failing_anyway if experiment.job.kind == "command" else set()
+        ignored = failing_anyway if SUITE in experiment.job.files else set()
         if attempt in experiment.authors:
             for was, now in _failing_before(experiment, tree, ignored):
                 if not _is_environment(was, now):
@@ -169,44 +173,111 @@ def _read_outputs(signals: Signals, ran: list[Experiment], tree: str, others: li
 
 
 def _names(experiment: Experiment) -> list[str]:
-    names = {name for x in (experiment.before, *experiment.after.values()) for name in x.checks}
-    return sorted(names - {WHOLE} or names)
+    names = {name for x in (experiment.before, *experiment.after.values()) for name in x.tests}
+    return sorted({name for name in names if name_of(name)} or names)
 
 
 def _unproven(experiment: Experiment) -> set[str]:
     return {
         name
         for name in _names(experiment)
-        if all(x.check(name).status != "passed" for x in experiment.after.values())
+        if all(x.of(name).status != "passed" for x in experiment.after.values())
     }
 
 
 def _failing_before(
     experiment: Experiment, tree: str, ignored: Set[str] = frozenset()
-) -> Iterator[tuple[Check, Check]]:
+) -> Iterator[tuple[TestResult, TestResult]]:
     for name in _names(experiment):
-        was, now = experiment.before.check(name), experiment.after[tree].check(name)
-        if name not in ignored and was.status == "failed" and now.status in ("passed", "failed"):
+        was, now = experiment.before.of(name), experiment.after[tree].of(name)
+        # Getting as far as the network, which the sandbox lacks, is getting past the fault.
+        got_past = experiment.origin == "issue" and OFFLINE.search(now.error)
+        is_known = got_past or now.status in ("passed", "failed")
+        if name not in ignored and was.status == "failed" and is_known:
             yield was, now
 
 
-def _is_environment(was: Check, now: Check) -> bool:
-    same = was.error == now.error and _ENVIRONMENT_ERROR.match(now.error)
-    return bool(same or _OFFLINE.match(was.error))
+def _is_environment(was: TestResult, now: TestResult) -> bool:
+    return was.error == now.error and bool(_ENVIRONMENT_ERROR.match(now.error))
 
 
 def _behaviour(experiment: Experiment, tree: str | None) -> tuple[str, ...] | None:
     """What a run showed, without what differs from run to run. None if it is not known."""
     before = experiment.before
     outcome = before if tree is None else experiment.after.get(tree)
-    if outcome is None or outcome.problem or not outcome.checks:
+    if outcome is None or outcome.problem or not outcome.tests:
         return None
     texts = [
         f"{name} {check.status} {check.error.partition(':')[0]} {check.output}"
-        for name, check in outcome.checks.items()
-        if before.check(name).status != "flaky"
+        for name, check in outcome.tests.items()
+        if before.of(name).status != "unknown"
     ]
-    is_steady = len({_INCIDENTAL.sub("", x) for x in (before.output, *before.other_outputs)}) == 1
-    if is_steady and (experiment.job.kind == "script" or experiment.origin == "issue"):
+    if experiment.is_steady and experiment.job.kind != "tests":
         texts.append(outcome.output)
-    return tuple(_INCIDENTAL.sub("", text) for text in texts)
+    return tuple(map(steady, texts))
+
+
+def measure_signals(signals: Signals) -> Measures:
+    """Only the signals that applied."""
+    shares = {
+        "own_tests_fixed": _share(signals.own_fixed),
+        "other_tests_fixed": signals.others_share,
+        "all_other_tests_fixed": signals.others_share and signals.others_share == 1,
+        "snippet_fixed": _share(signals.issue_fixed),
+        "snippet_changed": signals.issue_changed,
+        "outputs_changed": _share(signals.changed),
+    }
+    measures = {name: 2.0 * share - 1 for name, share in shares.items() if share is not None}
+    if signals.imports is False:
+        measures["cannot_run"] = 1
+    if signals.agreement is not None:
+        measures["outputs_agree"] = signals.agreement
+    if signals.nearby_broken:
+        measures["breaks_nearby"] = signals.nearby_broken.yes
+        measures["breaks_alone"] = signals.broken_alone
+        measures["keeps_alone"] = signals.kept_alone
+    return measures
+
+
+def describe_signals(signals: Signals) -> Iterator[str]:
+    if signals.imports is False:
+        yield f"The patched code does not load ({signals.import_error})."
+    if tally := signals.others_fixed:
+        yield f"Passes {_of(tally, 'test')} from other attempts that fail without a fix."
+    if tally := signals.own_fixed:
+        yield f"Passes {_of(tally, 'test')} of its own that fail without the patch."
+    if tally := signals.issue_fixed:
+        yield f"In the issue's snippet, {_of(tally, 'statement')} that raised no longer do."
+    elif signals.issue_changed is not None:
+        behaves = "differently" if signals.issue_changed else "as it did before"
+        yield f"The issue's snippet behaves {behaves}."
+    if tally := signals.changed:
+        yield (
+            f"Changes {_of(tally, 'output')} that other attempts change; on average "
+            f"{signals.agreement:.0%} of them get the same new output."
+        )
+    yield from _describe_nearby(signals)
+    if signals.imports and not measure_signals(signals) and not signals.unfinished:
+        yield "The changed code loads, but no test or snippet was found to try it with."
+    for problem in signals.unfinished[:_MAX_UNFINISHED]:
+        yield f"Unknown: {problem}."
+
+
+def _describe_nearby(signals: Signals) -> Iterator[str]:
+    tally = signals.nearby_broken
+    if tally.yes:
+        alone = signals.broken_alone
+        others = f"; most other attempts keep {alone} of those passing" if alone else ""
+        yield f"Breaks {_of(tally, 'nearby test')}, such as {signals.first_broken}{others}."
+    elif tally:
+        yield f"Breaks none of {counted(tally.of, 'nearby test')}{' that ran' * bool(signals.unrun)}."
+    if signals.unrun:
+        yield f"Not run to the end, though they test the changed code: {listed(signals.unrun)}."
+
+
+def _share(tally: Tally) -> float | None:
+    return tally.yes / tally.of if tally else None
+
+
+def _of(tally: Tally, noun: str) -> str:
+    return f"{tally.yes:,} of {counted(tally.of, noun)}"

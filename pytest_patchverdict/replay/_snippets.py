@@ -7,39 +7,100 @@ import sys
 import textwrap
 import typing
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import NamedTuple
 
-from pytest_patchverdict.replay import _project
-from pytest_patchverdict.replay._python import parse, test_functions
-from pytest_patchverdict.replay._types import Job
+from pytest_patchverdict.facts import is_test_path
+from pytest_patchverdict.replay._bench import Bench
+from pytest_patchverdict.replay._source import parse_python, syntax_tree, test_functions
+from pytest_patchverdict.replay._types import Blob, Edits, Job
+from pytest_patchverdict.replay.runners._cargo import CargoRunner
+from pytest_patchverdict.replay.runners._go import GoRunner
+from pytest_patchverdict.replay.runners._node import NodeRunner
+from pytest_patchverdict.replay.runners._python import PythonRunner
 
 _MAX_ISSUE_LENGTH = 30_000
 _MAX_STATEMENTS = 60
-_MAX_TEST_FILES = 2
+_MAX_PROGRAMS = 2
 _FENCE = re.compile(r"^[ \t]*```.*$", re.MULTILINE)
 _PROMPT = re.compile(r"^[ \t]*(?:>>>|In \[\d*\]:)(?: |$)", re.MULTILINE)
 _CONTINUED = re.compile(r"^[ \t]*\.\.\.:?(?: |$)")
 _INDENTED = re.compile(r"(?:^(?:    |\t).*\n?)+", re.MULTILINE)
 _USUAL_NAMES = {"pytest": "pytest", "np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
+_ES_IMPORT = re.compile(
+    r"""import\s*(?:(\w+)\s*,?\s*)?(?:\*\s*as (\w+)|(\{.*\}))?\s*(?:from)?\s*(["'].*["'])""", re.S
+)
 
 
-def issue_jobs(issue: str, tree: Path) -> list[Job]:
-    blocks = list(_code_blocks(issue[:_MAX_ISSUE_LENGTH].replace("\r\n", "\n")))
+class Snippet(NamedTuple):
+    job: Job
+    files: Edits  # put into the copy for this job alone
+
+
+def issue_snippets(issue: str, bench: Bench, sources: Sequence[str]) -> list[Snippet]:
+    """In the language of the first changed source file."""
+    issue = issue[:_MAX_ISSUE_LENGTH].replace("\r\n", "\n").encode(errors="replace").decode()
+    runner = bench.runners.of(sources[0]) if sources else None
+    blocks = [textwrap.dedent(block) for block in _FENCE.split(issue)[1::2]]
+    if isinstance(runner, PythonRunner):
+        return _in_python(list(_python_blocks(issue)), runner)
+    if isinstance(runner, NodeRunner):
+        code = tuple(x for block in blocks for x in _javascript_statements(block))
+        job = Job(kind="snippet", files=(runner.path("issue.js"),), code=code[:_MAX_STATEMENTS])
+        return [Snippet(job, {})] if any("(" in statement for statement in code) else []
+    programs = {}
+    for number, block in enumerate(blocks, 1):
+        if isinstance(runner, GoRunner) and "func main(" in block:
+            text = block if "package main" in block else f"package main\n{block}"
+            programs[runner.path(f"from_the_issue_{number}/main.go")] = text
+        elif isinstance(runner, CargoRunner) and ";" in block:
+            text = block if "fn main(" in block else f"fn main() {{\n{block}\n}}"
+            programs[runner.path(f"examples/from_the_issue_{number}.rs")] = text
+    return [
+        Snippet(Job(kind="script", files=(path,)), {path: Blob(text.encode())})
+        for path, text in list(programs.items())[:_MAX_PROGRAMS]
+    ]
+
+
+def _javascript_statements(block: str) -> Iterator[str]:
+    """Each is run in a `try` of its own, so all declarations become `var`."""
+    block = re.sub(r"(?m)^> ", "", block)
+    for node in syntax_tree("javascript", block.encode()).named_children:
+        text = (node.text or b"").decode()
+        if node.has_error or node.type in ("labeled_statement", "export_statement"):
+            return  # people paste the output under the code
+        if node.type == "import_statement" and (found := _ES_IMPORT.match(text)):
+            default, whole, named, name = found.groups()
+            targets = [
+                default and f"{{default: {default}}}",
+                whole,
+                named and named.replace(" as ", ": "),
+            ]
+            loads = (f"var {x} = await patchverdict.load({name})" for x in targets if x)
+            yield "; ".join(loads)
+        elif node.type == "expression_statement":
+            yield f"patchverdict.show(({text.rstrip(';')}\n))"
+        elif node.type != "comment":
+            text = re.sub(r"^(?:const|let)\b", "var", text)
+            yield re.sub(r"^((?:class|async function|function) (\w+))", r"var \2 = \1", text)
+
+
+def _in_python(blocks: list[str], runner: PythonRunner) -> list[Snippet]:
     tests = [block for block in blocks if test_functions(block)]
-    jobs = []
-    for number, block in enumerate(tests[:_MAX_TEST_FILES], 1):
-        name = f"test_from_the_issue_{number}.py"
+    snippets = []
+    for number, block in enumerate(tests[:_MAX_PROGRAMS], 1):
+        path = runner.path(f"test_from_the_issue_{number}.py")
         text = f"import pytest\n{block}\n" if "pytest." in block else block
-        jobs.append(Job(kind="tests", target=name, files={name: text}))
-    modules = [module for block in blocks if block not in tests and (module := parse(block))]
+        snippets.append(Snippet(Job(files=(path,)), {path: Blob(text.encode())}))
+    modules = [module for x in blocks if x not in tests and (module := parse_python(x))]
     nodes = [node for module in modules for node in module.body][:_MAX_STATEMENTS]
     if any(isinstance(part, ast.Call) for node in nodes for part in ast.walk(node)):
-        statements = tuple(map(ast.unparse, nodes))
-        jobs.append(Job(kind="snippet", prelude=_prelude(nodes, tree), statements=statements))
-    return jobs
+        code, files = tuple(map(ast.unparse, nodes)), (runner.path("issue.py"),)
+        job = Job(kind="snippet", files=files, prelude=_prelude(nodes, runner), code=code)
+        snippets.append(Snippet(job, {}))
+    return snippets
 
 
-def _code_blocks(issue: str) -> Iterator[str]:
+def _python_blocks(issue: str) -> Iterator[str]:
     for index, part in enumerate(_FENCE.split(issue)):
         if _PROMPT.search(part):
             yield from _typed(part)
@@ -72,15 +133,17 @@ def _longest_code(block: str) -> str:
     """People paste the output under the code, in the same block."""
     lines = block.split("\n")[:200]
     starts = (n for n in range(len(lines), 0, -1) if n == len(lines) or lines[n][:1] != " ")
-    return next((text for n in starts if parse(text := "\n".join(lines[:n]))), "")
+    return next((text for n in starts if parse_python(text := "\n".join(lines[:n]))), "")
 
 
-def _prelude(nodes: Sequence[ast.stmt], tree: Path) -> tuple[str, ...]:
+def _prelude(nodes: Sequence[ast.stmt], runner: PythonRunner) -> tuple[str, ...]:
     """Imports to try for the names that the snippet takes for granted. A later one wins."""
-    packages, homes = list(_project.packages(tree)), _project.homes(tree)
-    names = {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
+    parts = [part for node in nodes for part in ast.walk(node)]
+    names = {part.id for part in parts if isinstance(part, ast.Name)} - set(dir(builtins))
+    names -= {x.asname or x.name for x in parts if isinstance(x, ast.alias)}
+    packages, homes = list(runner.packages), _homes(runner) if names else {}
     imports = []
-    for name in sorted(names - set(dir(builtins))):
+    for name in sorted(names):
         modules = [*(["typing"] if name in typing.__all__ else []), *homes.get(name, ()), *packages]
         imports += [f"from {module} import {name}" for module in modules]
         if name in _USUAL_NAMES:
@@ -90,3 +153,14 @@ def _prelude(nodes: Sequence[ast.stmt], tree: Path) -> tuple[str, ...]:
         elif len(name) == 1:  # issues in algebra assume that letters are symbols
             imports += [f"from {package}.abc import {name}" for package in packages]
     return tuple(imports)
+
+
+def _homes(runner: PythonRunner) -> dict[str, list[str]]:
+    """For each class and function that only one module of the project defines, that module."""
+    base, folders = runner.project.base, tuple(f"{x}/" for x in runner.packages.values())
+    paths = (x for x in base if x.endswith(".py") and x.startswith(folders) and not is_test_path(x))
+    found: dict[str, list[str]] = {}
+    for path, text in base.texts(paths).items():
+        for name in re.findall(r"\n(?:class|def) (\w+)", f"\n{text}"):
+            found.setdefault(name, []).extend(filter(None, [runner.module_name(path)]))
+    return {name: modules for name, modules in found.items() if len(modules) == 1}

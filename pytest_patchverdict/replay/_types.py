@@ -1,78 +1,116 @@
 """What replay runs, and what it sees."""
 
-from typing import Literal
+import hashlib
+import os
+import re
+from typing import Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
-WHOLE = "*"  # the check that stands for a whole script, command or file of tests
+Status = Literal["passed", "failed", "skipped", "unknown"]
+Cause = Literal[
+    "",
+    "assertion",
+    "exception",  # any other, raised while the test ran
+    "setup",  # in a fixture or a hook, before the test itself began
+    "load",  # the file does not import or compile
+    "syntax",  # it does not even parse
+    "crash",  # the process died in this test
+    "timeout",  # the time ran out in this test; the status is then unknown
+    "environment",  # it wanted a network, a service, a package or a variable; unknown too
+]
+LOAD_CAUSES = ("load", "syntax")
+SUITE = "the test command"  # stands in place of a file where one command runs all the tests
+TIMED_OUT = "timed out"
 
-Status = Literal["passed", "failed", "flaky", "unknown"]
-Origin = Literal["imports", "nearby", "attempt", "issue"]
-Edits = dict[str, bytes | None]  # the new content by path; None deletes
+_INCIDENTAL = re.compile(
+    r"0x[0-9a-f]{4,}|\btmp\w{6,}|\d+\.\d+ ?(?:s|ms|seconds)\b|line \d+|\.\w\w:\d+(?::\d+)?"
+    r"|\d{4}-\d\d-\d\d[ T][\d:.]+|' \(\d+\)"
+)
+
+
+class ReplayError(Exception):
+    """Replay could not be set up, which says nothing about the patch."""
+
+
+class Blob(NamedTuple):
+    content: bytes
+    mode: str = "100644"  # as git writes it
+
+
+Edits = dict[str, Blob | None]  # by path; None deletes
+
+
+def digest(*parts: object) -> str:
+    encoded = msgspec.msgpack.encode(parts, order="sorted", enc_hook=str)
+    return hashlib.sha256(encoded).hexdigest()[:32]
+
+
+def edits_digest(edits: Edits) -> str:
+    return digest([(os.fsencode(path), edits[path]) for path in sorted(edits)])
+
+
+def steady(output: str) -> str:
+    """Without what differs from run to run."""
+    return _INCIDENTAL.sub("", output)
+
+
+def file_of(test: str) -> str:
+    """A test is named `path::name`. The path alone stands for the whole file."""
+    return test.partition("::")[0]
+
+
+def name_of(test: str) -> str:
+    return test.partition("::")[2]
+
+
+def shown(test: str) -> str:
+    return test.removeprefix(f"{SUITE}::")
 
 
 class Job(Struct, frozen=True, kw_only=True):
     """One thing to run on a tree. Equal jobs on equal trees are run once."""
 
-    kind: Literal["imports", "tests", "script", "snippet", "command"]
-    target: str = ""  # a path in the copy, or a shell command
-    files: dict[str, str] = {}  # put into the copy for this job alone
-    select: tuple[str, ...] = ()  # tests by name, in order; empty for all
-    budget: float = 0  # processor seconds after which no further test starts; 0 for no end
-    modules: dict[str, str | None] = {}  # by path, the name to import it by
+    kind: Literal["tests", "loads", "script", "snippet"] = "tests"
+    files: tuple[str, ...] = ()  # a snippet's one file does not exist, and says whose code it is
+    only: tuple[str, ...] = ()  # the tests that are wanted, if not all; a runner may run more
+    code: tuple[str, ...] = ()  # a snippet's statements
     prelude: tuple[str, ...] = ()  # imports that a snippet lacks
-    statements: tuple[str, ...] = ()
-    passed_before: tuple[str, ...] = ()  # a failure of one of these has to repeat
-    repeat: bool = False  # run several times, to find what is flaky
-    log_imports: bool = False
+    repeat: int = 0  # another number makes it run again
 
 
-class Check(Struct, frozen=True, omit_defaults=True):
+class TestResult(Struct, frozen=True, omit_defaults=True):
+    __test__ = False
+
     status: Status
-    error: str = ""
-    output: str = ""
+    cause: Cause = ""
+    error: str = ""  # one line
+    detail: str = ""  # the runner's whole account of the failure, cut short
+    frames: tuple[str, ...] = ()  # `path:line` in the repository, the innermost last
+    output: str = ""  # what a snippet's statement printed
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    checks: dict[str, Check] = {}
-    output: str = ""
-    other_outputs: tuple[str, ...] = ()  # of the repeats
-    problem: str | None = None  # why the job did not finish; checks that it missed are unknown
-    foreign: str | None = None  # a changed module that came from outside the copy
-    changed_tree: bool = False
-    imported: dict[str, str] = {}
-    cpu: float = 0
+class JobResult(Struct, omit_defaults=True, kw_only=True):
+    tests: dict[str, TestResult] = {}
+    finished: set[str] = set()  # the files whose tests all had their turn
+    output: str = ""  # its end
+    problem: str | None = None  # why it did not finish; the tests that it missed are unknown
+    seconds: float = 0  # without building
 
-    def check(self, name: str) -> Check:
+    def of(self, test: str) -> TestResult:
         """A test of a file that could not be loaded fails with it."""
-        if name in self.checks:
-            return self.checks[name]
-        whole = self.checks.get(WHOLE)
-        return whole if whole and whole.status == "failed" else Check("unknown")
+        whole = self.tests.get(file_of(test))
+        if whole is None or whole.status == "passed":
+            whole = TestResult("unknown")
+        return self.tests.get(test, whole)
 
+    def having(self, status: Status) -> list[str]:
+        return [name for name, result in self.tests.items() if result.status == status]
 
-class Experiment(Struct, kw_only=True):
-    """One job on the base commit and on the patched trees."""
-
-    origin: Origin
-    job: Job
-    authors: set[str] = set()  # the attempts that wrote it
-    before: Outcome = Outcome()
-    after: dict[str, Outcome] = {}  # by tree
-
-
-class PatchState(Struct, kw_only=True):
-    """What became of one attempt's patch."""
-
-    applied: bool | None = None  # None when that could not be tried
-    tree: str | None = None  # a digest of the source that it leaves
-    copies: int = 1  # identical attempts
-    note: str | None = None
-
-
-class Observations(Struct, kw_only=True):
-    """All that was seen of the attempts at one issue."""
-
-    entries: dict[str, PatchState] = {}  # by attempt
-    experiments: list[Experiment] = []
-    problem: str | None = None  # with the environment, which is no fact about any patch
+    def add(self, other: "JobResult") -> None:
+        self.tests.update(other.tests)
+        self.finished |= other.finished
+        self.output = other.output or self.output
+        self.problem = self.problem or other.problem
+        self.seconds += other.seconds

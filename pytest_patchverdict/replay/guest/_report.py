@@ -1,45 +1,54 @@
-"""How a job, in its own process, tells the driver what it saw."""
+"""How Python code in the sandbox tells what it saw."""
 
 import json
 import os
-import sys
+import traceback
+from types import TracebackType
 from typing import Any
 
-MAX_ERROR = 200
+MAX_ERROR = 300
 
 
 class Report:
     """Lines are written at once, so that what came before a crash or a timeout is kept."""
 
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    def __init__(self, path: str, copy: str) -> None:
+        self.copy = copy
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         self._process = os.getpid()
+        self._write, self._getpid, self._dumps = os.write, os.getpid, json.dumps  # tests mock them
 
     def note(self, **fields: Any) -> None:
-        if os.getpid() == self._process:  # the code under test may have forked
-            os.write(self._descriptor, json.dumps(fields).encode() + b"\n")
+        if self._getpid() == self._process:  # the code under test may have forked
+            self._write(self._descriptor, self._dumps(fields).encode() + b"\n")
 
-    def check(self, name: str, status: str, **details: Any) -> None:
-        self.note(name=name, check=dict(details, status=status))
+    def raised(self, test: str, error: BaseException, cause: str = "") -> None:
+        self.note(test=test, **failure(error, error.__traceback__, cause))
 
-    def raised(self, name: str, error: BaseException, **details: Any) -> None:
-        status = "unknown" if isinstance(error, MemoryError) else "failed"
-        self.check(name, status, error=describe(error), **details)
+    def relative(self, path: str) -> str:
+        return os.path.relpath(path, self.copy)
 
 
-def describe(error: BaseException) -> str:
+def failure(error: BaseException, trace: "TracebackType | None", cause: str) -> "dict[str, Any]":
     try:
-        message = str(error).strip().partition("\n")[0]
+        message = " ".join(str(error).strip().split("\n")[:1])
+        detail = "".join(traceback.format_exception(type(error), error, trace))
     except Exception:
-        message = ""
-    return f"{type(error).__name__}: {message}"[:MAX_ERROR]
-
-
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
-
-
-def flush_output() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if not getattr(stream, "closed", True):
-            stream.flush()
+        message = detail = ""
+    places = traceback.extract_tb(trace)
+    if isinstance(error, KeyError) and places and places[-1].filename.endswith(("os.py", "os>")):
+        cause, message = "environment", "the variable " + message + " is not set"
+    elif isinstance(error, FileNotFoundError) and places and places[-1].name == "_execute_child":
+        cause = "environment"
+    elif isinstance(error, SyntaxError) and cause == "load":
+        cause = "syntax"
+    elif not cause:
+        is_check = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
+        cause = "assertion" if is_check else "exception"
+    line = (type(error).__name__ + ": " + message).rstrip(": ")
+    return {
+        "status": "failed",
+        "cause": cause,
+        "error": line[:MAX_ERROR],
+        "detail": detail[-20000:],
+    }

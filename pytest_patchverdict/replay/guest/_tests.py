@@ -1,156 +1,211 @@
-"""Runs chosen tests of one file: with pytest, or without it where pytest cannot start."""
+"""Runs files of tests under pytest, unittest or Django, and reports each test."""
 
 import importlib
 import inspect
+import runpy
 import sys
 import unittest
+from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, TypeVar  # noqa: UP035
+from typing import Any
 
-from ._report import MAX_ERROR, Report, cpu_seconds, describe
-from ._scripts import WHOLE
+from ._report import MAX_ERROR, Report, failure
 
-T = TypeVar("T")
-
-# An old project often turns warnings into errors that newer libraries then raise.
-_OPTIONS = ["-q", "--tb=line", "--color=no", "-o", "filterwarnings=", "--maxfail=1000000"]
-_NO_PROJECT_OPTIONS = ["-o", "addopts=", "-o", "minversion=0"]
+_PYTEST_OPTIONS = "-q --tb=short --color=no --maxfail=1000000 --continue-on-collection-errors"
 
 
-class _Selection:
-    """The job's tests in its order, until its budget of processor time is spent."""
-
-    def __init__(self, job: "dict[str, Any]") -> None:
-        self._ranks = {name: rank for rank, name in enumerate(job["select"])}
-        self._budget = job["budget"]
-        self._start = 0.0
-
-    def choose(self, named: "list[tuple[str, T]]") -> "list[tuple[str, T]]":
-        self._start = cpu_seconds()
-        if not self._ranks:
-            return named
-        chosen = [pair for pair in named if self._rank(pair[0]) >= 0]
-        return sorted(chosen, key=lambda pair: self._rank(pair[0]))
-
-    def _rank(self, name: str) -> int:
-        function = name.partition("[")[0].rpartition("::")[2]
-        return self._ranks.get(name, self._ranks.get(function, -1))
-
-    def is_spent(self) -> bool:
-        return bool(self._budget) and cpu_seconds() - self._start > self._budget
+def _function_of(test: str) -> str:
+    """Without its class, which may only inherit it, and without its parameters."""
+    return test.partition("[")[0].rpartition("::")[2]
 
 
-class _Recorder:
-    """A pytest plugin, in hooks that have not changed since pytest 3."""
+def _wanted(request: "dict[str, Any]") -> "set[str]":
+    """Empty for all, as when a whole file or class is asked for."""
+    names = {_function_of(test) for test in request["only"]}
+    return names if all(name.startswith("test") and "." not in name for name in names) else set()
 
-    def __init__(self, job: "dict[str, Any]", report: Report) -> None:
-        self._selection = _Selection(job)
+
+class _PytestPlugin:
+    """In hooks that have not changed since pytest 3."""
+
+    def __init__(self, request: "dict[str, Any]", report: Report) -> None:
         self._report = report
-        self._status, self._error = "passed", ""
-        self._session: Any = None
+        self._wanted = _wanted(request)
+        self._result: dict[str, Any] = {"status": "passed"}
+        self._error: dict[str, Any] = {}
+        self._root = self._test = ""
+        self._left: Counter[str] = Counter()
 
     def pytest_configure(self, config: Any) -> None:
+        self._root = str(config.rootdir)
         if getattr(config.option, "numprocesses", None):  # workers would not have this plugin
             config.option.dist, config.option.tx, config.option.numprocesses = "no", [], 0
 
+    def _name(self, nodeid: str) -> str:
+        path, separator, name = nodeid.replace("::()", "").partition("::")
+        return self._report.relative(str(Path(self._root, path))) + separator + name
+
     def pytest_collectreport(self, report: Any) -> None:
+        name = self._name(report.nodeid).partition("::")[0]
         if report.failed:
-            self._report.check(WHOLE, "failed", error=_collection_error(str(report.longrepr)))
+            text = str(report.longrepr)
+            marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
+            errors = [x for x in marked if "Error" in x or "Warning" in x] or marked
+            error = (errors or text.splitlines())[-1][:MAX_ERROR]
+            self._report.note(test=name, status="failed", cause="load", error=error, detail=text)
+        elif report.skipped:
+            self._report.note(test=name, status="skipped")
 
     def pytest_collection_finish(self, session: Any) -> None:
-        self._session = session
-        named = [(_name_of(item.nodeid), item) for item in session.items]
-        session.items[:] = [item for _, item in self._selection.choose(named)]
+        if self._wanted:
+            session.items[:] = [x for x in session.items if _function_of(x.nodeid) in self._wanted]
+        self._left = Counter(self._name(item.nodeid).partition("::")[0] for item in session.items)
         self._report.note(started=True)
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._test = self._name(nodeid)
+        self._report.note(running=self._test)
+
     def pytest_runtest_makereport(self, call: Any) -> None:
-        if call.excinfo is not None and not self._error:
-            self._error = describe(call.excinfo.value)
+        if call.excinfo is not None:
+            cause = "setup" if call.when == "setup" else ""
+            self._error = failure(call.excinfo.value, call.excinfo.tb, cause)
+            if call.excinfo.typename == "FixtureLookupError":
+                self._error["error"] = f"fixture {call.excinfo.value.argname!r} not found"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if self._status == "passed":
-            self._status = report.outcome
-        if report.when != "teardown":
-            return
-        if self._status not in ("passed", "failed") or self._error.startswith("MemoryError"):
-            self._status = "unknown"
-        self._report.check(_name_of(report.nodeid), self._status, error=self._error)
-        self._status, self._error = "passed", ""
-        if self._selection.is_spent():
-            self._session.shouldstop = "the time for this file is spent"
+        if report.outcome == "rerun":
+            self._result = {"status": "passed"}
+        elif report.failed and self._result["status"] != "failed":
+            line = str(report.longrepr)[:MAX_ERROR]
+            self._result = self._error or {"status": "failed", "cause": "assertion", "error": line}
+        elif report.skipped and self._result["status"] == "passed":
+            self._result = {"status": "skipped"}
+        self._error = {}
+        if report.when == "teardown":
+            self._report.note(test=self._test, **self._result)
+            self._result = {"status": "passed"}
+            path = self._test.partition("::")[0]
+            self._left[path] -= 1
+            if not self._left[path]:
+                self._report.note(finished=path)
+
+    def pytest_sessionfinish(self) -> None:
+        if any(count > 0 for count in self._left.values()):
+            self._report.note(interrupted=True)
 
 
-def _name_of(nodeid: str) -> str:
-    return nodeid.partition("::")[2].replace("::()", "")
+def run_pytest(request: "dict[str, Any]", report: Report) -> None:
+    paths = [str(Path(report.copy, name)) for name in request["files"]]
+    sys.argv = ["pytest", *paths, *_PYTEST_OPTIONS.split(), *request["options"]]
+    pytest = importlib.import_module("pytest")
+    pytest.main(sys.argv[1:], plugins=[_PytestPlugin(request, report)])
 
 
-def _collection_error(text: str) -> str:
-    marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
-    return (marked[-1] if marked else "collection failed")[:MAX_ERROR]
+class _Listener:
+    """Hears what the first unittest result is told. Tests of test runners make further ones."""
 
+    def __init__(self, request: "dict[str, Any]", report: Report) -> None:
+        self._report, self._files = report, {y: x for x, y in request["modules"].items()}
+        self._failed: set[str] = set()
+        if _wanted(request):
+            _load_only(_wanted(request))
+        self._make = unittest.TextTestRunner._makeResult
+        unittest.TextTestRunner._makeResult = lambda runner: self._listen(runner)  # type: ignore[method-assign,assignment]
 
-def _run_pytest(options: "list[str]", job: "dict[str, Any]", report: Report) -> None:
-    try:
-        pytest = importlib.import_module("pytest")
-    except Exception:
-        return
-    pytest.main([job["target"], *_OPTIONS, *options], plugins=[_Recorder(job, report)])
+    def _listen(self, runner: Any) -> Any:
+        unittest.TextTestRunner._makeResult = self._make  # type: ignore[method-assign]
+        result = self._make(runner)
+        events = "startTest addSuccess addError addFailure addSkip addSubTest addExpectedFailure"
+        for event in [*events.split(), "addUnexpectedSuccess"]:
+            setattr(result, event, partial(self._hear, event, getattr(result, event)))
+        self._report.note(started=True)
+        return result
 
-
-def _run_plainly(job: "dict[str, Any]", report: Report) -> None:
-    try:
-        module = _import_file(Path(job["target"]).resolve())
-    except BaseException as error:
-        report.raised(WHOLE, error)
-        return
-    selection = _Selection(job)
-    for name, test in selection.choose(_plain_tests(module)):
-        try:
-            test()
-        except BaseException as error:
-            if "skip" in type(error).__name__.lower():
-                report.check(name, "unknown")
-            else:
-                report.raised(name, error)
+    def _hear(self, event: str, method: Any, test: Any, *more: Any) -> Any:
+        name, error = self._name(test), more[-1] if more else None
+        if event == "startTest":
+            self._report.note(running=name)
+        elif name in self._failed or (event == "addSubTest" and error is None):
+            pass
+        elif event in ("addError", "addFailure", "addSubTest") and error:
+            self._failed.add(name)
+            self._report.note(test=name, **self._failure(test, error))
+        elif event == "addUnexpectedSuccess":
+            self._report.note(test=name, status="failed", error="it was expected to fail")
         else:
-            report.check(name, "passed")
-        if selection.is_spent():
-            return
+            self._report.note(test=name, status="passed" if event == "addSuccess" else "skipped")
+        return method(test, *more)
+
+    def _failure(self, test: Any, error: Any) -> "dict[str, Any]":
+        if type(test).__name__ == "_FailedTest":
+            last = str(error[1]).strip().rpartition("\n")[2][:MAX_ERROR]
+            return dict(failure(error[1], error[2], "load"), error=last)
+        result = failure(error[1], error[2], "")
+        if result["cause"] != "environment" and ", in setUp" in result["detail"]:
+            result["cause"] = "setup"
+        return result
+
+    def _name(self, test: Any) -> str:
+        test = getattr(test, "test_case", test)  # of a subtest
+        if type(test).__name__ == "_FailedTest":
+            module = "." + test._testMethodName + "."
+            return str(next((y for x, y in self._files.items() if module in f".{x}."), module))
+        if hasattr(test, "_testFunc"):
+            return f"{self._file(test._testFunc.__module__)}::{test._testFunc.__name__}"
+        if not isinstance(test, unittest.TestCase):  # "setUpClass (module.Class)"
+            dotted = test.id().partition("(")[2].rstrip(")")
+            module, _, owner = dotted.rpartition(".")
+            is_module = dotted in self._files
+            return self._file(dotted) if is_module else f"{self._file(module)}::{owner}"
+        if type(test).__module__ == "doctest":
+            return f"{self._file(test.id().rpartition('.')[0])}::{test.id()}"
+        kind = type(test)
+        return f"{self._file(kind.__module__)}::{kind.__name__}::{test._testMethodName}"
+
+    def _file(self, module: str) -> str:
+        path = getattr(sys.modules.get(module), "__file__", None)
+        return str(self._files.get(module) or (self._report.relative(path) if path else module))
 
 
-def _import_file(path: Path) -> object:
-    folder, parts = path.parent, [path.stem]
-    while (folder / "__init__.py").is_file():
-        folder, parts = folder.parent, [folder.name, *parts]
-    sys.path.insert(0, str(folder))
-    return importlib.import_module(".".join(parts))
+def _load_only(wanted: "set[str]") -> None:
+    every = unittest.TestLoader.getTestCaseNames
+
+    def chosen(loader: Any, case: Any) -> "list[str]":
+        return [name for name in every(loader, case) if name in wanted]
+
+    unittest.TestLoader.getTestCaseNames = chosen  # type: ignore[method-assign,assignment]
 
 
-def _plain_tests(module: object) -> "list[tuple[str, Callable[[], object]]]":
-    """Test functions that need no fixture, and the methods of test classes."""
-    tests: list[tuple[str, Callable[[], object]]] = []
-    for name, value in vars(module).items():
-        if inspect.isclass(value) and issubclass(value, unittest.TestCase):
-            for method in unittest.TestLoader().getTestCaseNames(value):
-                tests.append((f"{name}::{method}", partial(_run_case, value, method)))
-        elif name.startswith("test") and _needs_no_fixture(value):
-            tests.append((name, value))
-    return tests
+def run_unittest(request: "dict[str, Any]", report: Report) -> None:
+    _Listener(request, report)
+    suite = unittest.TestSuite()
+    for path, name in request["modules"].items():
+        top = Path(report.copy, path).parents[name.count(".")]
+        sys.path += [] if str(top) in sys.path else [str(top)]
+        try:
+            module = importlib.import_module(name)
+        except unittest.SkipTest:
+            report.note(test=path, status="skipped")
+        except BaseException as error:
+            report.raised(path, error, "load")
+        else:
+            suite.addTests(unittest.TestLoader().loadTestsFromModule(module))
+            suite.addTests(map(unittest.FunctionTestCase, _plain_functions(module)))
+    unittest.TextTestRunner().run(suite)
 
 
-def _needs_no_fixture(value: object) -> bool:
-    return inspect.isfunction(value) and not inspect.signature(value).parameters
+def _plain_functions(module: Any) -> "list[Any]":
+    """Tests in pytest's style that need nothing of pytest."""
+    named = (value for name, value in vars(module).items() if name.startswith("test"))
+    functions = (x for x in named if inspect.isfunction(x) and not inspect.iscoroutinefunction(x))
+    return [x for x in functions if not inspect.signature(x).parameters]
 
 
-def _run_case(case: "type[unittest.TestCase]", method: str) -> None:
-    unittest.TestSuite([case(method)]).debug()
-
-
-# Each is tried in a new process until one gets as far as collecting.
-RUNNERS = (
-    partial(_run_pytest, []),
-    partial(_run_pytest, _NO_PROJECT_OPTIONS),
-    partial(_run_pytest, [*_NO_PROJECT_OPTIONS, "--noconftest"]),
-    _run_plainly,
-)
+def run_django(request: "dict[str, Any]", report: Report) -> None:
+    _Listener(request, report)
+    script = Path(report.copy, request["script"])
+    sys.path.insert(0, str(script.parent))
+    sys.argv = [str(script), *request["options"]]
+    runpy.run_path(str(script), run_name="__main__")

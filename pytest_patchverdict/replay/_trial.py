@@ -1,0 +1,189 @@
+"""The runs that a proof rests on: one patch's tests, on the four trees that it gives.
+
+The trees are the base commit, the whole patch, its tests without its source change, and its source
+change with the tests as they were.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from pytest_patchverdict._text import counted
+from pytest_patchverdict.replay._bench import Bench
+from pytest_patchverdict.replay._change import PatchParts
+from pytest_patchverdict.replay._nearby import NearbyTests
+from pytest_patchverdict.replay._source import function_of
+from pytest_patchverdict.replay._types import (
+    SUITE,
+    TIMED_OUT,
+    Edits,
+    Job,
+    JobResult,
+    Status,
+    file_of,
+    name_of,
+)
+from pytest_patchverdict.replay.runners._cargo import DOCUMENTATION
+
+DEFAULT_BUDGET = 120
+_MAX_BATCH = 200  # files
+_LEAST_SECONDS = 10  # allowed for tests that have been seen to end
+_SLOWER = 4  # times as long as they took then
+
+
+def files_of(tests: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(file_of, tests)))
+
+
+class Trial:
+    def __init__(self, bench: Bench, patch: PatchParts, issue: str) -> None:
+        self.bench, self.patch = bench, patch
+        self.nearby = NearbyTests(bench, patch, issue)
+        self.budget = bench.settings.budget or bench.repository_settings.budget or DEFAULT_BUDGET
+        self.spent = 0.0  # of the budget
+        self.left_out: dict[str, str] = {}  # why, by file
+        self._base, self._asked_of_base = JobResult(), set[str]()
+        self._took: dict[str, float] = {}  # by file, the seconds of the run that it was in
+
+    @cached_property
+    def near(self) -> list[str]:
+        """The files whose tests must all run."""
+        return list(dict.fromkeys([*self.nearby.edited, *self.nearby.of_modules]))
+
+    @cached_property
+    def after(self) -> JobResult:
+        """The whole patch: its own tests, then its modules', then as many others as fit."""
+        result, own = JobResult(), self.nearby.edited
+        if own:
+            self.bench.progress("Running the patch's own tests")
+            self._run_batch(own, max(self.budget, self.bench.settings.limits.seconds), result)
+            self.spent = result.seconds if any(map(self.existed, own)) else 0
+        if modules := self.near[len(own) :]:
+            self.bench.progress("Running the tests of the changed modules")
+            self.spent += self._run_batch(modules, self.budget - self.spent, result)
+        waiting = self.nearby.others
+        while waiting and self.spent < self.budget and self.bench.seconds_left > 0:
+            # Some runners report only at their end, so a batch should fit the time that is left.
+            left = min(self.budget - self.spent, self.bench.seconds_left)
+            each = result.seconds / len(self._took) if self._took else left / 20
+            size = min(max(1, int(left / 2 / max(each, 0.001))), _MAX_BATCH)
+            self.bench.progress(
+                f"Running the rest of the suite: {counted(len(waiting), 'file')} to go"
+            )
+            self.spent += self._run_batch(waiting[:size], self.budget - self.spent, result)
+            waiting = waiting[size:]
+        self.left_out |= dict.fromkeys(waiting, TIMED_OUT)
+        return result
+
+    def _run_batch(self, files: Sequence[str], seconds: float, result: JobResult) -> float:
+        ran = self.bench.run(self.patch.edits, Job(files=tuple(files)), seconds)
+        result.add(ran)
+        self._took |= dict.fromkeys(files, ran.seconds)
+        unfinished = [path for path in files if path not in ran.finished]
+        self.left_out |= dict.fromkeys(unfinished, ran.problem or "the runner passed it over")
+        crashed = {file_of(name) for name, test in ran.tests.items() if test.cause == "crash"}
+        if crashed & set(files) and (others := [x for x in unfinished if x not in crashed]):
+            for path in others:
+                del self.left_out[path]
+            return ran.seconds + self._run_batch(others, seconds - ran.seconds, result)
+        return ran.seconds
+
+    def existed(self, file: str) -> bool:
+        return file == SUITE or file.removesuffix(DOCUMENTATION) in self.bench.base
+
+    def base(self, files: Iterable[str]) -> JobResult:
+        """The base commit's results so far, which then include those of these files."""
+        if wanted := [x for x in files if x not in self._asked_of_base and self.existed(x)]:
+            self.bench.progress(f"Running {counted(len(wanted), 'test file')} at the base commit")
+            self._asked_of_base.update(wanted)
+            seconds = max(self.budget, self.bench.settings.limits.seconds)
+            self._base.add(self.bench.run({}, Job(files=tuple(wanted)), seconds))
+        return self._base
+
+    @cached_property
+    def without_fix(self) -> JobResult:
+        """The files of tests that the patch edits, without its source change."""
+        if not self.patch.source or not self.nearby.edited:
+            return self.after if self.nearby.edited else JobResult()
+        self.bench.progress("Running the patch's tests without its source change")
+        tree = self.bench.base.edited(self.patch.tests)
+        return self.run(
+            self.patch.tests, [x for x in self.nearby.edited if x in tree or x == SUITE]
+        )
+
+    @cached_property
+    def old_files(self) -> list[str]:
+        """The existing files of tests whose outcome the patch's edits to tests may change."""
+        touched = self.near if self.nearby.support else self.nearby.edited
+        return [path for path in (*touched, *self.nearby.deleted) if self.existed(path)]
+
+    @cached_property
+    def unedited(self) -> JobResult:
+        """Those files as they were, against the new source."""
+        if not self.patch.source or not self.old_files:
+            return self.base(self.old_files)
+        self.bench.progress("Running the old tests against the new source")
+        return self.run(self.patch.source, self.old_files)
+
+    @cached_property
+    def old_tests(self) -> JobResult:
+        """Every test as the base commit has it, against the new source."""
+        kept = {x: y for x, y in self.after.tests.items() if file_of(x) not in self.old_files}
+        result = JobResult(tests=kept, finished=self.after.finished - set(self.old_files))
+        if self.old_files:
+            result.add(self.unedited)
+        return result
+
+    def run(
+        self, edits: Edits, tests: Sequence[str], repeat: int = 0, most: float = math.inf
+    ) -> JobResult:
+        """Tests or whole files, with time to spare for what they took under the whole patch."""
+        files = files_of(tests)
+        took = sum({self._took.get(path, self.budget) for path in files})
+        seconds = max(min(_LEAST_SECONDS, self.bench.settings.limits.seconds), _SLOWER * took)
+        only = tuple(tests) if all(map(name_of, tests)) else ()
+        return self.bench.run(edits, Job(files=files, only=only, repeat=repeat), min(seconds, most))
+
+    def repeating(
+        self, edits: Edits, tests: Sequence[str], status: Status, times: int = 1
+    ) -> list[str]:
+        """Those that have this outcome again. One that differs when run alone may need its file."""
+        for number in range(1, times + 1):
+            if tests:
+                again = self.run(edits, tests, number)
+                odd = [test for test in tests if not _agrees(again, test, status)]
+                if (
+                    odd
+                    and number == 1
+                    and again.problem != TIMED_OUT
+                    and not _ran_whole(again, odd, self.after)
+                ):
+                    again.add(self.run(edits, files_of(odd), number))
+                tests = [test for test in tests if _agrees(again, test, status)]
+        return list(tests)
+
+    @cached_property
+    def vanished(self) -> list[str]:
+        """Tests that passed, and that the patch stops from running without editing them away."""
+        base, now = self.base(self.near), self.old_tests
+        ran = Counter(function_of(x) for x, test in now.tests.items() if test.status != "skipped")
+        passed = [x for x in base.having("passed") if file_of(x) in self.near and name_of(x)]
+        had = Counter(map(function_of, passed))
+        return [
+            test
+            for test in passed
+            if ran[function_of(test)] < had[function_of(test)] and file_of(test) in now.finished
+            if now.of(test).status == "skipped" or (not now.of(test).error and test not in now.tests)
+            if not file_of(test).endswith(DOCUMENTATION)
+        ]
+
+
+def _agrees(result: JobResult, test: str, status: Status) -> bool:
+    found = result.of(test)
+    return found.status == status or (status == "failed" and found.cause == "timeout")
+
+
+def _ran_whole(result: JobResult, tests: Sequence[str], whole: JobResult) -> bool:
+    files = files_of(tests)
+    return all(name in result.tests for name in whole.tests if file_of(name) in files)

@@ -1,0 +1,1 @@
+"""One module for each test runner, behind the protocol in `_runner`."""
