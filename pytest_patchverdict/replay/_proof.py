@@ -249,14 +249,16 @@ class Proof:
         """What stops us from saying that the changed modules' tests all ran and none broke."""
         trial = self.trial
         if unrun := [path for path in trial.near if path in trial.left_out]:
-            return f"tests of the changed code were left unrun in {listed(unrun)} ({self._why(unrun[0])})"
+            why = self._why(unrun[0])
+            return f"tests of the changed code were left unrun in {listed(unrun)} ({why})"
         if unsure:
             return f"a test fails, and the patch may not be the cause ({self._lines(unsure)[0]})"
         unloaded = [x for x in self._failures.anyway if x in trial.near and x != SUITE]
         ran = [x for x in trial.after.having("passed") if file_of(x) in trial.near]
         dead = [x for x in self._failures.anyway if file_of(x) in trial.near and not ran]
         if unloaded or dead:
-            return f"the environment cannot run the changed code's tests ({self._lines(unloaded or dead)[0]})"
+            first = self._lines(unloaded or dead)[0]
+            return f"the environment cannot run the changed code's tests ({first})"
         if trial.vanished:
             return f"tests that passed no longer run: {listed(list(map(shown, trial.vanished)), 3)}"
         return None
@@ -389,7 +391,8 @@ class Proof:
         if proving:
             lines = [failure_line(test, self._before(test), "before: ") for test in proving]
             one = len(lines) == 1
-            said = f"{counted(len(lines), 'test')} {_fail(lines)} without the source change and {'passes' if one else 'pass'} with it"
+            said = f"{counted(len(lines), 'test')} {_fail(lines)} without the source change"
+            said += f" and {'passes' if one else 'pass'} with it"
             if why:
                 return ProofCheck(
                     SHOWS_FIX, "unknown", f"{said}, but {why}.", lines, remarks, holds=why
@@ -445,14 +448,18 @@ class Proof:
             lines = self._lines(
                 list(dict.fromkeys(x if x in old.tests else file_of(x) for x in failing)), old
             )
-            why = f"{counted(len(failing), 'existing test')} {_fail(failing)} against the new source unless edited or removed as the patch does"
+            why = (
+                f"{counted(len(failing), 'existing test')} {_fail(failing)} against the new source"
+            )
+            why += " unless edited or removed as the patch does"
             said = f"{sentence(why)} That is right only if the behaviour was meant to change."
             return ProofCheck(UNEDITED, "failed", said, lines, holds=f"{why} ({lines[0]})")
         if unrun := [x for x in trial.old_files if x not in old.finished & base.finished]:
-            why = f"the old version of {listed(unrun)} could not be run ({old.problem or base.problem})"
+            cause = old.problem or base.problem
+            why = f"the old version of {listed(unrun)} could not be run ({cause})"
             return ProofCheck(UNEDITED, "unknown", sentence(why), holds=why)
         kept = [test for test in passed if old.of(test).status == "passed"]
-        said = f"In the files that the patch edits, {counted(len(kept), 'test')} also passed as first written."
+        said = f"In the edited files, {counted(len(kept), 'test')} also passed as first written."
         return ProofCheck(
             UNEDITED,
             "passed" if kept else "unknown",
@@ -501,7 +508,8 @@ class Proof:
                 )
                 for x in untested
             )
-            said = f"{len(untested):,} of {counted(len(hunks), 'hunk')} can be undone, and no test of the changed modules notices."
+            said = f"{len(untested):,} of {counted(len(hunks), 'hunk')} can be undone, "
+            said += "and no test of the changed modules notices."
             return ProofCheck(
                 ALL_TESTED, "failed", said, [x.place for x in findings], remarks, findings=findings
             )

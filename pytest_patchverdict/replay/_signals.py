@@ -270,7 +270,8 @@ def _describe_nearby(signals: Signals) -> Iterator[str]:
         others = f"; most other attempts keep {alone} of those passing" if alone else ""
         yield f"Breaks {_of(tally, 'nearby test')}, such as {signals.first_broken}{others}."
     elif tally:
-        yield f"Breaks none of {counted(tally.of, 'nearby test')}{' that ran' * bool(signals.unrun)}."
+        which = " that ran" if signals.unrun else ""
+        yield f"Breaks none of {counted(tally.of, 'nearby test')}{which}."
     if signals.unrun:
         yield f"Not run to the end, though they test the changed code: {listed(signals.unrun)}."
 

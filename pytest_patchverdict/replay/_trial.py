@@ -174,7 +174,8 @@ class Trial:
             test
             for test in passed
             if ran[function_of(test)] < had[function_of(test)] and file_of(test) in now.finished
-            if now.of(test).status == "skipped" or (not now.of(test).error and test not in now.tests)
+            if now.of(test).status == "skipped"
+            or (not now.of(test).error and test not in now.tests)
             if not file_of(test).endswith(DOCUMENTATION)
         ]
 

@@ -29,6 +29,7 @@ def replay(checkout):
     """Judges attempts, or bare patches, as the attempts at one issue."""
 
     def run(*attempts, issue=ISSUE, limits=None, at=checkout, **settings):
+        settings.setdefault("env", ["PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"])
         arm = Replay(load_weights(), ReplaySettings(limits=limits or Limits(), **settings))
         subjects = [
             Subject(x if isinstance(x, Attempt) else Attempt(issue=issue, patch=x))

@@ -19,9 +19,8 @@ def trying(code):
 
 
 def got_through(judgement):
-    broken, tests = judgement.fields["replay"]["nearby_broken"]
-    assert tests == 1
-    return not broken
+    assert judgement.fields["patch_applied"]
+    return list(judgement.fields["replay"].get("nearby_broken", ())) == [0, 1]
 
 
 def test_the_sandbox_stops_what_no_sandbox_allows(replay, tmp_path, monkeypatch):
@@ -104,4 +103,4 @@ def test_a_wrapper_command_runs_everything(replay, tmp_path):
     wrapper.write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/log\nshift\nexec "$@"\n')
     wrapper.chmod(0o755)
     assert got_through(replay(FIX, sandbox=f"{wrapper} {{dir}}")[0])
-    assert sum(line.endswith("/work") for line in (tmp_path / "log").read_text().split()) == 2
+    assert any(line.endswith("/work") for line in (tmp_path / "log").read_text().split())

@@ -5,7 +5,7 @@ import pytest
 
 from pytest_patchverdict.arms import Checkout
 from pytest_patchverdict.cases import Attempt, Step
-from pytest_patchverdict.replay import _bench
+from pytest_patchverdict.replay import _sandbox
 from pytest_patchverdict.replay._settings import Limits
 from tests.making import FIX, FIXED, ISSUE, case, diff, read_pass, write_files, write_lines
 from tests.replay.conftest import NEW_TESTS, OLD_TESTS, WITH_TEST, rewrite
@@ -97,11 +97,11 @@ def test_an_unpatched_copy_that_shadows_ours_is_found_out(replay, checkout, pyte
 
 
 def test_identical_patches_run_once_and_a_rerun_runs_nothing(replay, monkeypatch):
-    starts, supervise = [], _bench.supervise
-    monkeypatch.setattr(_bench, "supervise", lambda *x: starts.append(1) or supervise(*x))
+    starts, supervise = [], _sandbox._supervise
+    monkeypatch.setattr(_sandbox, "_supervise", lambda *x: starts.append(1) or supervise(*x))
     first = replay(FIX, FIX + "\n", FIX)
-    assert len(starts) == 2  # the base, and one patched copy
-    assert replay(FIX, FIX + "\n", FIX) == first and len(starts) == 2
+    assert len(starts) == 4  # loading and testing: the base, and one patched copy
+    assert replay(FIX, FIX + "\n", FIX) == first and len(starts) == 4
 
 
 def test_the_plugin_replays_under_workers(pytester, checkout):

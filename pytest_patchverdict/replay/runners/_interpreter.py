@@ -65,12 +65,9 @@ class Interpreter(msgspec.Struct, frozen=True):
         paths = [prefix / part for prefix in prefixes for part in _PREFIX_PARTS]
         # An editable install puts the user's checkout, unpatched and with its secrets, on the path.
         private = [*hidden, Path.home(), Path.cwd()]
-        paths += [
-            entry
-            for entry in map(Path, self.path)
-            if not is_inside(entry.resolve(), hidden)
-            and not any(folder.is_relative_to(entry) for folder in private)
-        ]
+        for entry in (x for x in map(Path, self.path) if not is_inside(x.resolve(), hidden)):
+            is_private = any(folder.is_relative_to(entry) for folder in private)
+            paths += [x.parent for x in entry.glob("*/__init__.py")] if is_private else [entry]
         packages = (Path(x) for x in self.path if x.endswith(("site-packages", "dist-packages")))
         return Access(
             [path for path in paths if path.is_absolute() and path.exists()],
