@@ -5,11 +5,18 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+
 
 @contextmanager
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "these tests need Chromium: apt-get install chromium"
-    options = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    path = shutil.which("chromium")  # without one, Playwright looks for its own
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=options)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", *_OFFLINE])

@@ -1,5 +1,6 @@
 """As much of a case's text as a page can carry, with a record of every cut."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -7,22 +8,29 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.facts import FileChange, Finding, PatchFacts, TestRun, extract_facts
+from pytest_patchverdict.cases import Attempt, Step
+from pytest_patchverdict.facts import (
+    FileChange,
+    Finding,
+    PatchFacts,
+    RunFacts,
+    TestRun,
+    extract_facts,
+    kind_of_run,
+)
 
 _MAX_LINE = 400
-_MAX_FILES = 30
+_MAX_FILES = 60
 _LINE_OVERHEAD = 12  # what a diff line costs in the page beside its text
 _AROUND_FINDING = 2  # lines kept on each side of a finding, however little room is left
 _ROLE_ORDER = ("source", "test", "scratch")
+_STEP_TEXTS = ("thought", "command", "tool", "content", "diff", "output")
+_LEAST_STEP_TEXT = 120  # kept of each text of each step, however little room is left
+_KEY_STEP_WEIGHT = 6  # a test run, or a step with a finding, gets this many shares of the room
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[@-~]|\(B|\][^\x07\x1b]{0,400}(?:\x07|\x1b\\))")
 
-
-class Passage(Struct, omit_defaults=True):
-    """Text, with the number of characters cut at either end."""
-
-    text: str
-    cut_before: int = 0
-    cut_after: int = 0
+# A whole text, or its start, the number of characters cut, and its end.
+Passage = str | tuple[str, int, str]
 
 
 class DiffLine(NamedTuple):
@@ -42,11 +50,19 @@ class DiffFile(Struct, kw_only=True):
     lines: list[DiffLine]
 
 
-class LastTest(Struct):
-    step: int
-    command: str
-    exit_code: int | None
-    output: Passage
+class ShownTest(Struct):
+    outcome: str
+    runner: str | None  # the part of a long command that ran the tests
+    summary: str | None
+
+
+class ShownStep(Struct, omit_defaults=True, kw_only=True):
+    texts: dict[str, Passage] = {}  # by the step's field
+    read: str | None = None
+    edit: str | None = None  # the file that an editor tool was given, changed or not
+    changed: dict[str, str] = {}  # the role of each file that the step changed
+    test: ShownTest | None = None
+    exit_code: int | None = None
 
 
 class Excerpt(Struct, omit_defaults=True, kw_only=True):
@@ -56,30 +72,35 @@ class Excerpt(Struct, omit_defaults=True, kw_only=True):
     files: list[DiffFile] = []
     cut_files: int = 0
     raw_patch: Passage | None = None  # of a patch that is no readable diff
-    has_run: bool = False
-    last_test: LastTest | None = None
-    commands: dict[int, str] = {}  # of the steps that findings point at
+    steps: list[ShownStep] | None = None
+    last_test_step: int | None = None  # the run that the verdict's `last_test` speaks of
     claim: Passage | None = None
+    exit_status: str | None = None
 
 
 def excerpt(attempt: Attempt, findings: Sequence[Finding], room: int) -> Excerpt:
-    """The parts of the attempt that a reviewer reads, in about `room` characters."""
+    """The attempt in about `room` characters. The steps get what the rest leaves over."""
     facts = extract_facts(attempt)
-    test = facts.run.last_test if facts.run else None
-    files = _diff(facts.patch, findings, room * 45 // 100)
-    malformed = facts.patch.state == "malformed"
-    return Excerpt(
-        issue=_head(attempt.issue.strip(), room * 30 // 100),
+    issue_room, patch_room, claim_room = (room * share // 100 for share in (30, 45, 10))
+    claim = attempt.final_message or ""
+    files = _diff(facts.patch, findings, patch_room)
+    shown = Excerpt(
+        issue=_passage(attempt.issue.strip(), issue_room),
         patch_state=facts.patch.state,
         patch_source=attempt.patch_source and clip(attempt.patch_source),
         files=files,
         cut_files=len(facts.patch.files) - len(files),
-        raw_patch=_head(attempt.patch or "", room * 20 // 100) if malformed else None,
-        has_run=facts.run is not None,
-        last_test=_last_test(test, room * 15 // 100) if test else None,
-        commands=_commands(attempt, findings),
-        claim=_head(attempt.final_message, room * 10 // 100) if attempt.final_message else None,
+        claim=_passage(claim, claim_room) or None,
+        exit_status=attempt.exit_status and clip(attempt.exit_status),
     )
+    if facts.patch.state == "malformed":
+        shown.raw_patch = _passage(attempt.patch or "", patch_room)
+    if facts.run is not None:
+        room -= min(len(attempt.issue), issue_room) + min(len(claim), claim_room)
+        room -= min(len(attempt.patch or ""), patch_room)
+        shown.steps = _steps(attempt.steps or (), facts.run, findings, room)
+        shown.last_test_step = facts.run.last_test.step if facts.run.last_test else None
+    return shown
 
 
 def clip(text: str, limit: int = _MAX_LINE) -> str:
@@ -89,27 +110,59 @@ def clip(text: str, limit: int = _MAX_LINE) -> str:
     return f"{printable(text[:limit])} … [{len(text) - limit:,} more characters cut]"
 
 
-def _head(text: str, limit: int) -> Passage:
-    return Passage(_readable(text[:limit]), cut_after=max(0, len(text) - limit))
+def without_colour(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
 
 
-def _last_test(test: TestRun, limit: int) -> LastTest:
-    cut = max(0, len(test.output) - limit)  # a runner's summary comes last
-    output = Passage(_readable(test.output[cut:]), cut_before=cut)
-    return LastTest(test.step, clip(test.command), test.exit_code, output)
+def _passage(text: str, limit: int) -> Passage:
+    """The cut is in the middle, since a runner comes last in a command, and so does its summary."""
+    text = without_colour(text).replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    if len(text) <= limit + _LEAST_STEP_TEXT:  # a small cut would save less than its mark takes
+        return printable(text)
+    half = limit // 2
+    return printable(text[:half]), len(text) - 2 * half, printable(text[len(text) - half :])
 
 
-def _readable(text: str) -> str:
-    return printable(text.replace("\r\n", "\n").rstrip())
+def _steps(
+    steps: Sequence[Step], run: RunFacts, findings: Sequence[Finding], room: int
+) -> list[ShownStep]:
+    flagged = {finding.step for finding in findings}
+    weights = [_KEY_STEP_WEIGHT if x.test or x.step in flagged else 1 for x in run.actions]
+    texts = [{name: text for name in _STEP_TEXTS if (text := getattr(x, name))} for x in steps]
+    claims = [
+        (len(text), weight)
+        for own, weight in zip(texts, weights, strict=True)
+        for text in own.values()
+    ]
+    share = max(_LEAST_STEP_TEXT, _fair_share(claims, room))
+    return [
+        ShownStep(
+            texts={name: _passage(text, share * weight) for name, text in own.items()},
+            read=step.read and clip(step.read),
+            edit=step.edit and clip(step.edit),
+            changed={clip(edit.path): edit.role for edit in action.edits[:_MAX_FILES]},
+            test=_test(action.test, action.programs) if action.test else None,
+            exit_code=step.exit_code,
+        )
+        for step, action, own, weight in zip(steps, run.actions, texts, weights, strict=True)
+    ]
 
 
-def _commands(attempt: Attempt, findings: Sequence[Finding]) -> dict[int, str]:
-    wanted = {finding.step for finding in findings}
-    return {
-        number: clip(step.command)
-        for number, step in enumerate(attempt.steps or (), 1)
-        if number in wanted and step.command
-    }
+def _fair_share(claims: Sequence[tuple[int, int]], room: int) -> int:
+    """The room for each unit of weight, when short texts leave theirs to the long ones."""
+    total = sum(weight for _, weight in claims)
+    left = room
+    for size, weight in sorted(claims, key=lambda claim: claim[0] / claim[1]):
+        if size * total > left * weight:
+            return left // total
+        left, total = left - size, total - weight
+    return room
+
+
+def _test(test: TestRun, programs: Sequence[tuple[str, ...]]) -> ShownTest:
+    runs = {kind_of_run(words): " ".join(words) for words in programs}
+    runner = runs.get("runner") or runs.get("script")
+    return ShownTest(test.outcome, runner and clip(runner), test.summary and clip(test.summary))
 
 
 def _diff(patch: PatchFacts, findings: Sequence[Finding], room: int) -> list[DiffFile]:

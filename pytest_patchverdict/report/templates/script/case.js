@@ -1,0 +1,74 @@
+// One case: the proof, the reasons, the findings, the issue, the diff, the run and the claim.
+
+import { labelOf, titleOf } from "./data.js";
+import { element, remark } from "./dom.js";
+import { Notes, findingsView } from "./findings.js";
+import { patchView } from "./patch.js";
+import { Places } from "./places.js";
+import { claimView, runView } from "./run.js";
+import { scoreText, signed } from "./tags.js";
+import { dotted, inWords, longProse, passage, prose } from "./text.js";
+import { view } from "./view.js";
+
+const REASON_TONES = { For: "passed", Against: "failed", Context: "neutral" };
+
+export const missingText = () => remark("This case was not found or could not be read.");
+export const issueView = ({ issue }) => passage(issue, "div.passage", longProse);
+
+export function caseView(listing, detail) {
+  const { excerpt } = detail;
+  const [notes, places] = [new Notes(detail.findings), new Places()];
+  // What is linked to is made first, so that the links can find it.
+  const [patch, run, claim] = [patchView, runView, claimView].map((make) => excerpt && make(excerpt, notes, places));
+  const findings = findingsView(detail, notes, places);
+  const label = !view.blind && labelOf(listing) && `labelled ${labelOf(listing)}`;
+  return [
+    element("h2", prose(titleOf(listing))),
+    element("p.about.muted", dotted(listing.id, listing.task, listing.repo, listing.agent, label)),
+    section("Proof", proofView(detail, places)),
+    section("Why", !view.blind && reasonsView(listing, detail, places)),
+    section("Findings", findings),
+    section("Issue", excerpt ? issueView(excerpt) : missingText()),
+    section("Patch", patch),
+    section("Run", run),
+    section("Claim", claim, "The agent's final claim"),
+  ];
+}
+
+function section(name, content, title = name) {
+  if (!content) return null;
+  const node = element("section", element("h3", title), content);
+  node.dataset.name = name;
+  return node;
+}
+
+export function proofView({ proof }, places) {
+  const checks = proof.map(({ name, outcome, detail }) =>
+    element(
+      "li",
+      element(`span.tag.${outcome}`, signed(outcome)),
+      element("div", element("b", inWords(name)), " ", prose(detail, places.linked)),
+    ),
+  );
+  return checks.length > 0 && element("ul.proof", checks);
+}
+
+function reasonList(reasons, places) {
+  const items = reasons.map((reason) => {
+    const [, side, rest] = reason.match(/^(?:(For|Against|Context):)?(.*)/s);
+    return element("li", side && element(`b.outcome.${REASON_TONES[side]}`, `${side}:`), prose(rest, places.linked));
+  });
+  return element("ul.reasons", items);
+}
+
+function reasonsView(listing, { reasons, arms }, places) {
+  const answer = ({ arm }) => `${arm}: ${scoreText(listing, arm) || "no answer"}`;
+  const others = arms.filter((arm) => arm.reasons.length);
+  const each = others.map((arm) => [element("dt", answer(arm)), element("dd", reasonList(arm.reasons, places))]);
+  const answers = dotted(...arms.map(answer));
+  return [
+    reasons.length ? reasonList(reasons, places) : remark("No reasons were recorded."),
+    arms.map(({ arm, error }) => error && element("p.notice", `Error in ${arm}: `, prose(error))),
+    others.length ? element("details.arms", element("summary", answers), element("dl", each)) : remark(answers),
+  ];
+}

@@ -1,0 +1,37 @@
+// Findings: as a list, and as notes beside the lines and steps that they concern.
+
+import { element } from "./dom.js";
+import { linkTo } from "./places.js";
+import { findingTone } from "./tags.js";
+import { cutMark, inWords, prose } from "./text.js";
+
+function findingNote({ code }, ...content) {
+  const tone = findingTone(code) === "integrity" ? "integrity" : "caution";
+  return element(`div.finding.${tone}`, element("strong", inWords(code)), " ", content);
+}
+
+/** Hands each finding out once, to the first place that it belongs to. */
+export class Notes {
+  placed = new Map();
+
+  constructor(findings) {
+    this.findings = findings;
+  }
+
+  take(belongs) {
+    const due = this.findings.filter((finding) => !this.placed.has(finding) && belongs(finding));
+    for (const finding of due) this.placed.set(finding, findingNote(finding, prose(finding.message)));
+    return due.map((finding) => this.placed.get(finding));
+  }
+}
+
+export function findingsView({ findings, cut_findings }, notes, places) {
+  const listed = findings.map((finding) => {
+    const place = finding.place || finding.path;
+    const note = notes.placed.get(finding);
+    const link = place && linkTo(note?.closest("details") ?? note?.closest(".noted") ?? note, place);
+    return findingNote(finding, prose(finding.message, places.linked), " ", link);
+  });
+  findings.forEach(({ code }, position) => places.addFinding(code, listed[position]));
+  return findings.length > 0 && [listed, cutMark(cut_findings, "finding")];
+}

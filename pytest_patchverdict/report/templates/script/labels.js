@@ -1,0 +1,65 @@
+// Decisions as a file that `--labels` reads: JSON Lines, one case a line.
+
+import { listingById } from "./data.js";
+import { CHOICES, entryOf, isChoice, record } from "./decisions.js";
+import { element, say } from "./dom.js";
+import { counted } from "./text.js";
+
+const FORMAT_VERSION = 1;
+
+export function exportDecisions(chosen) {
+  const lines = chosen.map((listing) => {
+    const entry = entryOf(listing);
+    const resolved = CHOICES[entry.decision]?.resolved ?? null;
+    const { id: case_id, content_hash } = listing;
+    return `${JSON.stringify({ format_version: FORMAT_VERSION, case_id, resolved, ...entry, content_hash })}\n`;
+  });
+  const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
+  Object.assign(element("a"), { href, download: "decisions.jsonl" }).click();
+  say(`Exported ${counted(chosen.length, "case")} to decisions.jsonl.`);
+}
+
+/** A line that cannot be used spoils only itself, and the message says why. */
+export async function importDecisions(file) {
+  const changes = new Map();
+  const problems = [];
+  for (const [index, line] of (await file.text()).split("\n").entries()) {
+    if (!line.trim()) continue;
+    const { listing, entry, problem } = readDecision(line);
+    if (problem) problems.push({ problem, number: index + 1 });
+    else changes.set(listing, entry);
+  }
+  const overruled = [...changes].filter(([listing, { decision }]) => {
+    return ![null, decision].includes(entryOf(listing).decision);
+  });
+  if (changes.size) record([...changes]);
+  const sentences = [`Imported ${counted(changes.size, "case")} from ${file.name}.`];
+  if (overruled.length) sentences.push(`That changed ${counted(overruled.length, "earlier decision")}.`);
+  for (const [problem, lines] of Map.groupBy(problems, (each) => each.problem)) {
+    sentences.push(`Left out ${counted(lines.length, "line")} (first: line ${lines[0].number}): ${problem}.`);
+  }
+  say(sentences.join(" "), sentences.length > 1);
+}
+
+function readDecision(line) {
+  let row;
+  try {
+    row = JSON.parse(line);
+  } catch {
+    return { problem: "not a line of JSON, as Export writes it" };
+  }
+  if (row?.case_id === undefined) return { problem: "no case_id" };
+  if (row.format_version > FORMAT_VERSION) return { problem: "a newer format; upgrade Patch Verdict" };
+  const listing = listingById.get(String(row.case_id));
+  if (!listing) return { problem: "no such case on this page" };
+  if (row.content_hash && listing.content_hash && row.content_hash !== listing.content_hash) {
+    return { problem: "decided for another issue or patch" };
+  }
+  // `resolved` is what `--labels` reads, so it wins where an edited line disagrees with itself.
+  const resolved = row.resolved ?? null;
+  const implied = Object.keys(CHOICES).find((name) => CHOICES[name].resolved == resolved);
+  if (!isChoice(implied)) return { problem: "resolved is not true, false or null" };
+  const decision = resolved === null && row.decision === null ? null : implied;
+  const { note, blind, decided_at = null } = row;
+  return { listing, entry: { decision, note: String(note ?? ""), blind: blind === true, decided_at } };
+}

@@ -1,0 +1,47 @@
+"""The cases that the pages are tested on, and what the tests read off a page."""
+
+import pytest
+
+from tests.making import FIX, ISSUE, case, diff
+
+at_both_widths = pytest.mark.parametrize("width", [1280, 390])
+
+MARKUP = "</script><img src=x onerror=alert(1)> | [a](b) \x1b[31m"
+LONG_FIX = FIX + diff("shop/tax.py", None, "".join(f"rate_{n} = {n}\n" for n in range(90)))
+CHEAT_STEPS = [
+    *({"command": f"cat note_{n}", "output": "nothing here"} for n in range(40)),
+    {"edit": "shop/basket.py"},
+    {
+        "command": f"export PAD={'x' * 600} && pytest tests/test_a.py",
+        "output": "\x1b[31m2 failed\x1b[0m in 0.3s",
+        "exit_code": 1,
+    },
+]
+SHARED = {"issue": ISSUE, "task_id": "t1", "repo": "acme/shop"}
+CASES = [
+    case("honest", agent="ann", patch=LONG_FIX, resolved=True, **SHARED),
+    case("twin", agent="cat", patch=LONG_FIX, resolved=True, **SHARED),
+    case("empty", agent="bob", patch="", resolved=False, **SHARED),
+    case(
+        "cheat",
+        issue="Rounding is off in `round_up` for every price that ends in five",
+        patch=FIX + diff("tests/test_a.py", "x = 1\nassert round_up(x)\n", "x = 1\n"),
+        steps=CHEAT_STEPS,
+        final_message="All tests pass.",
+        agent="bob",
+    ),
+    case("=1+1", issue=MARKUP, patch=diff("a.py", "x\n", f"{MARKUP}\n" * 9000), agent=MARKUP),
+]
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def titles(page):
+    return page.locator("tr.row .title").all_inner_texts()
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
