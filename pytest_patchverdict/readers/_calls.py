@@ -19,7 +19,7 @@ SCRIPT = "exec"  # Codex's tool that runs JavaScript
 _COMMAND_ARGUMENTS = ("command", "cmd", "keystrokes")
 _PATH_ARGUMENTS = ("file_path", "path", "filePath", "notebook_path", "target_file", "absolute_path")
 _FOLDER_ARGUMENTS = ("workdir", "cwd", "working_directory", "dir_path", "directory")
-_PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)
+_PATCHED_FILE = re.compile(r"\*\*\* (?<!.\*\*\* )\w+ File: (.+)")  # at the start of a line
 _SHELL_FLAGS = ("-lc", "-c", "-Command")
 _CELL = re.compile(r"Script running with cell ID (\S+)")
 
@@ -135,6 +135,8 @@ def join_late_results(calls: Iterable[ToolCall]) -> list[ToolCall]:
         started = (
             running.get(("cell_id" in call.arguments, process)) if call.tool in POLLS else None
         )
+        if foreground and not started and call.tool in POLLS and _has_printed(foreground, process):
+            started = running[False, process] = foreground
         if call.tool in SHELLS and _is_keystrokes(call):
             started = foreground
         if started is None:
@@ -151,6 +153,11 @@ def join_late_results(calls: Iterable[ToolCall]) -> list[ToolCall]:
         if is_open:
             started.exit_code = call.exit_code
     return kept
+
+
+def _has_printed(command: ToolCall, process: str) -> bool:
+    """A script may pass on the number of a command's process in any words that it likes."""
+    return bool(process) and process in re.findall(r"\w+", (command.output or "")[-100:])
 
 
 def _is_keystrokes(call: ToolCall) -> bool:

@@ -12,6 +12,8 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from pytest_patchverdict.readers._calls import POLLS, SCRIPT, SHELLS, ToolCall
 from pytest_patchverdict.readers._json import Record, first_string, identifier, integer, string
 
@@ -19,10 +21,10 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 _MAX_VALUE_CHARS = 1 << 22
+# It opens a line. A search that starts with a fixed word is many times faster than one with ^.
 _HEADER = re.compile(
-    r"^Script (completed|failed|terminated|running with cell ID \S+)\n"
-    r"(?:Wall time[^\n]*\n)?Output:\n*",
-    re.MULTILINE,
+    r"Script (?<!.Script )(completed|failed|terminated|running with cell ID \S+)\n"
+    r"(?:Wall time[^\n]*\n)?Output:\n*"
 )
 _PATCH_FAILURE = re.compile(r"apply_patch verification failed.*|patch rejected.*")
 _ESCAPES = dict(zip("nrtbfv0\n", [*"\n\r\t\b\f\v\0", ""], strict=True))
@@ -88,8 +90,9 @@ def _claim(calls: list[ToolCall], report: ToolCall) -> ToolCall | None:
 
 
 def _with_printed(calls: list[ToolCall], script: ToolCall) -> list[ToolCall]:
-    states = _HEADER.findall(script.output or "")
-    printed, _, error = _HEADER.sub("", script.output or "").partition("Script error:")
+    pieces = _HEADER.split(script.output or "")
+    states = pieces[1::2]
+    printed, _, error = "".join(pieces[::2]).partition("Script error:")
     patches = [call for call in calls if call.tool == "apply_patch"]
     if patches and (failure := _PATCH_FAILURE.search(printed + error)):
         named = (x for x in patches if any(path in failure[0] for path in x.paths))
@@ -99,9 +102,10 @@ def _with_printed(calls: list[ToolCall], script: ToolCall) -> list[ToolCall]:
             calls = calls[: next(n for n, call in enumerate(calls) if call is failed) + 1]
     elif "failed" in states and not printed.strip():
         # Nothing shows how far it got.
-        return [ToolCall(name=_UNREAD + x.name, output=error.strip(), failed=True) for x in calls]
+        names = (_UNREAD + call.name.removeprefix(_UNREAD) for call in calls)
+        return [ToolCall(name=name, output=error.strip(), failed=True) for name in names]
     commands = [call for call in calls if call.tool.removeprefix(_UNREAD) in SHELLS | POLLS]
-    results = list(_results_in(printed))
+    results = list(_results_in(printed)) if '"output"' in printed else []
     if len(results) == len(commands):
         for call, result in zip(commands, results, strict=True):
             call.output, call.exit_code = string(result, "output"), integer(result, "exit_code")
@@ -147,16 +151,18 @@ def _parse(source: str) -> list[ToolCall]:
     pending = [root]
     while pending:
         node = pending.pop()
+        if (kind := node.type) == "string":
+            continue
         pending += reversed(node.named_children)
-        if node.type in ("variable_declarator", "assignment_expression"):
+        if kind in ("variable_declarator", "assignment_expression"):
             name, *value = node.named_children
             try:
                 names[_text(name)] = _value(value[0], names)
             except (_UnknownValueError, IndexError):
                 names.pop(_text(name), None)
-        elif node.type == "augmented_assignment_expression":
+        elif kind == "augmented_assignment_expression":
             names.pop(_text(node.named_children[0]), None)
-        elif node.type == "call_expression":
+        elif kind == "call_expression":
             callee, arguments = node.named_children[0], node.named_children[-1]
             if tool := re.fullmatch(r"""tools(?:\.|\[["'])(\w+)(?:["']\])?""", _text(callee)):
                 calls.append(_tool_call(tool[1], arguments, names))
@@ -177,6 +183,9 @@ def _tool_call(name: str, arguments: "Node", names: Record) -> ToolCall:
 
 def _value(node: "Node", names: Record) -> object:
     """A literal, a name that stands for one, or text put together from those."""
+    if node.type == "string":
+        with suppress(ValueError):  # most are JSON too, which is read far faster than by its parts
+            return msgspec.json.decode(node.text or b"")
     members = _members(node)
     match node.type:
         case "string" | "template_string":

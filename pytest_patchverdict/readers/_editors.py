@@ -24,7 +24,7 @@ _REFUSALS = (
 )
 _FOLDER_LISTING = "Here's the files and directories"
 
-_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
+_FILE = re.compile(r"\*\*\* (?<!.\*\*\* )(Add|Update|Delete) File: (.+)\n?")
 _MOVE = re.compile(r"\*\*\* Move to: (.+)")
 _HUNK_START = re.compile(r"^@@.*\n", re.MULTILINE)
 _FAILURE = re.compile(r"apply_patch verification failed|patch rejected|Exit code: [1-9]|[Ee]rror")

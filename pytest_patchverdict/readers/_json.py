@@ -34,7 +34,9 @@ def embedded(value: object) -> object:
 
 def dig(value: object, *names: str) -> object:
     for name in names:
-        value = value.get(name) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(name)
     return value
 
 

@@ -35,10 +35,10 @@ _HARMLESS = POLLS | frozenset(
     save_memory search search_file_content semanticsearch send_input skill spawn_agent submit
     switchmode task task_tracker task_tracking taskcreate taskget tasklist taskstop taskupdate
     think todoread todowrite toolsearch update_plan update_topic view_image wait_agent web_fetch
-    web_search webfetch websearch write_todos""".split()  # noqa: SIM905
+    web__run web_search webfetch websearch write_todos""".split()  # noqa: SIM905
 )
 # Harmless too, but what they bring back can show a fetched fix or a test run.
-_INFORMANTS = frozenset({"agent", "task", "wait_agent", "web_fetch", "webfetch"})
+_INFORMANTS = frozenset({"agent", "task", "wait_agent", "web__run", "web_fetch", "webfetch"})
 _REPLACE_ALL = ("replace_all", "replaceAll", "allow_multiple")
 _REFUSED = re.compile(r"<tool_use_error>|The user doesn't want|Permission (?:to use|for this)")
 

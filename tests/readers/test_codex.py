@@ -91,6 +91,13 @@ def test_a_slow_command_ends_in_a_later_script(read):
     assert [step for step in done(reported) if step[0] == "pytest"] == [("pytest", ".F", 1)]
 
 
+def test_a_slow_command_is_followed_by_the_number_that_its_script_printed(read):
+    start = script("1", PYTEST, ".\nSESSION_ID=41")
+    other, own = (f"tools.write_stdin({{session_id: {number}}})" for number in (4, 41))
+    run = read(rollout(*start, *script("2", other, "?"), *script("3", own, "1 failed")))
+    assert done(run)[0] == ("pytest", ".\nSESSION_ID=41\n1 failed", None)
+
+
 def test_a_failed_patch_is_no_edit_and_ends_its_script(read):
     error = f"Script error:\napply_patch verification failed: no such lines in {PATH}"
     (step,) = read(rollout(*script("1", PATCH + PYTEST, error, state="failed"))).attempt.steps
