@@ -67,9 +67,10 @@ def run(arguments: argparse.Namespace) -> int:
     with lone_reviewer(*choice, arguments.key_file, arguments.max_usd) as reviewer:
         receipt = review_submission(submission, reviewer, arguments.threshold, script=script)
     model = reviewer.route.model if reviewer else None
-    # With no cap given, a free route is what was expected, and standard error stays quiet.
-    for notice in reviewer.route.notices if reviewer and arguments.max_usd else ():
-        print(printable(f"Warning: {notice}"), file=sys.stderr)
+    # Someone who gives no cap expects their own server to be free.
+    if reviewer and (arguments.max_usd or not reviewer.route.is_local):
+        for notice in reviewer.route.notices:
+            print(printable(f"Warning: {notice}"), file=sys.stderr)
     if arguments.json or arguments.bound:
         record = bind(receipt, submission, model) if arguments.bound else receipt
         print(msgspec.json.format(msgspec.json.encode(record)).decode())

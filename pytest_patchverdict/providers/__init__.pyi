@@ -3,7 +3,6 @@ from ._client import Client as Client
 from ._keys import load_key as load_key
 from ._plan import (
     RequestPlan as RequestPlan,
-    estimate_input_tokens as estimate_input_tokens,
     plan_requests as plan_requests,
 )
 from ._rate import RateGuard as RateGuard

@@ -7,9 +7,11 @@ from string import ascii_uppercase
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from pytest_patchverdict.providers._failures import Failure
 from pytest_patchverdict.providers._format import Format, answer_from, material
+from pytest_patchverdict.providers._prices import FREE
 from pytest_patchverdict.providers._types import (
     Answer,
     Choice,
@@ -67,8 +69,12 @@ class OpenAi(Format):
     """Sends no temperature and no logprobs, which models that reason refuse."""
 
     def encode(self, prompt: Prompt) -> bytes:
-        limit = {"max_completion_tokens": prompt.max_output_tokens}
-        return self._body(prompt.messages, limit | _response_format(prompt.schema))
+        return self._body(prompt.messages, self._room(prompt) | _response_format(prompt.schema))
+
+    def learn(self, outcome: Reply | Failure) -> None:
+        # vLLM refuses a limit that does not fit in its window. Only a paid route needs one.
+        if isinstance(outcome, Failure) and outcome.too_long and self.route.price == FREE:
+            self.ledger.note("window", "small")
 
     def parse(self, body: bytes) -> Reply:
         reply = decode(body, _Completions)
@@ -81,6 +87,12 @@ class OpenAi(Format):
         if isinstance(text, list):
             text = "".join(part.text for part in text if part.type == "text")
         return Reply(model=reply.model, text=text)
+
+    def _room(self, prompt: Prompt) -> dict[str, object]:
+        return {} if self.ledger.noted("window") else self._limit(prompt.max_output_tokens)
+
+    def _limit(self, tokens: int) -> dict[str, object]:
+        return {"max_completion_tokens": tokens}
 
     def _body(self, messages: tuple[Message, ...], parameters: Mapping[str, object]) -> bytes:
         return encode({"model": self.route.model, "messages": messages, **parameters})
@@ -104,10 +116,10 @@ class Chat(OpenAi):
 
     def encode(self, prompt: Prompt) -> bytes:
         schema = None if self.ledger.noted("schema") else prompt.schema
-        limit = self._limit(prompt.max_output_tokens)
-        return self._body(prompt.messages, limit | _response_format(schema))
+        return super().encode(replace(prompt, schema=schema))
 
     def learn(self, outcome: Reply | Failure) -> None:
+        super().learn(outcome)
         if isinstance(outcome, Reply):
             if outcome.answers:
                 self.ledger.note("probabilities", "stated" if outcome.stated else "logprobs")

@@ -140,7 +140,7 @@ class Client:
         if not failure.retry or attempts > self._retries:
             tries = f", after {counted(attempts, 'attempt')}" if attempts > 1 else ""
             outage = failure.retry and failure.stops_as == "http_error"
-            message = failure.message + tries
+            message = failure.message.removesuffix(".") + tries
             raise StopError(failure.stops_as, message, failure.http_status, outage=outage)
         wait = failure.wait
         if wait is None:
@@ -179,7 +179,7 @@ class Client:
     def _highest_price(self, exchange: Exchange) -> float:
         route = self.route
         if route.price is None:
-            raise StopError("spend_cap", route.notices[0])
+            raise StopError("spend_cap", route.notices[0].removesuffix("."))
         # A token is never shorter than a byte.
         tokens = len(exchange.body) + OVERHEAD_TOKENS + route.own_prompt_tokens
         return route.price.at_most(tokens, exchange.max_output_tokens)

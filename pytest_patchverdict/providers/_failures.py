@@ -29,10 +29,12 @@ _NO_FUNDS = re.compile(
 _TOO_LONG = re.compile(r"context.(length|size|limit|window)|(prompt|input) is too long", re.I)
 _PARAMETER = re.compile(
     r"\b(max_tokens|max_completion_tokens|temperature|(top_)?logprobs"
-    r"|response_format|json_schema|output_config)\b"
+    r"|response_format|json_schema|output_config|anthropic-version)\b"
 )
 _ANY_PARAMETER = re.compile(
-    r"(unsupported|unknown|unrecogni[sz]ed)[ _](request )?(parameter|argument|value)", re.I
+    r"(unsupported|unknown|unrecogni[sz]ed)[ _](request )?(parameter|argument|value)"
+    r"|extra inputs are not permitted",
+    re.IGNORECASE,
 )
 _PROGRAM_CAUSES: dict[StopKind, re.Pattern[str]] = {
     "auth": re.compile(r"\blog(ged )? ?in\b|api key|authenticat|unauthori[sz]ed|\b40[13]\b", re.I),
@@ -54,6 +56,7 @@ class Failure(msgspec.Struct, frozen=True):
     wait: float | None = None  # what the server asked for, in seconds
     http_status: int | None = None
     parameter: str | None = None  # the one that the server refused, if it named it
+    too_long: bool = False  # the prompt and the room for a reply are more than the model holds
 
 
 def http_failure(status: int, response: Response, key: ApiKey) -> Failure:
@@ -64,7 +67,7 @@ def http_failure(status: int, response: Response, key: ApiKey) -> Failure:
     if _NO_FUNDS.search(said):
         return Failure("no_funds", f"{message} ({_HINTS[402]})", "http_error", http_status=status)
     if status in _CONTENT_STATUSES and _TOO_LONG.search(said):
-        return Failure("refused", message, http_status=status)
+        return Failure("refused", message, http_status=status, too_long=True)
     named = _PARAMETER.search(said)
     if status in (400, 403, 422, 501) and (named or _ANY_PARAMETER.search(said)):
         parameter = named[0] if named else None

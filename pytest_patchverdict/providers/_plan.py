@@ -30,7 +30,7 @@ def plan_requests(
             if cache and cache.get(fingerprint(route, Inquiry(state, part))):
                 plan.cached += 1
                 continue
-            input_tokens = estimate_input_tokens(state, part) + route.own_prompt_tokens
+            input_tokens = _estimate_input_tokens(state, part) + route.own_prompt_tokens
             output_tokens = _THINKING_TOKENS if route.states_probabilities else len(part)
             plan.requests += 1
             plan.input_tokens += input_tokens
@@ -40,6 +40,6 @@ def plan_requests(
     return plan
 
 
-def estimate_input_tokens(state: State, questions: Questions) -> int:
+def _estimate_input_tokens(state: State, questions: Questions) -> int:
     """A typical count. Jev's tokenizer is not public, and the others differ."""
     return OVERHEAD_TOKENS + round(len(encode_request("", state, questions)) / _BYTES_PER_TOKEN)

@@ -53,8 +53,12 @@ class Route(Struct, frozen=True, kw_only=True):
         return "mock" if self.provider == "mock" else "live"
 
     @property
-    def usd_per_input_token(self) -> float:
-        return self.price.input if self.price else 0.0
+    def is_local(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return not ipaddress.ip_address(host).is_global
+        except ValueError:
+            return "." not in host or host.endswith(_LOCAL_NAMES)
 
     @property
     def label(self) -> str:
@@ -232,7 +236,7 @@ def _priced(route: Route) -> Route:
             "is sent. Give --pv-price=IN,OUT in dollars for a million tokens (0,0 if it is free)."
         )
         return replace(route, notices=(notice,))
-    if _is_local(urlsplit(route.url).hostname or ""):
+    if route.is_local:
         cause = "A local server counts as free"
     elif price := listed_price(route.model, route.url):
         return replace(route, price=price)
@@ -240,13 +244,6 @@ def _priced(route: Route) -> Route:
         cause = f"The price table lacks {route.model}, so it counts as free"
     notice = f"{cause}, and the dollar cap cannot hold. Give --pv-price=IN,OUT (0,0 if it is free)."
     return replace(route, price=FREE, notices=(notice,))
-
-
-def _is_local(host: str) -> bool:
-    try:
-        return not ipaddress.ip_address(host).is_global
-    except ValueError:
-        return "." not in host or host.endswith(_LOCAL_NAMES)
 
 
 def _at_address(route: Route, base_url: str | None) -> Route:

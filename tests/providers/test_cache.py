@@ -106,3 +106,15 @@ def test_a_released_ledger_is_recalled_although_the_state_has_changed(connect, t
     for item, asked in [(bought.item, YES_NO), ("another", questions)]:
         with pytest.raises(StopError):
             client.ask({"facts": "new"}, asked, item=item)
+
+
+def test_a_repeat_asks_afresh_and_leaves_its_answers_only_to_other_series(
+    server, connect, tmp_path
+):
+    def bought(series, repeat):
+        spend = connect.ledger()
+        connect(spend=spend, cache=AnswerCache(tmp_path, series, repeat)).ask({}, YES_NO, item="a")
+        return len(spend.calls())
+
+    assert [bought("few", 2), bought("more", 1), bought("more", 2)] == [1, 0, 1]
+    assert bought("more", 1) == 1  # as when the first pass is resumed after its repeat

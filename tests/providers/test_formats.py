@@ -276,3 +276,19 @@ def test_a_prompt_that_the_server_cut_short_gives_no_answer(server, ask, provide
 def test_a_whole_prompt_is_not_taken_for_a_cut_one(server, ask, text, tokens):
     server.script = [lambda request: answer(request, usage={"prompt_tokens": tokens})]
     assert ask(provider="chat", text=text).answers
+
+
+@pytest.mark.parametrize("provider", ["chat", "openai"])
+def test_only_a_free_server_with_a_small_window_is_sent_no_limit(server, ask, provider):
+    def small_window(request):
+        if request.json.get("max_tokens", request.json.get("max_completion_tokens", 0)) > 4_096:
+            return error(400, "'max_tokens' is too large. The maximum context length is 4096.")
+        return local_server(first_token="<think>")(request)
+
+    server.default = small_window
+    with pytest.raises(NoAnswerError, match="too large"):
+        ask(provider=provider, price="1,1")
+    assert ask(provider=provider, price="0,0").stated
+    server.default = error(400, "The maximum context length is 4096.")
+    with pytest.raises(NoAnswerError, match="context length"):
+        ask(provider=provider, price="0,0")
