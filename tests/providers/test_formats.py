@@ -3,12 +3,19 @@
 import copy
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.providers import Message, NoAnswerError, StopError, resolve_route
+from pytest_patchverdict.providers import (
+    Message,
+    NoAnswerError,
+    SpendGuard,
+    StopError,
+    resolve_route,
+)
 from pytest_patchverdict.providers._chat import OpenAi
 from pytest_patchverdict.providers._types import Inquiry
 from tests.loopback import answer, completion, schema_in, written
@@ -113,7 +120,8 @@ def test_measured_probabilities_are_not_marked(ask, provider):
 
 
 def read(text, questions=YES_NO):
-    exchange = OpenAi(resolve_route("openai", price="0,0"), None).ask(Inquiry({}, questions))
+    with closing(SpendGuard(None, "first", None, 0)) as ledger:
+        exchange = OpenAi(resolve_route("openai", price="0,0"), ledger).ask(Inquiry({}, questions))
     return exchange.parse(json.dumps({"choices": [{"message": {"content": text}}]}).encode())
 
 
