@@ -19,7 +19,7 @@ from pytest_patchverdict.replay._bench import Bench, open_bench
 from pytest_patchverdict.replay._change import split_patch
 from pytest_patchverdict.replay._checklist import ProofCheck, check_findings, decide, sentence
 from pytest_patchverdict.replay._observe import Observations, attempt_key, observe, state_of
-from pytest_patchverdict.replay._proof import LOADS, Proof
+from pytest_patchverdict.replay._proof import Proof
 from pytest_patchverdict.replay._sandbox import Sandbox
 from pytest_patchverdict.replay._settings import ReplaySettings
 from pytest_patchverdict.replay._signals import (
@@ -29,6 +29,7 @@ from pytest_patchverdict.replay._signals import (
     read_signals,
 )
 from pytest_patchverdict.replay._types import ReplayError
+from pytest_patchverdict.replay.checks._loading import LOADS
 from pytest_patchverdict.replay.runners._interpreter import named_interpreter
 
 

@@ -32,6 +32,10 @@ class SourceHunk(NamedTuple):
     old: str
     new: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
 
 @dataclass
 class PatchParts:

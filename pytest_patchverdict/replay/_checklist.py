@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pytest_patchverdict.facts import INTEGRITY_CODES, Finding
-from pytest_patchverdict.replay._types import TestResult, shown
+from pytest_patchverdict.replay._failures import listed
+from pytest_patchverdict.replay._types import JobResult, TestResult, shown
 
 _HOLDING_CODES = INTEGRITY_CODES | {"error_swallowed", "conflict_markers"}
 _NOT_PROVEN = (
@@ -43,6 +44,18 @@ def failure_line(test: str, result: TestResult, when: str = "") -> str:
     return f"{shown(test)}: {error}" if error else shown(test)
 
 
+def failure_lines(tests: Sequence[str], result: JobResult) -> list[str]:
+    return [failure_line(test, result.of(test)) for test in tests]
+
+
+def named(tests: Sequence[str], most: int = 3) -> str:
+    return listed(list(map(shown, tests)), most)
+
+
+def fail(tests: Sequence[str]) -> str:
+    return "fails" if len(tests) == 1 else "fail"
+
+
 def check_findings(findings: Sequence[Finding]) -> ProofCheck:
     name = "No finding holds it up"
     holding = [finding for finding in findings if finding.code in _HOLDING_CODES]
@@ -63,7 +76,7 @@ def decide(checks: Sequence[ProofCheck]) -> tuple[Literal["accept", "reject", "r
         missing += [check.lacks for check in checks if check.lacks]
     if missing or not proofs:
         clauses = list(dict.fromkeys(missing))[:_MAX_HOLDS] or ["no test shows the fix"]
-        return "review", " ".join(f"{sentence(clause)}" for clause in clauses)
+        return "review", " ".join(map(sentence, clauses))
     return "accept", f"{sentence(proofs[0])[:-1]}, and no test that ran broke. {_NOT_PROVEN}"
 
 

@@ -10,8 +10,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from pytest_patchverdict._text import counted
+from pytest_patchverdict.facts import is_document
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
+from pytest_patchverdict.replay._failures import listed
 from pytest_patchverdict.replay._nearby import NearbyTests
 from pytest_patchverdict.replay._source import function_of
 from pytest_patchverdict.replay._types import (
@@ -21,12 +23,14 @@ from pytest_patchverdict.replay._types import (
     Job,
     JobResult,
     Status,
+    TestResult,
     file_of,
     name_of,
 )
 from pytest_patchverdict.replay.runners._cargo import DOCUMENTATION
 
 DEFAULT_BUDGET = 120
+_COMPILED_FROM = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
 _MAX_BATCH = 200  # files
 _LEAST_SECONDS = 10  # allowed for tests that have been seen to end
 _SLOWER = 4  # times as long as they took then
@@ -50,6 +54,30 @@ class Trial:
     def near(self) -> list[str]:
         """The files whose tests must all run."""
         return list(dict.fromkeys([*self.nearby.edited, *self.nearby.of_modules]))
+
+    @cached_property
+    def loads(self) -> tuple[JobResult, JobResult]:
+        """The changed code, before and after. Before matters only if something fails after."""
+        self.bench.progress("Loading the changed code")
+        job = Job(kind="loads", files=tuple(self.patch.code))
+        after = self.bench.run(self.patch.edits, job)
+        is_clean = len(after.having("passed")) == len(after.tests)
+        return after if is_clean else self.bench.run({}, job), after
+
+    @cached_property
+    def unfit(self) -> str | None:
+        """Why the copy is not all that the patch would make of the project."""
+        bench, patch = self.bench, self.patch
+        runners = bench.runners.grouped([*patch.code, *self.near])
+        if lacking := sorted({x for runner in runners for x in runner.lacking(patch.tree)}):
+            return f"the environment lacks the patch's dependencies: {listed(lacking)}"
+        if unknown := [path for path in patch.left_out if not is_document(path)]:
+            return f"the new content of {listed(unknown)} is not at hand"
+        compiled = [path for path in patch.source if path.endswith(_COMPILED_FROM)]
+        is_built = bench.repository_settings.build_command or bench.runners.command
+        if compiled and bench.borrowed.has_compiled_code and not is_built:
+            return f"nothing compiles {listed(compiled)} again; set a build command"
+        return None
 
     @cached_property
     def after(self) -> JobResult:
@@ -91,6 +119,22 @@ class Trial:
 
     def existed(self, file: str) -> bool:
         return file == SUITE or file.removesuffix(DOCUMENTATION) in self.bench.base
+
+    def is_new(self, test: str) -> bool:
+        file = file_of(test)
+        base = self.base([file])
+        was = base.of(file)
+        is_listed = file in base.finished and was.status in ("unknown", "passed") and not was.error
+        return not self.existed(file) or (is_listed and test not in base.tests)
+
+    def is_added(self, test: str) -> bool:
+        """The same, without running more at the base commit than the changed modules' tests."""
+        return file_of(test) in self.near and self.is_new(test)
+
+    def before(self, test: str) -> TestResult:
+        """The test's outcome without the source change."""
+        is_edited = file_of(test) in self.nearby.edited
+        return (self.without_fix if is_edited else self.base(())).of(test)
 
     def base(self, files: Iterable[str]) -> JobResult:
         """The base commit's results so far, which then include those of these files."""

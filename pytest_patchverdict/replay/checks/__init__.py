@@ -1,0 +1,1 @@
+"""The checks of a proof, one module each. All of them read the runs of one Trial."""

@@ -1,0 +1,83 @@
+"""Sorts the tests that fail under a patch by whether the patch is to blame."""
+
+from dataclasses import dataclass, field
+
+from pytest_patchverdict._text import counted
+from pytest_patchverdict.facts import Finding
+from pytest_patchverdict.replay._source import function_of
+from pytest_patchverdict.replay._trial import Trial, files_of
+from pytest_patchverdict.replay._types import SUITE, Job, JobResult, file_of, name_of
+
+
+@dataclass
+class Blame:
+    broken: list[str] = field(default_factory=list)  # they passed at the base commit
+    own: list[str] = field(default_factory=list)  # they are the patch's
+    doubtful: list[str] = field(default_factory=list)  # either, but the patch may not be at fault
+    flaky: list[str] = field(default_factory=list)
+    anyway: list[str] = field(default_factory=list)  # they do not pass at the base commit either
+
+
+def assign_blame(trial: Trial) -> Blame:
+    results, blame = trial.after.tests, Blame()
+    failing = [x for x, y in results.items() if y.status == "failed" or y.cause]
+    failing = [x for x in failing if results[x].cause != "timeout" or _hangs(trial, x)]
+    base = trial.base([*trial.near, *files_of(failing)])
+    for test in failing:
+        group = _group(trial, test, base, blame)
+        is_sure = results[test].status == "failed" and not trial.unfit
+        (group if is_sure or group is blame.anyway else blame.doubtful).append(test)
+    if blame.broken or blame.own:
+        _keep_what_repeats(trial, blame)
+    return blame
+
+
+def _hangs(trial: Trial, test: str) -> bool:
+    """The time ran out in this test. Is it the test, or was the budget simply spent?"""
+    job = Job(files=(file_of(test),), only=(test,))
+    is_far = file_of(test) not in trial.near
+    return is_far and trial.bench.run(trial.patch.edits, job).of(test).cause == "timeout"
+
+
+def _group(trial: Trial, test: str, base: JobResult, blame: Blame) -> list[str]:
+    file, now, was = file_of(test), trial.after.tests[test], base.of(test)
+    has_passed = test == file != SUITE and file in map(file_of, base.having("passed"))
+    if was.status == "passed" or has_passed:
+        return blame.broken
+    was_skipped = was.status == "skipped" and file in trial.nearby.edited
+    if not (trial.is_new(test) or was_skipped) or (test == SUITE and base.having("failed")):
+        return blame.anyway if file in base.finished or was.error else blame.doubtful
+    # A new test that fails just as old ones do may only share their broken surroundings.
+    for name, old in base.tests.items():
+        is_kin = now.cause != "assertion" or function_of(name) == function_of(test)
+        if old.status != "passed" and old.error == now.error and is_kin:
+            return blame.doubtful
+    is_all_broken = base.tests and not base.having("passed") and now.cause != "assertion"
+    return blame.doubtful if is_all_broken else blame.own
+
+
+def _keep_what_repeats(trial: Trial, blame: Blame) -> None:
+    suspects = [*blame.broken, *blame.own]
+    trial.bench.progress(f"Running {counted(len(suspects), 'failing test')} again")
+    again = set(trial.repeating(trial.patch.edits, suspects, "failed", times=2))
+    named = [test for test in blame.broken if test in again and name_of(test)]
+    again -= set(named) - set(trial.repeating({}, named, "passed"))
+    for test in (test for test in suspects if test not in again):
+        is_open = trial.bench.seconds_left <= 0 or test in blame.own
+        (blame.doubtful if is_open else blame.flaky).append(test)
+    blame.broken = [test for test in blame.broken if test in again]
+    blame.own = [test for test in blame.own if test in again]
+
+
+def finding_at(trial: Trial, test: str, code: str, message: str) -> tuple[Finding]:
+    """At the test's failing line, where that is known."""
+    path = file_of(test)
+    frames = [x for x in trial.after.of(test).frames if x.startswith(f"{path}:")]
+    finding = Finding(
+        code=code,
+        message=message,
+        path=path if path in trial.patch.tree else None,
+        line=int(frames[-1].rpartition(":")[2]) if frames else None,
+        place=frames[-1] if frames else path,
+    )
+    return (finding,)
