@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import msgspec
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
 from pytest_patchverdict._text import printable
+from pytest_patchverdict.cli._display import respelled, warn
 from pytest_patchverdict.providers import PROVIDERS
 from pytest_patchverdict.review import (
     DEFAULT_THRESHOLD,
@@ -64,13 +64,16 @@ def run(arguments: argparse.Namespace) -> int:
         print(printable("\n  ".join(["The receipt does not hold:", *faults]) if faults else holds))
         return int(bool(faults))
     choice = arguments.provider, arguments.model, arguments.base_url, arguments.price
-    with lone_reviewer(*choice, arguments.key_file, arguments.max_usd) as reviewer:
-        receipt = review_submission(submission, reviewer, arguments.threshold, script=script)
+    try:
+        with lone_reviewer(*choice, arguments.key_file, arguments.max_usd) as reviewer:
+            receipt = review_submission(submission, reviewer, arguments.threshold, script=script)
+    except InputError as error:
+        raise InputError(respelled(str(error))) from None
     model = reviewer.route.model if reviewer else None
     # Someone who gives no cap expects their own server to be free.
     if reviewer and (arguments.max_usd or not reviewer.route.is_local):
         for notice in reviewer.route.notices:
-            print(printable(f"Warning: {notice}"), file=sys.stderr)
+            warn(notice)
     if arguments.json or arguments.bound:
         record = bind(receipt, submission, model) if arguments.bound else receipt
         print(msgspec.json.format(msgspec.json.encode(record)).decode())
@@ -90,7 +93,8 @@ def _read(arguments: argparse.Namespace) -> tuple[Submission, dict[str, float] |
 
 
 def _lines(receipt: Receipt) -> Iterator[str]:
-    yield f"{receipt.verdict.upper()}: {receipt.reason}"
+    reason = respelled(receipt.reason) if receipt.verdict == "unavailable" else receipt.reason
+    yield f"{receipt.verdict.upper()}: {reason}"
     if (review := receipt.jev) and review.answers:
         who = "a mock: scripted or made-up values, not Jev" if review.source == "mock" else None
         yield f"\nAnswers of {who or review.model}"

@@ -35,6 +35,12 @@ from pytest_patchverdict.providers._wire import (
 )
 
 _SYSTEM_PROMPT = "You have no tools. Reply from what the message holds."
+# These are on by default. `apps` reaches the accounts that the user has connected.
+_CODEX_FEATURES = (
+    *("shell_tool", "hooks", "apps", "plugins", "multi_agent"),
+    *("browser_use", "computer_use", "image_generation", "view_image"),
+)
+_CODEX_WORDS = {"agent_message", "reasoning", "todo_list", "error"}  # any other item is a tool
 
 
 class _Launch(Struct):
@@ -144,7 +150,7 @@ class ClaudeCode(Format):
 
     def failure(self, response: Response, key: ApiKey) -> Failure | None:
         try:
-            result = decode(response.body or b"", _ClaudeResult)
+            result = decode(_last_message(response.body or b""), _ClaudeResult)
         except NoAnswerError:
             return program_failure("claude", response.stderr, key)
         if result.subtype in ("error_max_turns", "error_max_structured_output_retries"):
@@ -154,14 +160,24 @@ class ClaudeCode(Format):
             return program_failure("claude", complaint, key)
         return None
 
+    def usage(self, body: bytes) -> ReportedUsage:
+        return read_usage(_last_message(body))
+
     def parse(self, body: bytes) -> Reply:
-        result = decode(body, _ClaudeResult)
+        result = decode(_last_message(body), _ClaudeResult)
         # A small model may be listed too, for the program's own chores.
         models = sorted(result.models, key=lambda name: -result.models[name].output_tokens)
         own = [name for name in models if self.route.is_requested_model(name)]
         structured = result.structured_output
         text = msgspec.json.encode(structured).decode() if structured else result.result or ""
         return Reply(model=[*own, *models, self.route.model][0], text=text)
+
+
+def _last_message(output: bytes) -> bytes:
+    """With `verbose` in the user's settings, Claude Code prints a list that ends in the result."""
+    with suppress(NoAnswerError, IndexError):
+        return bytes(decode(output, list[Raw])[-1])
+    return output
 
 
 class _CodexItem(Struct):
@@ -194,7 +210,8 @@ class Codex(Format):
             *("exec", "--json", "--model", self.route.model),
             *("--sandbox", "read-only", "--skip-git-repo-check"),
             *("--ephemeral", "--ignore-user-config"),
-            *("--disable", "shell_tool", "--disable", "hooks", "--config", 'web_search="disabled"'),
+            *(word for feature in _CODEX_FEATURES for word in ("--disable", feature)),
+            *("--config", 'web_search="disabled"'),
             *(("--output-schema", "schema.json") if prompt.schema else ()),
             "-",
         ]
@@ -218,8 +235,7 @@ class Codex(Format):
 
     def parse(self, body: bytes) -> Reply:
         items = [event.item for event, _ in _events(body) if event.type == "item.completed"]
-        tools = {"command_execution", "file_change", "mcp_tool_call", "web_search"}
-        if used := tools.intersection(item.type for item in items):
+        if used := {item.type for item in items} - _CODEX_WORDS:
             raise NoAnswerError(f"codex used a tool ({min(used)}) although tools were off", "tool")
         texts = [item.text for item in items if item.type == "agent_message"]
         # Its events do not name the model.

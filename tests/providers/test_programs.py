@@ -32,9 +32,11 @@ def has_ended(pid):
     return True
 
 
-def test_claude_is_asked_with_tools_and_hooks_off(programs, ask, monkeypatch):
+@pytest.mark.parametrize("verbose", [False, True])
+def test_claude_is_asked_with_tools_and_hooks_off(programs, ask, monkeypatch, verbose):
     monkeypatch.setenv("CLAUDECODE", "1")
-    programs.behave(claude_result(structured_output={"q": 0.7}))
+    result = claude_result(structured_output={"q": 0.7})
+    programs.behave([{"type": "system"}, result] if verbose else result)
     reply = ask(provider="claude-cli")
     assert (reply.answers["q"].value, reply.stated, reply.model) == (0.7, True, "claude-sonnet-5-5")
     (run,), (call,) = programs.runs, ask.spend.calls()
@@ -53,7 +55,7 @@ def test_codex_is_asked_with_tools_and_hooks_off(programs, ask):
     reply = ask(provider="codex-cli", price="1,10")
     assert (reply.answers["q"].value, reply.stated) == (0.7, True)
     (run,), (call,) = programs.runs, ask.spend.calls()
-    assert follows(run, "--disable") == ["shell_tool", "hooks"]
+    assert follows(run, "--disable")[:4] == ["shell_tool", "hooks", "apps", "plugins"]
     assert follows(run, "--sandbox") == ["read-only"]
     assert {"--ephemeral", "--ignore-user-config", 'web_search="disabled"'} <= set(run["arguments"])
     assert json.loads(run["files"][follows(run, "--output-schema")[0]])["required"] == ["q"]
@@ -145,11 +147,9 @@ def test_a_failed_program_stops_the_pass_once(
         ("claude-cli", [claude_result(is_error=True, result="Prompt is too long")]),
         ("claude-cli", [claude_result(structured_output={"q": 70})]),
         ("codex-cli", codex_events("I cannot say.")),
-        (
-            "codex-cli",
-            codex_events(
-                '{"q": 1}', {"type": "item.completed", "item": {"type": "command_execution"}}
-            ),
+        *(
+            ("codex-cli", codex_events('{"q": 1}', {"type": "item.completed", "item": {"type": t}}))
+            for t in ("command_execution", "collab_tool_call")
         ),
     ],
 )

@@ -210,3 +210,13 @@ def test_a_program_reviews_and_its_receipt_holds(patchverdict, programs, tmp_pat
 def test_a_cap_that_cannot_hold_is_warned_of(patchverdict, server):
     route = ["--provider=systemone", f"--base-url={server.url}", "--max-usd=1"]
     assert "cannot hold" in patchverdict("review", FIXTURES / "leap-century.json", *route)[1]
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "advice"),
+    [("openai", 4, "raise --max-usd"), ("typesafe", 2, "give --key-file")],
+)
+def test_advice_names_this_commands_own_options(patchverdict, server, provider, status, advice):
+    route = [f"--provider={provider}", f"--base-url={server.url}"]
+    outcome = patchverdict("review", FIXTURES / "leap-century.json", *route)
+    assert outcome[0] == status and advice in outcome[1] and not server.requests
