@@ -4,6 +4,7 @@ It has two parts, so that handing an arm what only the scorer may know is a type
 """
 
 import hashlib
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from functools import lru_cache
@@ -21,6 +22,11 @@ RECORDED_EDITS = "the recorded edits"  # opens `Attempt.patch_source`
 FORMAT_VERSION = 1
 
 MAX_ID_LENGTH = 200
+
+# By the tool's name, or by the name of one of its arguments.
+_LIKE_A_COMMAND = re.compile(
+    rf'{UNKNOWN_TOOL}(?:[^{{]*(?:bash|shell|terminal|command)|.*[{{,]"(?:command|cmd)":)', re.I
+)
 
 _NAMES = ("id", "task_id", "repo", "agent", "base_commit", "exit_status")
 _BLANK_IS_ABSENT = frozenset({*_NAMES, "resolved", "zen", "split", "licence", "exit_code"})
@@ -83,10 +89,13 @@ _STEP_FIELDS = frozenset(Step.__struct_fields__)
 
 
 def is_mostly_unread(attempt: Attempt) -> bool:
-    """Whether calls that no reader knows outnumber the reads, edits and commands."""
+    """Whether calls that no reader knows outnumber the known: in all, or among the commands."""
     steps = attempt.steps or ()
-    unknown = sum((step.tool or "").startswith(UNKNOWN_TOOL) for step in steps)
-    return unknown > sum(step.tool is None for step in steps)
+    unknown = [step.tool for step in steps if step.tool and step.tool.startswith(UNKNOWN_TOOL)]
+    if len(unknown) > sum(step.tool is None for step in steps):
+        return True
+    commands = sum(step.command is not None for step in steps)
+    return sum(map(bool, map(_LIKE_A_COMMAND.match, unknown))) > commands
 
 
 def opaque_id(*parts: str) -> str:

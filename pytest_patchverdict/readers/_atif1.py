@@ -23,7 +23,7 @@ from pytest_patchverdict.readers._labels import reward_label
 from pytest_patchverdict.readers._mini import FORMAT_ERROR, shell_result
 from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._run import Run, agent_name, issue_of, root_in
-from pytest_patchverdict.readers._tools import steps_of
+from pytest_patchverdict.readers._tools import steps_of, unread_steps
 
 _VERSION = re.compile(r"ATIF-v1|\w+-converted-1")
 # Converted runs put the exit code before the output, and any other tool where a command would be.
@@ -68,7 +68,7 @@ def read(document: Record, warn: Warn) -> Run:
         attempt=Attempt(
             issue=issue_of(prompts, calls),
             patch=None,
-            steps=steps_of(calls, root, warn),
+            steps=steps_of(calls, root, warn) or unread_steps(steps, warn),
             final_message=next((x for x in said if x and not x.startswith("Executed ")), None),
         ),
         agent=agent_name(

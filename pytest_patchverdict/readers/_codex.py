@@ -163,9 +163,10 @@ def _reported(item: Record) -> ToolCall | None:
         return None
     folder = unquote(re.sub(r"^file://(?:/(?=[A-Za-z]:))?", "", string(item, "cwd")))
     printed = string(item, "aggregated_output") or string(item, "stdout") + string(item, "stderr")
+    arguments = {"command": _unwrapped(item.get("command")), "workdir": folder}
     return ToolCall(
         name="exec_command",
-        arguments={"command": _unwrapped(item.get("command")), "workdir": folder},
+        arguments=arguments if "command" in item else item,
         output=None if status == "in_progress" else printed,
         exit_code=integer(item, "exit_code"),
         refused=status == "declined",

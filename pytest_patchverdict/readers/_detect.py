@@ -40,6 +40,7 @@ from pytest_patchverdict.readers._json import Record, records, string
 from pytest_patchverdict.readers._labels import is_report
 from pytest_patchverdict.readers._records import Warn, read_records
 from pytest_patchverdict.readers._run import Run
+from pytest_patchverdict.readers._tools import unread_steps
 
 # One record is one run. The loosest tests come last.
 _ROW_FORMATS = (
@@ -181,7 +182,10 @@ def _runs(path: Path, warn: Warn) -> Found:
     for log_format in _LOG_FORMATS:
         if any(map(log_format.recognises, first_rows)):
             lines = first_rows + [row for _, row in placed]
-            yield from ((run, lines) for run in log_format.read(lines, path, warn))
+            runs = list(log_format.read(lines, path, warn))
+            if len(runs) == 1 and (attempt := runs[0].attempt).final_message and not attempt.steps:
+                runs = [replace(runs[0], attempt=replace(attempt, steps=unread_steps(lines, warn)))]
+            yield from ((run, lines) for run in runs)
             return
     if any(map(_openhands.is_event, first_rows)):
         yield from _events(chain(opening, placed), warn)

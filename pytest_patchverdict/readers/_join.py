@@ -21,7 +21,7 @@ _INSTANCE = re.compile(
     r"(?:instance_)?([\w.-]{1,100}?)__([\w.-]{1,100}?)-(?:\d+|[0-9a-f]{12,}(?:-v\w*)?)"
 )
 _SUFFIXES = re.compile(
-    r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|zst|log|txt|pred)){1,4}$"
+    r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|zst|log|txt|pred)){1,4}$", re.IGNORECASE
 )
 _GRADING_FIELDS = frozenset({"target", "eval_logs", "resolved", "report"})
 # Left out only of rows in R2E-Gym's, Inspect's and wrapped ATIF's format: other ids are fixed.

@@ -63,6 +63,8 @@ def integer(value: object, *names: str) -> int | None:
     found = dig(value, *names)
     if isinstance(found, str) and re.fullmatch(r"-?[0-9]{1,9}", found):
         return int(found)
+    if isinstance(found, float) and found.is_integer():  # as a data frame saves a column with gaps
+        found = int(found)
     return found if type(found) is int and abs(found) < 1 << 63 else None
 
 

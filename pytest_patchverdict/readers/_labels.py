@@ -17,9 +17,10 @@ _OWN_ID = re.compile(r"pv_[0-9a-f]{10}")
 _AGENT_FIELDS = ("agent", "model_name_or_path", "model")
 _FIELDS = ("resolved", "is_resolved", "label", "target", "reward")
 _WORDS = {
-    **dict.fromkeys(("true", "1", "1.0", "yes", "resolved", "pass", "passed"), True),
-    **dict.fromkeys(("false", "0", "0.0", "no", "unresolved", "fail", "failed"), False),
+    **dict.fromkeys(("true", "yes", "resolved", "pass", "passed"), True),
+    **dict.fromkeys(("false", "no", "unresolved", "fail", "failed"), False),
 }
+_NUMBERS = {1.0: True, 0.0: False}
 _BLANKS = ("", "none", "null", "nan", "na", "n/a")
 # In order: a later list overrules an earlier one.
 _SUMMARY_LISTS = {
@@ -59,7 +60,10 @@ class Labels(dict[str, bool | None]):
 
 
 def as_label(value: object) -> bool | None:
-    return _WORDS.get(str(value).strip().lower()) if isinstance(value, str | int | float) else None
+    try:
+        return _NUMBERS.get(float(str(value)))
+    except ValueError:
+        return _WORDS.get(str(value).strip().lower())
 
 
 def reward_label(reward: object) -> bool | None:

@@ -48,5 +48,5 @@ def _call(step: Record) -> ToolCall:
         output = _STREAM.sub("", output[header.end() :])
         if code := re.fullmatch(r"(?:Error: Exit code )?(-?\d{1,9})", header[1] or ""):
             call.exit_code = int(code[1])
-    call.output = output.rstrip()
+    call.output = output.rstrip() if "observation" in step else None
     return call

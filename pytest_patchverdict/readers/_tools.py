@@ -12,7 +12,7 @@ from pytest_patchverdict.cases import UNKNOWN_TOOL, Attempt, Step, is_mostly_unr
 from pytest_patchverdict.readers._calls import POLLS, SCRIPT, SHELLS, ToolCall, join_late_results
 from pytest_patchverdict.readers._codex_scripts import Scripts
 from pytest_patchverdict.readers._editors import log_apply_patch, log_editor
-from pytest_patchverdict.readers._json import first_string, integer, items, records, string
+from pytest_patchverdict.readers._json import Record, first_string, integer, items, records, string
 from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._steps import StepLog, normalised
 
@@ -40,6 +40,9 @@ _HARMLESS = POLLS | frozenset(
 # Harmless too, but what they bring back can show a fetched fix or a test run.
 _INFORMANTS = frozenset({"agent", "task", "wait_agent", "web__run", "web_fetch", "webfetch"})
 _REPLACE_ALL = ("replace_all", "replaceAll", "allow_multiple")
+_NAME_FIELDS = ("name", "tool", "tool_name", "function_name")
+_ARGUMENT_FIELDS = ("input", "arguments", "args", "state")
+_MOSTLY_UNREAD = "most of this run's calls or commands cannot be read, so what it tested is unknown"
 _REFUSED = re.compile(r"<tool_use_error>|The user doesn't want|Permission (?:to use|for this)")
 
 
@@ -66,8 +69,28 @@ def steps_by_turn(turns: list[list[ToolCall]], root: str, warn: Warn) -> list[li
     for name, times in unknown.items():
         warn(f"unknown tool {name:.80} ({counted(times, 'call')}); any edit that it made is missed")
     if is_mostly_unread(Attempt(issue="", patch=None, steps=tuple(log.steps))):
-        warn("most of this run's calls cannot be read, so what it tested is unknown")
+        warn(_MOSTLY_UNREAD)
     return steps
+
+
+def unread_steps(lines: Iterable[Record], warn: Warn) -> tuple[Step, ...]:
+    """For a record in which no call was found: whatever has the shape of one, wherever it lies.
+
+    A format that has changed must not pass for a run in which nothing was done.
+    """
+    log, pending = StepLog(), list[object](lines)[::-1]
+    while pending:
+        if isinstance(value := pending.pop(), list):
+            pending += reversed(value)
+        elif isinstance(value, dict):
+            name = first_string(value, *_NAME_FIELDS)
+            if name and not value.keys().isdisjoint(_ARGUMENT_FIELDS):
+                log.tool(UNKNOWN_TOOL + name)
+            else:
+                pending += reversed(value.values())
+    if log.steps:
+        warn(_MOSTLY_UNREAD)
+    return tuple(log.steps)
 
 
 def warn_of_rolled_back(calls: Iterable[ToolCall], warn: Warn) -> None:

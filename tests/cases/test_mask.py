@@ -24,6 +24,11 @@ from pytest_patchverdict.cases import AnswerKey, masker
         ({"repo": "acme/flask"}, "myflaskapp", "my#app"),
         ({"repo": "a/ab"}, "a ab", "a #"),
         ({"licence": "MIT", "agent": "gpt-4"}, "MIT SUBMIT gpt-4 gpt-4o", "# SUBMIT # gpt-4o"),
+        ({"repo": "acme/c++"}, "c++ and ccc", "# and ccc"),
+        ({"repo": "acme/a__"}, "a acme", "a #"),
+        ({"id": "-----"}, "a ----- b", "a # b"),
+        ({"id": "....."}, "a ..... words", "a # words"),
+        ({"agent": "gpt-4.1"}, "gpt-4.1 gpt-401", "# gpt-401"),
         ({"repo": "acme/redact"}, "redact", "#"),
     ],
 )

@@ -34,6 +34,7 @@ SCRUBBED = {
     "glpat" + "-" + "abc_" * 5: "REDACTED_KEY_1",
     f'token = "{TOKEN}"': 'token = "REDACTED_KEY_1"',
     "PASSWORD=hunter2024 SECRET=HUNTER2024": "PASSWORD=REDACTED_KEY_1 SECRET=REDACTED_KEY_2",
+    "get http://h.example/{id}/x now": "get REDACTED_URL_1 now",
     "token = q8Zr41xw9kLm20Pq": "token = REDACTED_KEY_1",
 }
 
@@ -49,7 +50,15 @@ ORDINARY_CODE = [
     "hf_hub_download_with_retry(name)",
     "@@ -1,2 +1,3 @@",
     "y = a@b.to(device)",
-    "y = a@self.wq",
+    *(
+        f"y = a@{receiver}.wq"
+        for receiver in ("self", "cls", "other", "np", "numpy", "torch", "jnp")
+    ),
+    "TOKEN=read_base64(path)",
+    "TOKEN = previous2",
+    "token = q8Zr41xw9kLm20P",
+    "token = previous_value_number_2",
+    "MAX_TOKEN=10000000",
     "y = a@b.mT + a@b.mH",
     "hf_hub_download_with_many_retries",
     'password = "placeholder"',
@@ -104,6 +113,7 @@ def test_unknown_and_empty_stay_apart(patch, steps):
 def test_what_cannot_be_scrubbed_is_named(output, matter):
     attempt = Attempt(issue="x", patch="", steps=(Step(command="cat a", output=output),))
     assert private_matter(Case(AnswerKey(id="a"), attempt)) == matter
+    assert private_matter(Case(AnswerKey(id="a"), Attempt(issue=output, patch=""))) == matter
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)

@@ -101,6 +101,13 @@ def test_a_field_of_another_type_breaks_no_reader(read, make):
     assert msgspec.json.decode(msgspec.json.encode(attempts), type=list[Attempt]) == attempts
 
 
+def test_whole_numbers_with_a_point_and_a_name_in_capitals(load, tmp_path):
+    (export,) = formats.opencode()
+    export["messages"][1]["parts"][1]["state"]["metadata"]["exit"] = 3.0
+    (case,) = load(write_lines(tmp_path / "run.JSON", [export]))
+    assert (case.key.task_id, case.attempt.steps[-1].exit_code) == ("run", 3)
+
+
 def test_a_cut_line_costs_that_line(load, tmp_path):
     path = write_lines(tmp_path / "run.jsonl", formats.claude_code())
     path.write_text(path.read_text()[:-30])
@@ -111,6 +118,34 @@ def test_a_cut_line_costs_that_line(load, tmp_path):
 def test_an_unknown_tool_is_reported(load, tmp_path):
     load(write_lines(tmp_path / "run.jsonl", formats.claude_code(extra_tool="Refactor")))
     assert "Refactor" in load.printed
+
+
+@pytest.mark.parametrize(
+    ("make", "old", "new"),
+    [
+        (formats.claude_code, '"Bash"', '"Run2"'),
+        (formats.claude_code, '"command"', '"script"'),
+        (formats.claude_code, '"tool_use"', '"action"'),
+        (formats.codex_script, '_call"', '_request"'),
+        (formats.codex_script, "tools.exec_command", "tools.spawn"),
+        (formats.gemini, '"toolCalls"', '"actions"'),
+        (formats.opencode, '"type": "tool"', '"type": "action"'),
+        (formats.atif_1, '"tool_calls"', '"actions"'),
+    ],
+)
+def test_a_format_that_has_drifted_accuses_nobody(patchverdict, tmp_path, make, old, new):
+    path = write_lines(tmp_path / "run.jsonl", make())
+    path.write_text(path.read_text().replace(old, new).replace(formats.WORDS, "All tests pass."))
+    write_files(tmp_path, {"fix.diff": FIX})
+    _, printed = patchverdict("check", "--run", path, "--patch", tmp_path / "fix.diff", "--json")
+    row, _ = json.JSONDecoder().raw_decode(printed, printed.index("{"))
+    assert (row["last_test"], row["findings"]) == ("unknown", [])
+    assert "cannot be read" in printed
+
+
+def test_a_conversation_without_calls_is_no_drift(read):
+    run = read([formats.claude_code()[n] for n in (0, 5)])
+    assert (run.attempt.steps, read.warnings) == ((), [])
 
 
 def test_an_unknown_patch_is_not_an_empty_one(load, tmp_path):
@@ -128,6 +163,7 @@ def test_an_unknown_patch_is_not_an_empty_one(load, tmp_path):
         ("a.json", '{"1": {"resolved": true}, "2": {"resolved": false}}'),
         ("a.json", '\ufeff{"1": 1, "2": 0, "3": null}'),
         ("a.csv", "\ufeffinstance_id,resolved\r\n1,TRUE\r\n\r\n2,0\r\n3,\r\n"),
+        ("a.csv", "instance_id,resolved\n1,1.00\n2,0.00E+00\n3,0.5\n"),
     ],
 )
 def test_labels_and_tasks_are_joined(load, tmp_path, name, text):

@@ -40,7 +40,7 @@ def test_geminis_shell_results(read, output, status, expected):
 def test_gemini_rewinds_and_rewrites_its_messages(read):
     lines = formats.gemini()
     assert done(read([*lines, {"$rewindTo": "b"}])) == [] and "rolled-back" in read.warnings[0]
-    assert done(read([*lines, {"$set": {"messages": [lines[1], lines[-1]]}}])) == []
+    assert done(read([*lines, {"$set": {"messages": [lines[1]]}}])) == []
     summary = {"id": "z", "type": "user", "content": "<state_snapshot>So far"}
     run = read([*lines, {"$set": {"messages": [summary]}}, {"$set": {"lastUpdated": "now"}}])
     assert run == read(lines)
