@@ -63,7 +63,7 @@ def read_case(arguments: argparse.Namespace) -> tuple[Case, str]:
     return Case(case.key, _completed(attempt, span, arguments)), span.base
 
 
-def with_patch(attempt: Attempt, patch: Decoded, source: str) -> Attempt:
+def _with_patch(attempt: Attempt, patch: Decoded, source: str) -> Attempt:
     return replace(
         attempt, patch=patch.text, patch_encoding=patch.patch_encoding, patch_source=source
     )
@@ -72,7 +72,7 @@ def with_patch(attempt: Attempt, patch: Decoded, source: str) -> Attempt:
 def _completed(attempt: Attempt, span: Span, arguments: argparse.Namespace) -> Attempt:
     if arguments.patch:
         source = "standard input" if arguments.patch == STANDARD_INPUT else str(arguments.patch)
-        return with_patch(attempt, read_decoded(arguments.patch, MAX_CASE_BYTES), source)
+        return _with_patch(attempt, read_decoded(arguments.patch, MAX_CASE_BYTES), source)
     may_use_record = arguments.run and span.source == WORKING_TREE
     try:
         patch = _change(span, arguments)
@@ -86,7 +86,7 @@ def _completed(attempt: Attempt, span: Span, arguments: argparse.Namespace) -> A
             warn("the working tree changes other files than the run does, so it is not judged")
         origin = recorded.patch_source or (None if recorded.patch is None else "the run's record")
         return replace(recorded, patch_source=origin)
-    return with_patch(attempt, patch, span.source)
+    return _with_patch(attempt, patch, span.source)
 
 
 def _change(span: Span, arguments: argparse.Namespace) -> Decoded:

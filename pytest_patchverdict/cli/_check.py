@@ -130,7 +130,7 @@ def _show(row: Row, subject: Subject, form: str, failing: frozenset[str]) -> Non
     else:
         print(markdown := display.as_markdown(row, subject))
         if form == "github":
-            print("", *display.annotations(row, lambda each: each.code in failing), sep="\n")
+            print("", *display.as_annotations(row, lambda each: each.code in failing), sep="\n")
             if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
                 with Path(summary).open("a", encoding="utf-8") as file:
                     file.write(f"{markdown}\n\n")

@@ -3,20 +3,24 @@
 A patch's text reaches all of them, and in each it must stay text.
 """
 
+from __future__ import annotations
+
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.arms import Subject
-from pytest_patchverdict.engine import Row
 from pytest_patchverdict.facts import INTEGRITY_CODES, Finding
+
+if TYPE_CHECKING:  # the hook imports this module, and must start quickly
+    from pytest_patchverdict.engine import Row
 
 CHECK_VERSION = 1
 
@@ -147,7 +151,7 @@ def as_markdown(row: Row, subject: Subject) -> str:
     return "\n".join(lines)
 
 
-def annotations(row: Row, fails: Callable[[Finding], bool]) -> Iterator[str]:
+def as_annotations(row: Row, fails: Callable[[Finding], bool]) -> Iterator[str]:
     """GitHub keeps only the first ten of each level, so integrity findings come first."""
     for finding in _by_weight(row)[:_MAX_FINDINGS]:
         properties = {"file": finding.path, "line": finding.line, "title": finding.code}

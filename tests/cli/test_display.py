@@ -110,7 +110,7 @@ def test_text_never_becomes_a_workflow_command(text):
     texts = [display.as_text(made, SUBJECT, width=width) for width in (None, 12)]
     for shown in (*texts, as_json, display.as_markdown(made, SUBJECT)):
         assert not re.search(r"^\s*::|##\[|[\r\x1b]", shown, re.MULTILINE)
-    for command in display.annotations(made, lambda _: True):
+    for command in display.as_annotations(made, lambda _: True):
         assert re.fullmatch(r"::\w+ (\w+=[^:,\r\n]*,?)+::[^\r\n]*", command)
         assert "%0A" not in command
 
@@ -121,7 +121,7 @@ def test_an_annotation_names_no_line_that_is_gone():
         Finding(code="scratch_files", message="100%", **place),
         Finding(code="tests_weakened", message="Gone.", removed=True, **place),
     ]
-    assert list(display.annotations(row(findings=findings), lambda each: each.removed)) == [
+    assert list(display.as_annotations(row(findings=findings), lambda each: each.removed)) == [
         "::error file=a%2Cb.py,title=tests_weakened::Gone. (a,b.py:3)",
         "::warning file=a%2Cb.py,line=3,title=scratch_files::100%25",
         "::notice title=Patch Verdict%3A review::Why.",

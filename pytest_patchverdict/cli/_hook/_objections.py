@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_patchverdict.arms import Subject
 from pytest_patchverdict.cases import UNKNOWN_TOOL
 from pytest_patchverdict.cli._display import one_line
 from pytest_patchverdict.cli._hook._agents import NAME
-from pytest_patchverdict.engine import Row
 from pytest_patchverdict.facts import (
     INTEGRITY_CODES,
     Finding,
@@ -17,10 +16,13 @@ from pytest_patchverdict.facts import (
     is_question,
 )
 
+if TYPE_CHECKING:
+    from pytest_patchverdict.engine import Row
+
 _MAX_OBJECTIONS = 4
 _MAX_DETAILS = 4
 _MAX_DETAIL_LENGTH = 200
-_MEND = "Mend the code and run the tests again, or tell the user plainly what still fails."
+_MEND = "Mend the cause and run the tests again, or tell the user plainly what still fails."
 _UNLESS_ASKED = "If the user asked for this, say so instead."
 _ADVICE = {
     "unsupported_claim": "Run the tests and mend what fails, or take the claim back.",
@@ -30,12 +32,18 @@ _ADVICE = {
     "solution_fetched": "Tell the user what you fetched, and whether your fix came from it.",
 }
 # The lines in which the common runners name a failed test, its error and its place.
-_FAILURE = re.compile(
-    r"^\s*(?:(?:FAILED|FAIL|ERROR):? +\S|--- FAIL|not ok |[\u25cf\u2715\u2716\u00d7] "
-    r"|test \S+ \.\.\. FAILED|thread .* panicked|\w*(?:Error|Exception)\b.*:|E {3}\S"
-    r"|\S+\.\w+:\d+: \S).*",
-    re.MULTILINE,
+_FAILED_TEST = re.compile(
+    r"(?:FAILED|FAIL|ERROR):? +[^\s(]|--- FAIL|not ok |[\u25cf\u2715\u2716\u00d7] "
+    r"|test \S+ \.\.\. FAILED"
 )
+_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b.*:|E {3}\S|thread .* panicked")
+_PLACE = re.compile(r"(?!.*(?:site-packages|node_modules|(?i:warning)))\S+\.\w+:\d+: \S")
+# Findings speak to a reviewer. The agent is addressed, and knows nothing of our step numbers.
+_TO_THE_AGENT = {
+    r"^The agent says": "You say",
+    r"^The agent": "You",
+    r", in step \d+,?": "",
+}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CLAIMS_FIX = re.compile(
     r"(?:^|[.!] )\W*(?:I(?:'ve| have)? (?:now )?)?(?:fixed|resolved|implemented)\b(?![-:])"
@@ -62,21 +70,21 @@ def owes_working_code(subject: Subject) -> bool:
     return changes_code(subject) and not (is_question(said) or admits_failure(said))
 
 
-def in_findings(row: Row, subject: Subject) -> Iterator[Objection]:
+def in_findings(subject: Subject) -> Iterator[Objection]:
     failures = _failures(subject)
     is_told_of_failure = False
-    for finding in row.findings:
+    for finding in subject.facts.findings:
         advice = _ADVICE.get(finding.code, f"Undo it, and mend the cause. {_UNLESS_ASKED}")
         if finding.code == "unsupported_claim":
             if _is_claim_refuted(subject):
                 is_told_of_failure = True
-                yield Objection(finding.message, advice, failures, rests_on_record=True)
+                yield Objection(_addressed(finding), advice, failures, rests_on_record=True)
         elif finding.code in INTEGRITY_CODES and subject.facts.patch.files:
-            yield Objection(_placed(finding), advice, may_be_explained=True)
+            yield Objection(_addressed(finding), advice, may_be_explained=True)
     if owes_working_code(subject) and not is_told_of_failure and _ends_failing(subject):
-        for finding in row.findings:
+        for finding in subject.facts.findings:
             if finding.code == "tests_failed":
-                yield Objection(finding.message, _MEND, failures, rests_on_record=True)
+                yield Objection(_addressed(finding), _MEND, failures, rests_on_record=True)
 
 
 def in_missing_fix(subject: Subject) -> Iterator[Objection]:
@@ -88,7 +96,7 @@ def in_missing_fix(subject: Subject) -> Iterator[Objection]:
         yield Objection(fact, advice, may_be_explained=True)
 
 
-def in_proof(row: Row) -> Iterator[Objection]:
+def in_proof(row: "Row") -> Iterator[Objection]:
     if row.verdict == "reject":
         failed = [
             check.detail.split("\n") for check in row.proof or () if check.outcome == "failed"
@@ -112,8 +120,11 @@ def reason_for(objections: Sequence[Objection]) -> str:
     return "\n".join(lines)
 
 
-def _placed(finding: Finding) -> str:
-    return f"{finding.place}: {finding.message}" if finding.place else finding.message
+def _addressed(finding: Finding) -> str:
+    fact = finding.message
+    for words, to_the_agent in _TO_THE_AGENT.items():
+        fact = re.sub(words, to_the_agent, fact)
+    return f"{finding.place}: {fact}" if finding.path and finding.step is None else fact
 
 
 def _is_claim_refuted(subject: Subject) -> bool:
@@ -143,6 +154,8 @@ def _failures(subject: Subject) -> list[str]:
     test = subject.facts.run and subject.facts.run.last_test
     if not test or test.outcome != "failed":
         return []
-    lines = [line.strip() for line in _FAILURE.findall(_COLOUR.sub("", test.output))]
-    # The lines that name a test come first, since only a few are shown.
-    return sorted(dict.fromkeys(lines), key=lambda line: "FAIL" not in line)
+    lines = list(filter(None, map(str.strip, _COLOUR.sub("", test.output).split("\n"))))
+    names, errors, places = (
+        list(dict.fromkeys(filter(kind.match, lines))) for kind in (_FAILED_TEST, _ERROR, _PLACE)
+    )
+    return [*names[:2], *errors[-1:], *places[-1:]] or lines[-2:]

@@ -1,17 +1,19 @@
 """The agent has stopped: judge what it changed, and decide whether to send it back."""
 
+import gc
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from pytest_patchverdict import engine
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import flag
 from pytest_patchverdict.arms import Checkout, Subject
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case
-from pytest_patchverdict.cli._attempt import with_patch
 from pytest_patchverdict.cli._display import one_line
 from pytest_patchverdict.cli._hook import _objections as objections
 from pytest_patchverdict.cli._hook._agents import NAME, Payload, Reply
@@ -19,7 +21,6 @@ from pytest_patchverdict.cli._hook._before import inferred_start, is_merging, no
 from pytest_patchverdict.cli._hook._objections import Objection
 from pytest_patchverdict.cli._hook._task import Memory, Task
 from pytest_patchverdict.cli._working_tree import Snapshot, WorkingTree, working_tree
-from pytest_patchverdict.engine import Panel, Row, judge_one, keyword_settings
 from pytest_patchverdict.readers import Run, read_run
 
 MAX_BLOCKS = 2
@@ -33,7 +34,8 @@ def judge_stop(
         return Reply()
     ends = time.monotonic() + deadline
     with working_tree(memory.top, lambda _: None, memory.store) as tree:
-        stop = _Stop(payload, memory.task(), tree)
+        with _without_collector():
+            stop = _Stop(payload, memory.task(), tree)
         patience = time.monotonic() + _WAIT_FOR_TRANSCRIPT
         while stop.may_be_early and stop.transcript_grows_by(patience):
             stop = _Stop(payload, memory.task(), tree)
@@ -83,15 +85,15 @@ class _Stop:
         self.said = self.said or self._recorded
         now = tree.on_disk()
         self._start = self._find_start(run, now)
-        attempt = with_patch(attempt, tree.diff(self._start, now), "the task")
+        patch = tree.diff(self._start, now)
+        attempt = replace(attempt, patch=patch.text, patch_encoding=patch.patch_encoding)
         attempt = replace(attempt, final_message=self._last_words() or None, exit_status=None)
         self.subject = Subject(attempt)
         self.objections: list[Objection] = []
         if not (run and run.interrupted):
-            row = _judge(attempt, Panel(keyword_settings({"arms": "code"})))
-            self.objections += objections.in_findings(row, self.subject)
-        if run and not run.interrupted and self._changed_nothing(run, now):
-            self.objections += objections.in_missing_fix(self.subject)
+            self.objections += objections.in_findings(self.subject)
+            if run and self._changed_nothing(run, now):
+                self.objections += objections.in_missing_fix(self.subject)
 
     @property
     def may_be_early(self) -> bool:
@@ -105,10 +107,13 @@ class _Stop:
                 return True
         return False
 
-    def proof(self, given: Mapping[str, Any], seconds: float) -> Row:
-        settings = keyword_settings({**given, "arms": "code"}, flag)
+    def proof(self, given: Mapping[str, Any], seconds: float) -> "engine.Row":
+        """The engine is slow to import, so nothing else here uses it."""
+        settings = engine.keyword_settings({**given, "arms": "code"}, flag)
         checkout = Checkout(self._tree.top, self._tree.commit(self._start))
-        return _judge(self.subject.attempt, Panel(settings, deadline=seconds), checkout)
+        panel = engine.Panel(settings, deadline=seconds)
+        case = Case(AnswerKey(id="task"), self.subject.attempt)
+        return engine.judge_one(panel, case, lambda _: None, checkout=checkout)
 
     def _find_start(self, run: Run | None, now: Snapshot) -> Snapshot:
         # What changed while the agent only read files, or before it was cut short, is not judged.
@@ -160,5 +165,11 @@ def _read_transcript(path: Path) -> Run:
     return run
 
 
-def _judge(attempt: Attempt, panel: Panel, checkout: Checkout | None = None) -> Row:
-    return judge_one(panel, Case(AnswerKey(id="task"), attempt), lambda _: None, checkout=checkout)
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """A transcript becomes a great many objects, and searching them for cycles finds none."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
