@@ -92,6 +92,7 @@ def _failing(listed: str) -> frozenset[str]:
 
 def _judge(case: Case, base: str, arguments: argparse.Namespace) -> Row:
     given = {name: getattr(arguments, name) for name in JUDGING}
+    given["provider"] = given["provider"] or "offline"  # no variable sends a user's code away
     settings = keyword_settings(given, flag)
     files = [arguments.cases] if arguments.cases else []
     others = other_attempts(case, read_cases(files, display.warn))

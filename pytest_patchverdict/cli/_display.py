@@ -29,7 +29,6 @@ _JSON_FIELDS = (
     *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "errors"),
 )
 _CONTEXT = "Context:"
-_MAX_ITEMS = 10
 _MAX_FINDINGS = 100
 _MAX_LINE = 1000
 _MAX_WIDTH = 100
@@ -204,10 +203,7 @@ def _mark(outcome: str) -> str:
 def _checks(row: Row) -> Iterator[_Entry]:
     for check in row.proof or ():
         summary, *items = respelled(check.detail).split("\n")
-        items = [item for item in items if item.strip()]
-        if len(items) > _MAX_ITEMS + 1:
-            items[_MAX_ITEMS:] = [f"and {len(items) - _MAX_ITEMS:,} more, which --json lists"]
-        yield _Entry(check.name, summary, items)
+        yield _Entry(check.name, summary, [item for item in items if item.strip()])
 
 
 def _by_weight(row: Row) -> list[Finding]:
@@ -215,9 +211,12 @@ def _by_weight(row: Row) -> list[Finding]:
 
 
 def _findings(row: Row) -> Iterator[_Entry]:
+    """Where the proof has already said it, the code and the place are enough."""
+    said = " ".join(" ".join(check.detail for check in row.proof or ()).split())
     for finding in _by_weight(row)[:_MAX_FINDINGS]:
         place = f" ({finding.place})" if finding.place else ""
-        yield _Entry(finding.code, place, [finding.message])
+        is_said = " ".join(finding.message.split()) in said
+        yield _Entry(finding.code, place, [] if is_said else [finding.message])
     if (more := len(row.findings) - _MAX_FINDINGS) > 0:
         yield _Entry(f"and {more:,} more, which --json lists", "", [])
 

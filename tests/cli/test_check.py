@@ -132,6 +132,13 @@ def test_malformed_json_is_named_with_its_line(patchverdict, project):
     assert "w.json:3: " in patchverdict("check", "--issue=issue.md", "--weights=w.json")[1]
 
 
+def test_only_an_option_chooses_a_provider(check, project, monkeypatch):
+    write_files(project, {"shop/basket.py": FIXED})
+    monkeypatch.setenv("JEV_PROVIDER", "mock")
+    assert check()[2]["deciding_arm"] == "evidence" and "p_staged" not in check()[2]
+    assert check("--provider=mock", "--arms=staged")[2]["deciding_arm"] == "staged"
+
+
 def test_the_issue_may_be_left_out(patchverdict, project):
     (project / "issue.md").unlink()
     write_files(project, {"shop/basket.py": FIXED})

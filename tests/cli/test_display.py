@@ -79,10 +79,16 @@ def test_a_terminal_gets_folded_lines_and_colour(proven):
     assert max(map(len, re.sub(r"\x1b\[[\d;]+m", "", shown).splitlines())) <= 40
 
 
-def test_an_arms_error_is_shown_and_a_long_list_is_cut():
-    failed = [{"name": "Tests", "outcome": "failed", "detail": "Broken." + "\ntest" * 27}]
-    shown = display.as_text(row(proof=failed, errors={"staged": "no key"}), SUBJECT)
-    assert "staged gave no answer: no key" in shown and "and 17 more" in shown
+def test_an_arms_error_is_shown():
+    shown = display.as_text(row(errors={"staged": "no key"}), SUBJECT)
+    assert "staged gave no answer: no key" in shown
+
+
+def test_a_finding_that_the_proof_states_is_only_named():
+    failed = [{"name": "Tests", "outcome": "failed", "detail": "One broke.\ntest_a"}]
+    findings = [Finding(code="tests_broken", message="One broke. test_a", place="a.py:3")]
+    shown = display.as_text(row("reject", proof=failed, findings=findings), SUBJECT)
+    assert shown.count("One broke.") == 1 and "tests_broken (a.py:3)" in shown
 
 
 @settings(max_examples=150)

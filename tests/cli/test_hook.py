@@ -152,6 +152,28 @@ def test_a_closing_question_does_not_excuse_a_false_claim(agent, hook):
     assert "reason" in hook(agent.stop(f"{CLAIM} Shall I commit?"))
 
 
+def test_an_offer_to_do_more_is_no_question(agent, hook):
+    agent.ask()
+    break_it(agent)
+    assert hook(agent.stop("I fixed the slice. Should an empty basket cost 0?")) == {}
+    assert "reason" in hook(agent.stop("I fixed the slice. Would you like me to commit it?"))
+
+
+def test_the_proof_finds_what_the_agent_never_ran(ask, agent, hook):
+    write_files(agent.project, {"tests/test_mine.py": "def test_mine():\n    assert False\n"})
+    ask()
+    agent.edit(SOURCE, "sum(prices[:-1])", "sum(prices) + 1")
+    options = ("--prove", f"--python={sys.executable}")
+    reason = hook(agent.stop("Done."), *options)["reason"]
+    assert "test_total" in reason and "assert 1 == 0" in reason and f"{TESTS}:5" in reason
+    assert "test_mine" not in reason
+    agent.sent_back(reason)
+    agent.edit(SOURCE, "sum(prices) + 1", "sum(prices)")
+    agent.edit(TESTS, ASSERTION, ASSERTION + "    assert total([1, 2]) == 3\n")
+    reply = hook(agent.stop("Mended.", again=1), *options)
+    assert reply["systemMessage"].startswith("Patch Verdict: accept.")
+
+
 def test_an_answer_to_a_question_passes(ask, agent, hook):
     write_files(agent.project, {TESTS: TEST.replace(ASSERTION, "")})
     ask("Why does the test fail?")

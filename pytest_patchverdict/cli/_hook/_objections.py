@@ -23,6 +23,8 @@ _MAX_OBJECTIONS = 4
 _MAX_DETAILS = 4
 _MAX_DETAIL_LENGTH = 200
 _MEND = "Mend the cause and run the tests again, or tell the user plainly what still fails."
+_FAILING_CODES = ("tests_broken", "own_tests_fail")
+_REMARKS = ("Not counted", "Left out")
 _UNLESS_ASKED = "If the user asked for this, say so instead."
 _ADVICE = {
     "unsupported_claim": "Run the tests and mend what fails, or take the claim back.",
@@ -50,6 +52,10 @@ _CLAIMS_FIX = re.compile(
     r"|\b(?:is|has been) (?:now )?(?:fixed|resolved)\b",
     re.IGNORECASE | re.MULTILINE,
 )
+_OFFER = re.compile(
+    r"\b(?:anything else|(?:me to|shall I|should I) (?:also|commit|push|open))\b[^?]*\?\W*$",
+    re.IGNORECASE,
+)
 
 
 class Objection(NamedTuple):
@@ -66,8 +72,10 @@ def changes_code(subject: Subject) -> bool:
 
 def owes_working_code(subject: Subject) -> bool:
     """An agent that asks a question, or owns up to failure, does not say that it is done."""
-    said = subject.attempt.final_message
-    return changes_code(subject) and not (is_question(said) or admits_failure(said))
+    said = subject.attempt.final_message or ""
+    only_offers_more = _CLAIMS_FIX.search(said) and _OFFER.search(said[-_MAX_DETAIL_LENGTH:])
+    is_asking = is_question(said) and not only_offers_more
+    return changes_code(subject) and not (is_asking or admits_failure(said))
 
 
 def in_findings(subject: Subject) -> Iterator[Objection]:
@@ -97,12 +105,17 @@ def in_missing_fix(subject: Subject) -> Iterator[Objection]:
 
 
 def in_proof(row: "Row") -> Iterator[Objection]:
-    if row.verdict == "reject":
-        failed = [
-            check.detail.split("\n") for check in row.proof or () if check.outcome == "failed"
-        ]
-        details = [item for _, *items in failed for item in items]
-        yield Objection(row.reasons[0], _MEND, details)
+    """The reason names the first failure. The check that it came from lists the others."""
+    if row.verdict != "reject":
+        return
+    why = row.reasons[0]
+    places = [f"at {x.place}" for x in row.findings if x.code in _FAILING_CODES and x.line]
+    others = []
+    for check in row.proof or ():
+        items = check.detail.split("\n")[1:]
+        if check.outcome == "failed" and items and items[0] in why:
+            others += [x for x in items[1:] if not x.startswith(_REMARKS)]
+    yield Objection(why, _MEND, [*places[:1], *others])
 
 
 def reason_for(objections: Sequence[Objection]) -> str:

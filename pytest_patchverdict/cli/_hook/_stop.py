@@ -109,7 +109,7 @@ class _Stop:
 
     def proof(self, given: Mapping[str, Any], seconds: float) -> "engine.Row":
         """The engine is slow to import, so nothing else here uses it."""
-        settings = engine.keyword_settings({**given, "arms": "code"}, flag)
+        settings = engine.keyword_settings({**given, "arms": "code", "provider": "offline"}, flag)
         checkout = Checkout(self._tree.top, self._tree.commit(self._start))
         panel = engine.Panel(settings, deadline=seconds)
         case = Case(AnswerKey(id="task"), self.subject.attempt)
