@@ -39,7 +39,10 @@ def run(arguments: argparse.Namespace) -> int:
     fitted = calibrate(result, arm, _aim(arguments))
     write_json(arguments.output, fitted.calibration)
     print("\n".join(render_lines(calibration_blocks(fitted))))
-    print(printable(f"\nWrote {arguments.output}. Next: --pv-calibration={arguments.output}"))
+    use = f"Next: --pv-calibration={arguments.output}"
+    if fitted.calibration.bands == Bands():
+        use = f"It holds no band, so --pv-calibration={arguments.output} only rescales the scores."
+    print(printable(f"\nWrote {arguments.output}. {use}"))
     return 0
 
 

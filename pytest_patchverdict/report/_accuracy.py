@@ -29,7 +29,6 @@ _CAPTION = (
 def arms(passes: Sequence[Pass]) -> Iterator[Block]:
     yield Heading("The arms")
     if names := by_rank(name for each in passes for name in each.summary.arms):
-        yield Paragraph("An arm is one way of judging a run. None sees the run's label.")
         yield Table(["Arm", "What it is"], [[name, arm_spec(name).about] for name in names], 2)
 
 

@@ -70,10 +70,10 @@ def why_no_band(search: BandSearch, side: Side, precision: float) -> str:
             "cut-off is shown to do better"
         )
     needed, lower = search.labels_needed(side), search.lower_precision(side)
-    text = f"more cases like these would not reach {100 * precision:g}% precision"
+    text = "even ten times as many labelled cases like these would not give one"
     if needed:
         text = f"about {needed:,} labelled cases like these would give one"
-    return f"{text}; --{side}-precision {lower:g} would give one now" if lower else text
+    return f"{text}; calibrate --{side}-precision {lower:g} gives one now" if lower else text
 
 
 @lru_cache(maxsize=32)
@@ -124,8 +124,12 @@ def _safety(
     certified = [check for check in checks if check.bands.cutoff(side) is not None]
     if not certified:
         why = why_no_band(deciding.search, side, STUDY_PRECISION)
-        return f"No cut-off is safe for {side}ing, at 90% precision. For {deciding.arm}, {why}."
-    check = max(certified, key=lambda each: (has_held(each), each.certified.on(side)))
+        return (
+            f"No cut-off is shown to be safe for {side}ing (90% right). For {deciding.arm}, {why}."
+        )
+    check = max(
+        certified, key=lambda each: (has_held(each), not each.doubt, each.certified.on(side))
+    )
     right, made = check.certified.on(side)
     where = "at or above" if side == "accept" else "at or below"
     rule = f"{side.capitalize()}ing {where} {number(check.bands.cutoff(side))} by {check.arm}"
@@ -133,13 +137,15 @@ def _safety(
     if not has_held(check):
         record = record if made else "with a fifth of the issues left out, no band was found"
         return f"{rule} is certified but not confirmed: {record}. Label more cases first."
+    if check.doubt:
+        return f"{rule} may not be safe on new runs, though {record}. {check.doubt}"
     failing = [
         f"{agent}, with {right_of(*own.on(side))}"
         for agent, own in sorted(check.by_agent.items(), key=lambda x: -x[1].on(side)[1])
         if base_rate is None and falls_short(*own.on(side), STUDY_PRECISION)
     ]
     if not failing:
-        return f"{rule} is safe for runs like these: {record}."
+        return f"{rule} is safe for runs like these: {record}. To use it, calibrate that arm."
     return (
         f"{rule} is safe only for this mix of agents: {record}. It fails for "
         f"{counted(len(failing), 'agent')}: {'; '.join(failing[:_AGENTS_NAMED])}"

@@ -119,6 +119,7 @@ def out_of(part: int, whole: int) -> str:
 def with_interval(
     value: float | None, interval: tuple[float, float] | None, spec: str = ".3f"
 ) -> str:
+    spec = spec.replace("+.", "+z.")  # never -0.000
     if value is None or interval is None:
         return number(value, spec)
     return f"{value:{spec}} [{interval[0]:{spec}}, {interval[1]:{spec}}]"

@@ -154,11 +154,19 @@ def _introduction(passes: Sequence[Pass]) -> Iterator[Block]:
     text = f"This report covers one pass over the cases: {passes[0].title}."
     if len(passes) > 1:
         text = f"This report covers {len(passes)} passes on {counted(len(routes), 'route')}."
-    yield Paragraph(
-        f"{text} A pass judges each case, which is one run of a coding agent at an issue. A route "
-        "is the service that answered for the model, and routes are never pooled."
+    text += (
+        " A case is one run of a coding agent at an issue, and its label says whether the patch "
+        "resolved the issue. An arm is one way of judging a case without its label."
     )
-    yield Bullets([f"{first.route}: {first.result.label or 'no label'}" for first, *_ in routes])
+    if any(each.summary.dataset.labelled for each in passes):
+        text += (
+            " AUROC says how well an arm ranks resolved runs above the rest: 0.5 is chance and 1 "
+            "is perfect. Brackets hold 95% intervals."
+        )
+    yield Paragraph(text)
+    if any(each.result.mode != "code" for each in passes):
+        yield Paragraph("A route is the service that answered for the model. None are pooled.")
+        yield Bullets([f"{one.route}: {one.result.label or 'no label'}" for one, *_ in routes])
     meanings = dict.fromkeys(mark for each in passes for mark in marks(each.result).items())
     yield Table(["Mark", "Meaning"], list(meanings), 2)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.engine import MODEL_ARMS
+from pytest_patchverdict.engine import ARMS, MODEL_ARMS, arm_spec
 from pytest_patchverdict.report._across import route_pairs, spread, two_routes
 from pytest_patchverdict.report._bands import frozen_sentences, safety_sentences
 from pytest_patchverdict.report._document import (
@@ -46,28 +46,35 @@ def headlines(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block
 
 
 def _sentences(judged: Pass, base_rate: float | None) -> Iterator[str]:
+    """First what a reader came for: the best arm, chance, cost and cut-offs."""
     summary = judged.summary
     if not summary.dataset.cases:
         yield "The pass holds no case."
         return
     if reason := _why_no_claim(judged):
-        yield reason
+        yield from (reason, _cost(judged))
     else:
         yield from _best_arm(judged)
-        yield from (_ranking(name, arm) for name, arm in summary.arms.items())
-        yield from _brier(judged)
-        if pair := summary.mcnemar:
-            conclusion = "differ" if pair.mcnemar_p < 0.05 else "are not shown to differ"
-            yield (
-                f"{pair.first} and {pair.second} {conclusion} in cases right at 0.5 "
-                f"({pair.only_first:,} against {pair.only_second:,} that only one got right; "
-                f"exact McNemar {p_text(pair.mcnemar_p)})."
-            )
+        yield _cost(judged)
         yield from safety_sentences(judged, base_rate)
-    yield _cost(judged)
     if any(summary.verdicts.values()):
         yield _verdicts(judged)
     yield from filter(None, [unheard_model(judged.result)])
+    if not reason:
+        yield from _each_arm(judged)
+
+
+def _each_arm(judged: Pass) -> Iterator[str]:
+    summary = judged.summary
+    yield from (_ranking(name, arm) for name, arm in summary.arms.items())
+    yield from _brier(judged)
+    if pair := summary.mcnemar:
+        conclusion = "differ" if pair.mcnemar_p < 0.05 else "are not shown to differ"
+        yield (
+            f"{pair.first} and {pair.second} {conclusion} in cases right at 0.5 "
+            f"({pair.only_first:,} against {pair.only_second:,} that only one got right; "
+            f"exact McNemar {p_text(pair.mcnemar_p)})."
+        )
 
 
 def _why_no_claim(judged: Pass) -> str | None:
@@ -104,21 +111,28 @@ def _ranked(judged: Pass) -> list[str]:
 
 def _best_arm(judged: Pass) -> Iterator[str]:
     ranked, arms = _ranked(judged), judged.summary.arms
-    if len(ranked) < 2:
+    if not ranked:
         return
-    best, second = ranked[:2]
-    text = f"The best arm is {best}, with AUROC {number(arms[best].auroc)}"
-    interval = arms[best].auroc_ci
-    text += ", but it does not beat chance." if interval and _sign(interval, 0.5) < 1 else "."
-    if (lead := judged.lead(best, second)) and lead.interval:
-        if not any((lead.value, *lead.interval)):
-            text += f" {second} ranks the cases just as well."
+    best, *others = ranked
+    value, interval = arms[best].auroc, arms[best].auroc_ci
+    title = "The best arm" if others else "The only arm with enough cases"
+    if len(arms) == 1:
+        title = "The only arm"
+    text = f"{title} is {best}, with AUROC {with_interval(value, interval)}."
+    if interval:
+        text += " It beats chance." if _sign(interval, 0.5) > 0 else " It does not beat chance."
+    if others and (lead := judged.lead(best, others[0])) and lead.interval:
+        if not round(lead.value, 3):
+            text += f" {others[0]} ranks the cases just as well."
         else:
             firm = "is clear" if _sign(lead.interval) > 0 else "may be chance"
-            text += f" Its lead over {second}, {with_interval(*lead, '+.3f')}, {firm}."
+            text += f" Its lead over {others[0]}, {with_interval(*lead, '+.3f')}, {firm}."
     within = {name: x.auroc for name in ranked if (x := arms[name].within_agent) and x.auroc}
     if within and (leader := max(within, key=within.__getitem__)) != best:
         text += f" Within each agent, {leader} comes first."
+    is_learned = "weights" in arm_spec(best).depends_on
+    if is_learned and any(row.seen_in_training for row in judged.result.rows):
+        text += " It was trained on some of these issues, so this is no fair test."
     yield text
 
 
@@ -172,9 +186,13 @@ def _cost(judged: Pass) -> str:
     parts = [f"{name} {_price(arm.usage)}" for name, arm in arms.items() if arm.usage]
     if not parts:
         requests = judged.result.metrics.requests if judged.result.metrics else 0
+        if cached := judged.result.cached_answers:
+            return f"The pass reused {counted(cached, 'answer')}, whose cost is not on record here."
         if requests or any(name in MODEL_ARMS for name in arms):
             return f"The pass sent {counted(requests, 'request')}, and no arm's cost is on record."
-        return "No built-in arm asked a model, so none cost any money."
+        text = "It cost no money, since no model was asked."
+        own = ", ".join(name for name in arms if name not in ARMS)
+        return f"No built-in arm cost any money. The cost of {own} is unknown." if own else text
     free = [name for name in ("code", "evidence", "consensus") if name in arms]
     rest = f" No model was asked for {', '.join(free)}." if free else ""
     return f"For 1,000 runs, {'; '.join(parts)}.{rest}"
@@ -182,8 +200,8 @@ def _cost(judged: Pass) -> str:
 
 def _price(usage: ArmUsage) -> str:
     text = f"takes {number(usage.requests_per_1000_runs, ',.0f')} requests"
-    if usage.cost_usd and usage.runs:
-        return f"{text} and about {dollars(1000 * usage.cost_usd / usage.runs)} at list price"
+    if price := usage.route_usd_per_1000_runs:
+        return f"{text} and about {dollars(price)} at list price"
     if usage.usd_per_1000_runs:
         return f"{text}, which would be about {dollars(usage.usd_per_1000_runs)} at Jev's price"
     return f"{text}, at an unknown price"

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import get_args
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.engine import MODEL_ARMS, Row
+from pytest_patchverdict.engine import MODEL_ARMS, Row, Verdict
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
@@ -47,12 +48,14 @@ def cost(passes: Sequence[Pass]) -> Iterator[Block]:
         yield Paragraph(
             f"Tokens and prices leave out {counted(unknown, 'request')} of unknown usage."
         )
+    if cached := sum(each.result.cached_answers for each in passes):
+        yield Paragraph(f"They leave out {counted(cached, 'answer')} that earlier passes bought.")
     yield Heading("Per 1,000 runs", 3)
     yield Paragraph(
-        "The price is an estimate, at Jev's list price whatever the route. "
+        "Prices are estimates from the tokens, at the route's own list price and at Jev's. "
         "The time is for one request after another, without the route's spacing."
     )
-    header = ["Pass", "Arm", "Requests", "HTTP minutes", "List price"]
+    header = ["Pass", "Arm", "Requests", "HTTP minutes", "At this route's price", "At Jev's price"]
     yield Table(header, [[*names, *_per_1000(usage)] for names, usage in used], 2)
 
 
@@ -73,6 +76,7 @@ def _per_1000(usage: ArmUsage) -> list[str]:
     return [
         number(usage.requests_per_1000_runs, ",.0f"),
         number(seconds and seconds / 60, ",.1f"),
+        dollars(usage.route_usd_per_1000_runs),
         dollars(usage.usd_per_1000_runs),
     ]
 
@@ -194,7 +198,18 @@ def proof(passes: Sequence[Pass]) -> Iterator[Block]:
             "The patches were run in a sandbox. The proof asks whether a patch can be merged as "
             "it stands, while a label says whether it passes the hidden tests, so they may differ."
         )
+        verdicts = [row for each in without_repeats(passes) for row in _proof_verdicts(each)]
+        yield Table(["Pass", "Verdict", "Cases", "Share", "Labelled resolved"], verdicts, 2)
         yield Table(["Pass", "Check", "Passed", "Failed", "Unknown"], rows, 2)
+
+
+def _proof_verdicts(judged: Pass) -> Iterator[list[str]]:
+    proved = [row for row in judged.result.rows if row.proof_verdict]
+    for verdict in get_args(Verdict) if proved else ():
+        labels = [row.resolved for row in proved if row.proof_verdict == verdict]
+        resolved = out_of(labels.count(True), len(labels) - labels.count(None))
+        share = percent(len(labels) / len(proved))
+        yield [judged.title, verdict, f"{len(labels):,}", share, resolved]
 
 
 def findings(passes: Sequence[Pass]) -> Iterator[Block]:

@@ -133,7 +133,10 @@ def picks(arms: dict[str, ArmSummary]) -> Iterator[Block]:
         yield Table(header, rows)
     against = {name: x.against_best_agent for name, x in arms.items() if x.against_best_agent}
     for agent in dict.fromkeys(each.agent for each in against.values()):
-        yield Paragraph(f"The same beside the best single agent, {agent}, at the issues it shares:")
+        yield Paragraph(
+            f"Beside the best single agent: {agent} resolved the most of the issues that several "
+            "agents tried. At those of its own:"
+        )
         yield Table(
             [name.replace("At random", "Best agent") for name in header],
             [
@@ -162,12 +165,14 @@ def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
                 both(number(usage.input_tokens, ","), number(usage.output_tokens, ",")),
                 both(number(usage.p50_latency_ms, ",.0f"), number(usage.p95_latency_ms, ",.0f")),
                 dollars(usage.cost_usd),
-                dollars(usage.usd_per_1000_runs),
+                dollars(usage.route_usd_per_1000_runs or usage.usd_per_1000_runs),
             ]
             for name, usage in used.items()
         ],
     )
-    text = "Prices are estimates: the cost at this route's list price, 1,000 runs at Jev's."
+    text = "Prices are estimates at this route's list price."
+    if not all(usage.cost_usd for usage in used.values()):
+        text += " Where it charges nothing or has none, 1,000 runs are priced as Jev's."
     if unknown := sum(usage.unknown_usage_requests for usage in used.values()):
         text += f" They leave out {counted(unknown, 'request')} of unknown usage."
     yield Paragraph(text)

@@ -131,6 +131,7 @@ class CrossCheck(NamedTuple):
     certified: Decisions
     by_agent: dict[str, Decisions]  # the same decisions
     study: Decisions
+    doubt: str | None  # why these cases may flatter any band
 
 
 def cross_check(result: Result, arm: str, resolve_rate: float | None) -> CrossCheck | None:
@@ -150,6 +151,7 @@ def cross_check(result: Result, arm: str, resolve_rate: float | None) -> CrossCh
     held_out = sample.labels, *decide(certify=True)
     agents = np.array([row.agent or "" for row in rows])
     search = aim.search(sample, acceptable)
+    cautions = arm_marks(result, arm, rows) | _chosen_labels(result, arm)
     return CrossCheck(
         arm,
         search,
@@ -160,6 +162,7 @@ def cross_check(result: Result, arm: str, resolve_rate: float | None) -> CrossCh
             for agent in sorted({row.agent for row in rows if row.agent})
         },
         study=count_decisions(sample.labels, *decide(certify=False)),
+        doubt=cautions.get("training data") or cautions.get("chosen labels"),
     )
 
 

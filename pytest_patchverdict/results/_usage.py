@@ -32,6 +32,10 @@ class ArmUsage(Struct, kw_only=True):
     seconds_per_1000_runs: float | None  # of HTTP time
     usd_per_1000_runs: float | None  # an estimate, at Jev's list price whatever the route
 
+    @property
+    def route_usd_per_1000_runs(self) -> float | None:
+        return _per_1000(self.cost_usd, self.runs)
+
 
 def total_metrics(calls: Sequence[Call], wall_s: float | None = None) -> Metrics:
     cost = _known_sum(call.cost_usd for call in calls)
@@ -60,7 +64,10 @@ def arm_usage(result: Result, arm: str) -> ArmUsage | None:
     requests = sum(part.requests for part in parts)
     if not requests:
         return None
-    runs = sum(row.score(arm) is not None for row in result.rows)
+    answered = {f"{row.id}-{arm}" for row in result.rows if row.score(arm) is not None}
+    if result.cached_answers:  # what an earlier pass paid for would make a run look cheaper
+        answered &= {call.item for call in calls}
+    runs = len(answered)
     tokens = _known_sum(part.input_tokens for part in parts)
     return ArmUsage(
         runs=runs,

@@ -25,8 +25,8 @@ _WIDENING = 1.03  # from one tested band to the next
 _START_SPACING = 2.5
 _LAST_START = 0.4  # of the sample; a wider band is seldom precise
 _USUAL_ATTEMPTS_QUANTILE = 0.9
-_GROWTHS = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
-_PRECISIONS = (0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.65, 0.6)  # worth suggesting
+_GROWTHS = (1.25, 1.5, 2, 3, 4, 6, 8, 10)  # beyond these, a forecast rests on a case or two
+_PRECISIONS = (0.95, 0.9, 0.85, 0.8, 0.75, 0.7)  # worth suggesting
 
 
 class Decisions(Struct, frozen=True, kw_only=True):
@@ -265,10 +265,14 @@ class BandSearch:
         return self._sides[side].base_rate
 
     def labels_needed(self, side: Side) -> int | None:
-        """About how many cases like these would give the band; None if no number is in sight."""
+        """About how many cases like these would give the band; None if ten times would not."""
         search = self._sides[side]
         growth = next((times for times in _GROWTHS if len(search.safe_cutoffs(times))), None)
-        return None if growth is None else math.ceil(len(self._sample) * growth)
+        if growth is None:
+            return None
+        needed = math.ceil(len(self._sample) * growth)
+        unit = 10 ** max(len(str(needed)) - 2, 0)  # two digits are all that a forecast has
+        return int(math.ceil(needed / unit) * unit)
 
     def lower_precision(self, side: Side) -> float | None:
         """The highest round precision, short of the one asked for, that would give a band."""

@@ -9,7 +9,10 @@ from pytest_patchverdict.stats import (
     Sample,
     apply_bands,
     certified_bands,
+    cross_validate,
     ece,
+    falls_short,
+    fewest_issues,
     fit_scaling,
     study_bands,
     weight_for_rate,
@@ -73,3 +76,115 @@ def test_scaling_never_turns_the_order_over(rows):
     scaling = fit_scaling(Sample.of(*zip(*rows, strict=True)))
     scaled = [scaling.apply(p) for p in np.linspace(0, 1, 21)]
     assert scaled == sorted(scaled) and scaled[0] >= 0 and scaled[-1] <= 1
+
+
+def ranked(*runs):
+    """From the top score down, each run being a count of cases and their label."""
+    labels = [label for count, label in runs for _ in range(count)]
+    return Sample.of(-np.arange(len(labels)), labels)
+
+
+def accepted(sample, *arguments, **options):
+    return apply_bands(BandSearch(sample, *arguments, **options).bands(), sample).on("accept")
+
+
+def test_decisions_count_each_side_with_its_edge_inside():
+    sample = Sample.of([9, 8, 7, 7, 7, 5, 3, 2, 1, 0], [1, 1, 1, 0, 0, 1, 1, 0, 0, 0])
+    made = apply_bands(Bands(7, 3), sample)
+    assert (made.cases, made.resolved, made.decided, made.errors) == (10, 5, 9, 3)
+    assert (made.on("accept"), made.on("reject")) == ((3, 5), (3, 4))
+    assert (made.precision, made.share_decided) == (6 / 9, 0.9)
+    assert made.precisions() == (0.6, 0.75)
+    assert made.precisions(0.2) == pytest.approx((3 / 11, 12 / 13))
+    nothing = apply_bands(Bands(), sample)
+    assert (nothing.decided, nothing.precision, nothing.precisions()) == (0, None, (None, None))
+    for label in (0, 1):
+        assert apply_bands(Bands(1), Sample.of([1], [label])).precisions(0.5) == (None, None)
+
+
+@pytest.mark.parametrize(("precision", "confidence", "fewest"), [(0.9, 0.95, 29), (0.8, 0.99, 21)])
+def test_a_faultless_band_needs_exactly_the_binomial_count(precision, confidence, fewest):
+    assert fewest_issues(precision, confidence) == fewest
+    assert accepted(ranked((fewest, 1), (50, 0)), precision, confidence) == (fewest, fewest)
+    assert accepted(ranked((fewest - 1, 1), (50, 0)), precision, confidence) == (0, 0)
+
+
+def test_the_search_stops_at_its_first_failure_and_a_later_start_has_less_risk():
+    assert accepted(ranked((5, 1), (1, 0), (100, 1), (60, 0)), 0.9) == (0, 0)
+    right, made = accepted(ranked((5, 1), (1, 0), (200, 1), (200, 0)), 0.9)
+    assert right == 205 and binomtest(made - right, made, 0.1, "less").pvalue <= 0.025
+    # With two starts, each has half the risk, and a faultless band needs 36 issues.
+    assert accepted(ranked((35, 1), (300, 0)), 0.9) == (0, 0)
+    assert accepted(ranked((36, 1), (300, 0)), 0.9) == (36, 36)
+
+
+def test_many_attempts_at_a_few_issues_certify_nothing():
+    labels = [1] * 200 + [0] * 40
+    for issues in (np.arange(240) // 10, [0] * 190 + list(range(1, 51))):
+        assert certified_bands(Sample.of(labels, labels, issues)).accept is None
+    assert certified_bands(Sample.of(labels, labels, np.arange(240) // 5)).accept == 1
+
+
+def test_a_rarer_success_makes_accepting_harder_and_rejecting_easier():
+    def bands(each, weight):
+        return BandSearch(ranked((each, 1), (each, 0)), 0.9, resolved_weight=weight).bands()
+
+    assert (fewest_issues(0.9, 0.95, 2), fewest_issues(0.9, 0.95, 0.5)) == (56, 15)
+    assert [(x.accept is None, x.reject is None) for x in (bands(40, 0.5), bands(20, 0.5))] == [
+        (True, False)
+    ] * 2
+    assert bands(20, 2).accept is not None and bands(40, 2).reject is None
+    search = BandSearch(ranked((10, 1), (20, 0)), 0.9, resolved_weight=0.5)
+    assert (search.base_rate("accept"), search.base_rate("reject")) == (0.2, 0.8)
+
+
+def test_neither_rule_takes_a_band_that_guessing_matches():
+    blind = Sample.of([0.2] * 100 + [0.8] * 100, ([0] * 19 + [1]) * 10)
+    assert study_bands(blind) == certified_bands(blind, 0.5) == Bands()
+    right, made = accepted(ranked((200, 1), (20, 0)), 0.6)
+    assert right == 200 and binomtest(right, made, 200 / 220, "greater").pvalue <= 0.05
+
+
+def test_the_studys_rule_takes_the_widest_pair_that_errs_least():
+    sample = ranked((9, 1), (1, 0), (2, 0), (2, 1), (8, 0))
+    assert study_bands(sample) == Bands(-9, -14)
+    assert study_bands(sample, 0.9, 0.8) == Bands(-8, -9)
+    assert study_bands(ranked((10, 1), (10, 0))) == Bands(-9, -10)
+
+
+def test_a_cutoff_by_hand_stands_and_the_certified_one_never_touches_it():
+    search = BandSearch(ranked((39, 1), (39, 0)), 0.9)
+    assert search.bands() == search.bands(Bands()) == Bands(-38, -39)
+    assert search.bands(Bands(accept=-44)) == Bands(-44, -45, ("accept",))
+    assert search.bands(Bands(reject=-35)) == Bands(-34, -35, ("reject",))
+    assert search.bands(Bands(accept=-70)) == Bands(-70, None, ("accept",))
+    assert search.bands(Bands(reject=-5)) == Bands(None, -5, ("reject",))
+    assert search.bands(Bands(-1, -70)) == Bands(-1, -70, ("accept", "reject"))
+    assert search.certifies("accept") and not BandSearch(ranked((9, 1)), 0.9).certifies("accept")
+
+
+def test_advice_is_round_and_never_a_precision_that_guessing_has():
+    search = BandSearch(ranked((16, 1), (117, 0)), 0.9)
+    assert (search.labels_needed("accept"), search.lower_precision("accept")) == (400, 0.75)
+    assert accepted(ranked((16, 1), (117, 0)), 0.8) == (0, 0)
+    assert BandSearch(ranked((2, 1), (30, 0)), 0.9).labels_needed("accept") is None
+    assert BandSearch(ranked((27, 1), (4, 0)), 0.9).lower_precision("accept") is None
+    assert BandSearch(ranked(), 0.9).bands() == Bands()
+
+
+def test_cross_validation_never_sees_the_issue_that_it_decides():
+    sample, hidden = Sample.of(np.arange(60) // 3, [0] * 60, np.arange(60) // 3), []
+
+    def choose(seen):
+        hidden.append(set(sample.issues[~seen]))
+        assert hidden[-1].isdisjoint(sample.issues[seen])
+        return Bands(15, 1)
+
+    accepts, rejects = cross_validate(sample, choose)
+    assert list(map(len, hidden)) == [4] * 5 and len(set().union(*hidden)) == 20
+    assert (accepts == (sample.scores >= 15)).all() and (rejects == (sample.scores <= 1)).all()
+
+
+def test_falling_short_takes_more_than_bad_luck():
+    counts = (0, 0), (0, 1), (0, 2), (85, 100), (84, 100)
+    assert [falls_short(*each, 0.9) for each in counts] == [False, False, True, False, True]
