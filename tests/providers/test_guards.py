@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -157,6 +158,18 @@ class TestCaps:
             guard.check(0)
         assert stop.value.kind == "storage"
 
+    def test_a_broken_ledger_does_not_hide_the_cause_of_a_stop(self, server, connect, tmp_path):
+        def refuse(request):
+            with closing(sqlite3.connect(tmp_path / "ledger")) as other:
+                other.executescript("DROP TABLE sittings; DROP TABLE notes")
+            return 401
+
+        server.script = [refuse]
+        guard = connect.ledger(tmp_path / "ledger")
+        with pytest.raises(StopError, match="check the key"):
+            connect(spend=guard).ask({}, YES_NO, item="a")
+        guard.note("name", "value")
+
     def test_a_newer_or_damaged_ledger_is_refused(self, ledger, tmp_path):
         ledger().close()
         with closing(sqlite3.connect(tmp_path / "a/b/ledger")) as other:
@@ -258,11 +271,12 @@ class TestSpacing:
     @pytest.mark.parametrize("cooldown", [0, 1])
     def test_only_a_cooldown_keeps_others_out_until_the_reply(self, clock, guard, cooldown):
         first = spaced(min_interval=0.1, cooldown=cooldown)
-        second = first if guard == "the same" else spaced(min_interval=0.1)
         got_in = threading.Event()
         with first.turn(lambda: None) as sent:
             sent()
-            with suppress(StopError), second.turn(giving_up(after=2 if cooldown else 9)):
+            clock.slept += 0.5  # so that only the lock can be in the way
+            second = first if guard == "the same" else spaced(min_interval=0.1)
+            with suppress(StopError), second.turn(giving_up(after=2)):
                 got_in.set()
         assert got_in.is_set() is not bool(cooldown)
         assert go(second, clock) < 2
@@ -282,6 +296,14 @@ class TestSpacing:
         os.utime(tmp_path / "lock.started", (0, 0))
         with pytest.raises(StopError, match="cannot use") as stop:
             go(spaced(tmp_path / "lock", min_interval=1), clock)
+        assert stop.value.kind == "storage"
+
+    def test_a_lock_that_breaks_during_a_pass_stops_it(self, tmp_path, clock):
+        guard = spaced(tmp_path / "folder/lock", min_interval=1)
+        shutil.rmtree(tmp_path / "folder")
+        (tmp_path / "folder").touch()
+        with pytest.raises(StopError, match="folder/lock: cannot use") as stop:
+            go(guard, clock)
         assert stop.value.kind == "storage"
 
 
