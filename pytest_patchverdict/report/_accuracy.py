@@ -6,7 +6,6 @@ from pytest_patchverdict.engine import arm_spec, by_rank
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
-    Figure,
     Heading,
     Paragraph,
     Table,
@@ -16,14 +15,9 @@ from pytest_patchverdict.report._document import (
     with_interval,
 )
 from pytest_patchverdict.report._passes import Pass, grouped, without_repeats
-from pytest_patchverdict.report._plots import pass_figure
+from pytest_patchverdict.report._plots import pass_figures
 from pytest_patchverdict.report._summary import picks, ranking_text
 from pytest_patchverdict.results import arm_sample
-
-_CAPTION = (
-    "Grey diagonals mark chance and perfect calibration, and grey rules 90% precision. "
-    "Boxes span the quartiles, and whiskers the range."
-)
 
 
 def arms(passes: Sequence[Pass]) -> Iterator[Block]:
@@ -70,16 +64,11 @@ def best_of_n(passes: Sequence[Pass]) -> Iterator[Block]:
 
 
 def plots(passes: Sequence[Pass]) -> Iterator[Block]:
-    figures: list[Block] = []
+    yield Heading("Plots")
     for judged in without_repeats(passes):
         measured = [name for name, arm in judged.summary.arms.items() if arm.auroc is not None]
-        if measured:
-            samples = {arm: arm_sample(judged.result.rows, arm) for arm in measured}
-            png = pass_figure(judged.title, samples)
-            figures.append(Figure(f"plots/{judged.slug}.png", f"{judged.title}. {_CAPTION}", png))
-    if figures:
-        yield Heading("Plots")
-        yield from figures
+        yield Heading(judged.title, 3)
+        yield from pass_figures(judged, {x: arm_sample(judged.result.rows, x) for x in measured})
 
 
 def _by_route(

@@ -22,6 +22,7 @@ _STYLE_SHEETS = {
 }
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
+_UNBROKEN = re.compile(r"\[[-+\d.%]{1,12}, [-+\d.%]{1,12}\]|(?<![\w-])--[a-z][a-z-]{0,30}")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 
@@ -63,8 +64,9 @@ def _environment() -> jinja2.Environment:
 
 
 def _prose(text: str) -> Markup:
-    """Escaped text in which a span between backticks is code."""
-    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
+    """Escaped text with code between backticks. No line breaks inside an interval or a flag."""
+    whole = _UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', str(escape(printable(text))))
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", whole))
 
 
 def _bundle(entry: str) -> str:

@@ -8,8 +8,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from pytest_patchverdict.report._document import Figure
+from pytest_patchverdict.report._passes import Pass
 from pytest_patchverdict.stats import (
     Sample,
     Sweep,
@@ -48,7 +50,7 @@ _GUIDE: dict[str, Any] = {"color": "#bbbbbb", "linewidth": 0.8, "zorder": 0}
 _UNIT = (-0.03, 1.03)
 
 
-def pass_figures(slug: str, samples: Samples) -> list[Figure]:
+def pass_figures(judged: Pass, samples: Samples) -> list[Figure]:
     """Plots of each arm's labelled scores. Every sample must hold both outcomes."""
     probabilities = {arm: sample for arm, sample in samples.items() if arm != "code"}
     plots: dict[str, tuple[Callable[[Axes, Samples], None], Samples]] = {
@@ -59,19 +61,18 @@ def pass_figures(slug: str, samples: Samples) -> list[Figure]:
         "rejecting": (partial(_precision, reject_sweep, "Rejecting, lowest score first"), samples),
     }
     return [
-        Figure(f"plots/{slug}-{name}.png", _CAPTIONS[name], _png(draw, shown))
+        Figure(f"plots/{judged.slug}-{name}.png", _CAPTIONS[name], _png(judged.title, draw, shown))
         for name, (draw, shown) in plots.items()
         if shown
     ]
 
 
-def pass_figure(title: str, samples: Samples) -> bytes:
-    return _png(_roc, samples)
-
-
-def _png(draw: Callable[[Axes, Samples], None], samples: Samples) -> bytes:
-    """Small enough that its text can be read on a phone."""
-    canvas = Canvas(figsize=(4, 4.1), dpi=160, layout="constrained")
+def _png(source: str, draw: Callable[[Axes, Samples], None], samples: Samples) -> bytes:
+    """Small enough that its text can be read on a phone. It names its source, marks and all."""
+    canvas = Canvas(
+        figsize=(4, 4.3), dpi=160, layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.1)
+    )
+    canvas.suptitle(_legible(source, 120), fontsize=8, color="#666666", wrap=True)
     axes = canvas.subplots()
     draw(axes, samples)
     axes.spines[["top", "right"]].set_visible(False)
@@ -91,10 +92,10 @@ def _lines(samples: Samples) -> Iterator[tuple[str, Sample, dict[str, Any]]]:
         yield arm, sample, {"label": _legible(arm), **look}
 
 
-def _legible(arm: str) -> str:
+def _legible(text: str, limit: int = 14) -> str:
     """The font may lack a name's characters, and matplotlib reads `$` and a first `_` as orders."""
-    name = arm.encode("ascii", "backslashreplace").decode().lstrip("_")
-    return (name if len(name) <= 14 else f"{name[:13]}…").replace("$", r"\$")
+    name = text.encode("ascii", "backslashreplace").decode().lstrip("_")
+    return (name if len(name) <= limit else f"{name[: limit - 1]}…").replace("$", r"\$")
 
 
 def _frame(axes: Axes, title: str, across: str, up: str) -> None:
