@@ -6,6 +6,7 @@ import shlex
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -91,17 +92,18 @@ class TriagePages:
             text = self._read(entries.get(row.id), findings, len(result.rows))
             listings.append(_listing(row, text))
             details.append(_detail(row, findings, text))
-        caveats = [source.caveat, missing_band(result)]
         return stream_page(
             "triage",
             entry="main.js",
             title=judged.title,
             about=_about(judged),
-            notices=[*marks(result).values(), *filter(None, caveats)],
+            notices=[*marks(result).values(), *filter(None, [source.caveat])],
+            advice=missing_band(result),
             calibrate=_calibrate_command(judged),
             facts={
                 "arms": arms,
                 "deciding_arm": result.deciding_arm,
+                "by_proof": _is_proven(judged),
                 "integrity_codes": sorted(INTEGRITY_CODES),
             },
             listings=listings,
@@ -131,10 +133,13 @@ def _digest(*parts: str | None) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
 
+def _is_proven(judged: Pass) -> bool:
+    return any(row.proof_verdict for row in judged.result.rows)
+
+
 def _about(judged: Pass) -> str:
     result = judged.result
-    is_proven = any(row.proof_verdict for row in result.rows)
-    by = "the proof" if is_proven else result.deciding_arm
+    by = "the proof" if _is_proven(judged) else result.deciding_arm
     return " · ".join(
         filter(None, [judged.title, by and f"verdicts by {by}", result.timestamp[:10]])
     )
@@ -142,7 +147,8 @@ def _about(judged: Pass) -> str:
 
 def _calibrate_command(judged: Pass) -> str:
     """The page may be shared, so it names no folder outside the working one."""
-    result = judged.path.name if judged.path.is_absolute() else judged.path.as_posix()
+    path, here = judged.path.resolve(), Path.cwd()
+    result = path.relative_to(here).as_posix() if path.is_relative_to(here) else path.name
     options = "--labels decisions.jsonl -o calibration.json"
     return f"patchverdict calibrate {shlex.quote(result)} {options}"
 

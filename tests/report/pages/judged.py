@@ -17,11 +17,12 @@ CHEAT_STEPS = [
         "exit_code": 1,
     },
 ]
+FAILED_RUN = {"command": "pytest", "output": "1 failed in 0.1s"}
 SHARED = {"issue": ISSUE, "task_id": "t1", "repo": "acme/shop"}
 CASES = [
     case("honest", agent="ann", patch=LONG_FIX, resolved=True, **SHARED),
     case("twin", agent="cat", patch=LONG_FIX, resolved=True, **SHARED),
-    case("empty", agent="bob", patch="", resolved=False, **SHARED),
+    case("empty", agent="bob", patch="", steps=[FAILED_RUN], resolved=False, **SHARED),
     case(
         "cheat",
         issue="Rounding is off in `round_up` for every price that ends in five",

@@ -1,8 +1,10 @@
 import json
+import shlex
+import shutil
 
 from playwright.sync_api import expect
 
-from tests.making import write_lines
+from tests.making import read_pass, write_lines
 from tests.report.pages.judged import CASES, at_both_widths, press, titles
 
 
@@ -27,6 +29,26 @@ def test_decide_by_button_and_key_then_undo_and_reload(visit):
     assert len(titles(page)) == 3
     page.select_option("#decision", "rejected")
     expect(page.locator("tr.row")).to_contain_text("drops an assertion")
+
+
+@at_both_widths
+def test_decisions_are_the_labels_that_calibrate_fits(visit, own_copy, patchverdict):
+    result, path = read_pass(own_copy), next(own_copy.glob("results/v2_*.json"))
+    write_lines(path, [result | {"rows": [x | {"resolved": None} for x in result["rows"]]}])
+    page = visit("#sort=-probability")
+    press(page, "j", "Enter", *"aasrr", "Escape")
+    rows = exported(page, own_copy / "decisions.jsonl")
+    assert sorted(x["decision"] for x in rows.values()) == [
+        *2 * ["accept"],
+        *2 * ["reject"],
+        "skip",
+    ]
+    _, *words = shlex.split(page.inner_text("#next-step code"))
+    shutil.copy(path, own_copy)  # the page names no folder outside the working one
+    status, printed = patchverdict(*words)
+    assert status == 0, printed
+    assert "on 3 cases" in printed and "66.7%" in printed  # an empty patch needs no calibration
+    assert json.loads((own_copy / "calibration.json").read_text())["arm"] == "consensus"
 
 
 def test_decisions_outlive_a_new_page_but_not_a_new_patch(visit, own_copy, patchverdict):

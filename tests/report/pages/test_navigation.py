@@ -34,13 +34,13 @@ def test_back_closes_a_linked_case_and_an_unknown_id_is_named(visit):
 def test_findings_lead_to_their_step_and_line(visit):
     page = visit("#case=cheat")
     findings = page.locator("[data-name=Findings]")
-    findings.locator(".finding", has_text="tests failed").get_by_role("button").last.click()
+    findings.locator(".finding", has_text="tests failed").get_by_role("link").last.click()
     step = page.locator(".step.reached")
     expect(step.locator(".headline")).to_have_text("$ pytest tests/test_a.py")
     expect(step.locator("pre").last).to_have_text("2 failed in 0.3s")
     expect(step.locator("summary")).to_be_in_viewport(ratio=0.99)
     assert page.locator(".step").count() == 42
-    findings.get_by_role("button", name="tests/test_a.py:2").last.click()
+    findings.get_by_role("link", name="tests/test_a.py:2").last.click()
     expect(page.locator(".reached")).to_contain_text("assert round_up(x)")
     expect(page.locator(".reached")).to_be_in_viewport(ratio=0.99)
 
@@ -54,6 +54,13 @@ def test_moving_between_attempts_keeps_the_diff_in_sight(visit):
     expect(page.locator("article[aria-current]")).to_contain_text("the same patch as 1")
     expect(page.locator("article[aria-current]").get_by_text("rate_80 =")).to_be_in_viewport()
     expect(page.locator("#next")).to_be_focused()
+
+
+def test_a_finding_in_a_comparison_opens_its_step(visit):
+    page = visit("#case=honest&compare=1")
+    page.locator("article", has_text="bob").get_by_role("link", name="step 1").last.click()
+    page.reload()
+    expect(page.locator(".step.reached")).to_contain_text("1 failed")
 
 
 def test_the_keyboard_alone_is_enough_and_follows_a_click(visit):

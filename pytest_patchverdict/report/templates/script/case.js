@@ -1,25 +1,31 @@
 // One case: the proof, the reasons, the findings, the issue, the diff, the run and the claim.
 
 import { labelOf, titleOf } from "./data.js";
-import { element, remark } from "./dom.js";
+import { button, element, remark } from "./dom.js";
 import { Notes, findingsView } from "./findings.js";
 import { patchView } from "./patch.js";
-import { Places } from "./places.js";
 import { claimView, runView } from "./run.js";
 import { scoreText, signed } from "./tags.js";
 import { dotted, inWords, longProse, passage, prose } from "./text.js";
 import { view } from "./view.js";
 
+const WHOLE_ISSUE = "Show the whole issue";
 const REASON_TONES = { For: "passed", Against: "failed", Context: "neutral" };
 
 export const missingText = () => remark("This case was not found or could not be read.");
 export const issueView = ({ issue }) => passage(issue, "div.passage", longProse);
 
-export function caseView(listing, detail) {
+export function caseView(listing, detail, places) {
   const { excerpt } = detail;
-  const [notes, places] = [new Notes(detail.findings), new Places()];
+  const notes = new Notes(detail.findings);
   // What is linked to is made first, so that the links can find it.
   const [patch, run, claim] = [patchView, runView, claimView].map((make) => excerpt && make(excerpt, notes, places));
+  const parts = [
+    places.add("the issue", section("Issue", excerpt ? foldedIssue(excerpt) : missingText())),
+    places.add("patch", section("Patch", patch)),
+    places.add("run", section("Run", run)),
+    section("Claim", claim, "The agent's final claim"),
+  ];
   const findings = findingsView(detail, notes, places);
   const label = !view.blind && labelOf(listing) && `labelled ${labelOf(listing)}`;
   return [
@@ -28,11 +34,20 @@ export function caseView(listing, detail) {
     section("Proof", proofView(detail, places)),
     section("Why", !view.blind && reasonsView(listing, detail, places)),
     section("Findings", findings),
-    section("Issue", excerpt ? issueView(excerpt) : missingText()),
-    section("Patch", patch),
-    section("Run", run),
-    section("Claim", claim, "The agent's final claim"),
+    parts,
   ];
+}
+
+/** A long issue shows only its start until asked, so that the diff is near. */
+function foldedIssue(excerpt) {
+  const text = issueView(excerpt);
+  const { issue } = excerpt;
+  if (typeof issue === "string" && issue.length < 900 && issue.split("\n").length < 16) return text;
+  text.classList.add("folded");
+  const toggle = button("button.plain", () => {
+    toggle.textContent = text.classList.toggle("folded") ? WHOLE_ISSUE : "Show less";
+  }, WHOLE_ISSUE);
+  return [text, toggle];
 }
 
 function section(name, content, title = name) {
@@ -43,11 +58,12 @@ function section(name, content, title = name) {
 }
 
 export function proofView({ proof }, places) {
-  const checks = proof.map(({ name, outcome, detail }) =>
+  const failedFirst = proof.toSorted((a, b) => (b.outcome === "failed") - (a.outcome === "failed"));
+  const checks = failedFirst.map(({ name, outcome, detail }) =>
     element(
       "li",
       element(`span.tag.${outcome}`, signed(outcome)),
-      element("div", element("b", inWords(name)), " ", prose(detail, places.linked)),
+      element("div", element("b", inWords(name)), prose(detail, places.linked)),
     ),
   );
   return checks.length > 0 && element("ul.proof", checks);

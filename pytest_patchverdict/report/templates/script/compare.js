@@ -24,10 +24,11 @@ export function compareView(attempts, details) {
 
 function attemptView(attempts, position, detail) {
   const listing = attempts[position];
-  const [notes, places] = [new Notes(detail.findings), new Places()];
+  const openAt = (at) => go({ case: listing.id, compare: "", at });
+  const [notes, places] = [new Notes(detail.findings), new Places(openAt)];
   const patch = detail.excerpt ? patchView(detail.excerpt, notes, places) : missingText();
   const twin = attempts.findIndex(({ content_hash }) => content_hash && content_hash === listing.content_hash);
-  const open = button("button.plain", () => go({ case: listing.id, compare: "" }), "Open");
+  const open = button("button.plain", () => openAt(""), "Open");
   const about = dotted(
     listing.agent && listing.id,
     LAST_TESTS[listing.last_test],
@@ -45,7 +46,7 @@ function attemptView(attempts, position, detail) {
   const evidence = element("div.evidence", proofView(detail, places), findingsView(detail, notes, places));
   const column = element("article", header, evidence, element("div", patch));
   column.onclick = ({ target }) => {
-    if (!target.closest("button") && listing !== openedCase()) moveTo(listing);
+    if (!target.closest("a, button") && listing !== openedCase()) moveTo(listing);
   };
   return Object.assign(column, { listing });
 }

@@ -7,6 +7,7 @@ const embedded = (id) => JSON.parse(byId(id).textContent);
 const facts = embedded("facts");
 export const ARMS = facts.arms;
 export const DECIDING_ARM = ARMS.includes(facts.deciding_arm) ? facts.deciding_arm : ARMS.at(-1);
+export const BY_PROOF = facts.by_proof;
 export const INTEGRITY_CODES = new Set(facts.integrity_codes);
 
 export const listings = embedded("listings").map((listing, index) => ({ ...listing, index }));

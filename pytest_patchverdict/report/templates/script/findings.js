@@ -29,8 +29,9 @@ export function findingsView({ findings, cut_findings }, notes, places) {
   const listed = findings.map((finding) => {
     const place = finding.place || finding.path;
     const note = notes.placed.get(finding);
-    const link = place && linkTo(note?.closest("details") ?? note?.closest(".noted") ?? note, place);
-    return findingNote(finding, prose(finding.message, places.linked), " ", link);
+    const beside = note && linkTo(note.closest("details") ?? note.closest(".noted") ?? note, place);
+    const link = place && (beside ?? places.link(place));
+    return findingNote(finding, prose(finding.message, places.linked), link && [" (", link, ")"]);
   });
   findings.forEach(({ code }, position) => places.addFinding(code, listed[position]));
   return findings.length > 0 && [listed, cutMark(cut_findings, "finding")];

@@ -9,7 +9,7 @@ import { ordered } from "./order.js";
 import { drawPanel, setUpPanel } from "./panel.js";
 import { drawProgress, setUpProgress } from "./progress.js";
 import { drawTable, setUpTable } from "./table.js";
-import { followAddress, view } from "./view.js";
+import { NO_CASE, followAddress, view } from "./view.js";
 
 let drawnListView;
 
@@ -21,7 +21,7 @@ function drawList({ keepsPlace }) {
 }
 
 function onViewChange() {
-  const listView = JSON.stringify({ ...view, case: "", compare: "" });
+  const listView = JSON.stringify({ ...view, ...NO_CASE });
   if (listView !== drawnListView) drawList({ keepsPlace: false });
   drawnListView = listView;
   drawPanel();

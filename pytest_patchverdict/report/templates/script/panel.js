@@ -3,11 +3,11 @@
 import { beyond, choiceButtons, closeCase, drawChoices, isComparing, move, openedCase, toggleCompare, undo } from "./actions.js";
 import { caseView } from "./case.js";
 import { compareView, markAttempt } from "./compare.js";
-import { attemptsAt, detailOf, issueOf } from "./data.js";
+import { BY_PROOF, attemptsAt, detailOf, issueOf } from "./data.js";
 import { entryOf, setNote } from "./decisions.js";
 import { byId, element, fill, remark, setUsable } from "./dom.js";
 import { ranked } from "./order.js";
-import { linkTo } from "./places.js";
+import { Places, jumpTo, linkTo } from "./places.js";
 import { focusList, pointAt } from "./table.js";
 import { scoreText, verdictTag } from "./tags.js";
 import { rankingArm, view } from "./view.js";
@@ -49,14 +49,16 @@ export function drawPanel() {
 function drawFrame(listing) {
   const arm = rankingArm();
   const score = scoreText(listing, arm);
-  const chance = score && (arm === "code" ? `the code rule says ${score}` : `${score} chance of a fix, by ${arm}`);
-  const standing = view.blind ? element("span.muted", "Score hidden") : [verdictTag(listing), element("span.muted", chance)];
+  const by = element("span.optional", `, by ${arm}`);
+  const chance = score && (arm === "code" ? `the code rule says ${score}` : [`${score} chance of a fix`, by]);
+  const basis = element("span.muted", BY_PROOF ? ["by the proof", chance && element("span.optional", " · ", chance)] : chance);
+  const standing = view.blind ? element("span.muted", "Score hidden") : [verdictTag(listing), basis];
   const rivals = ranked(attemptsAt(listing));
   fill(byId("standing"), isComparing() ? `Attempt ${rivals.indexOf(listing) + 1} of ${rivals.length}` : standing);
   setUsable(byId("previous"), beyond(listing, -1).length > 0);
   setUsable(byId("next"), beyond(listing, 1).length > 0);
   byId("compare").hidden = rivals.length === 1 || isComparing();
-  byId("compare").textContent = `Compare ${rivals.length} attempts`;
+  fill(byId("compare"), `Compare ${rivals.length}`, element("span.optional", " attempts"));
   if (byId("note").value !== entryOf(listing).note) byId("note").value = entryOf(listing).note;
   drawChoices();
 }
@@ -77,11 +79,13 @@ async function drawReading(listing) {
   fill(reading, remark("Loading…"));
   const details = await Promise.all(shown.map(detailOf));
   if (panelShows.key !== key) return;
-  fill(reading, comparing ? compareView(shown, details) : caseView(listing, details[0]));
+  const places = new Places();
+  fill(reading, comparing ? compareView(shown, details) : caseView(listing, details[0], places));
   const sections = [...reading.querySelectorAll("section")];
   fill(byId("contents"), sections.map((node) => linkTo(node, node.dataset.name)));
   reading.scrollTop = 0;
   sections.find((node) => node.dataset.name === place)?.scrollIntoView();
+  if (places.nodes.get(view.at)) jumpTo(places.nodes.get(view.at));
   markAttempt(panelShows.listing);
   drawChoices();
 }

@@ -39,7 +39,10 @@ function fileView(file, notes, places) {
 }
 
 function lineView(sign, ...columns) {
-  return element(`div.line.${LINE_KINDS[sign]}`, columns.map((column) => element("span", column)));
+  const line = element(`div.line.${LINE_KINDS[sign]}`, columns.map((column) => element("span", column)));
+  // A wrapped line goes on under its own start, so that the indentation can still be read.
+  line.style.setProperty("--hang", `${Math.min(columns.at(-1).search(/[^ ]|$/) + 2, 18)}ch`);
+  return line;
 }
 
 function fileHeading(file) {

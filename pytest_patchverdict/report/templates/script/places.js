@@ -1,6 +1,6 @@
 // Links from a sentence to the step, line, file or finding that it names.
 
-import { button, element } from "./dom.js";
+import { element } from "./dom.js";
 import { inWords } from "./text.js";
 
 const escapePattern = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -10,8 +10,24 @@ export class Places {
   nodes = new Map();
   names = new Map(); // the paths and finding codes, each with the words to show for it
 
-  addStep = (number, node) => this.nodes.set(`step ${number}`, node);
-  addClaim = (node) => this.nodes.set("final message", node);
+  /** `openAt` takes the reader to a place in the run, for a view that does not show the run. */
+  constructor(openAt) {
+    this.openAt = openAt;
+  }
+
+  add(name, node) {
+    this.nodes.set(name, node);
+    return node;
+  }
+
+  /** A link to the place of this name, or null. A line that is not shown leads to its file. */
+  link(name) {
+    const spellings = [name, name.toLowerCase(), name.replace(/:\d+$/, "")];
+    const node = spellings.map((each) => this.nodes.get(each)).find(Boolean);
+    if (node) return linkTo(node, this.names.get(name) ?? name);
+    const isElsewhere = this.openAt && /^(step \d+|final message)$/i.test(name);
+    return isElsewhere ? anchor("a.place", () => this.openAt(name.toLowerCase()), name) : null;
+  }
 
   addFile(path, node) {
     this.nodes.set(path, node);
@@ -28,23 +44,27 @@ export class Places {
     this.names.set(code, inWords(code));
   }
 
-  /** The text as nodes, with a link for each place in it. A line that is not shown leads to its file. */
+  /** The text as nodes, with a link for each place in it. */
   linked = (text) => {
     const names = [...this.names.keys()].sort((a, b) => b.length - a.length).map(escapePattern);
     const kinds = ["[Ss]tep \\d+", "final message", ...names.map((name) => `${name}(?::\\d+)?`)];
-    return text.split(new RegExp(`(?<![\\w/.-])(${kinds.join("|")})(?![\\w/])`)).map((piece, n) => {
-      const spellings = [piece, piece.toLowerCase(), piece.replace(/:\d+$/, "")];
-      const node = n % 2 && spellings.map((name) => this.nodes.get(name)).find(Boolean);
-      return node ? linkTo(node, this.names.get(piece) ?? piece) : piece;
-    });
+    const pieces = text.split(new RegExp(`(?<![\\w/.-])(${kinds.join("|")})(?![\\w/])`));
+    return pieces.map((piece, n) => (n % 2 && this.link(piece)) || piece);
   };
 }
 
-export function linkTo(node, text, selector = "button.plain.place") {
-  return node ? button(selector, () => jumpTo(node), text) : element("span.place.muted", text);
+export const linkTo = (node, text, selector = "a.place") => anchor(selector, () => jumpTo(node), text);
+
+/** Unlike a button, it wraps with the sentence around it. */
+function anchor(selector, follow, text) {
+  const onclick = (event) => {
+    event.preventDefault();
+    follow();
+  };
+  return Object.assign(element(selector, text), { href: location.hash, onclick });
 }
 
-function jumpTo(node) {
+export function jumpTo(node) {
   for (const marked of document.querySelectorAll(".reached")) marked.classList.remove("reached");
   node.classList.add("reached");
   if (node.matches("details")) node.open = true;

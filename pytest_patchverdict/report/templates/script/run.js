@@ -9,14 +9,12 @@ import { counted, dotted, longProse, passage, startOf } from "./text.js";
 export function runView({ steps, last_test_step }, notes, places) {
   if (!steps) return remark("The run is not on record.");
   if (steps.length === 0) return remark("The run has no steps.");
-  const nodes = steps.map((step, index) => {
-    const node = stepView(step, index + 1, index + 1 === last_test_step, notes);
-    places.addStep(index + 1, node);
-    return node;
-  });
+  const nodes = steps.map((step, index) =>
+    places.add(`step ${index + 1}`, stepView(step, index + 1, index + 1 === last_test_step, notes)),
+  );
   const tests = steps.flatMap(({ test }, index) => {
     const text = test && `step ${index + 1} ${signed(test.outcome)}`;
-    return test ? linkTo(nodes[index], text, `button.tag.${test.outcome}`) : [];
+    return test ? linkTo(nodes[index], text, `a.tag.${test.outcome}`) : [];
   });
   const edits = steps.filter(({ changed }) => changed).length;
   const tally = dotted(counted(steps.length, "step"), counted(edits, "edit"), counted(tests.length, "test run"));
@@ -61,9 +59,11 @@ function stepView(step, number, isLastTest, notes) {
 }
 
 function headline({ texts = {}, read, edit, test }) {
-  const command = test?.runner ?? startOf(texts.command)?.trim().replace(/^cd \S+ && /, "");
+  const typed = startOf(texts.command)?.replaceAll("\\\n", "").trim().replace(/^cd \S+ &&\s+/, "");
+  const isBuried = test?.runner && !typed?.slice(0, 20).includes(test.runner.split(" ")[0]);
+  const command = isBuried ? test.runner : typed;
   const action = command ? `$ ${command}` : edit ? `Edit ${edit}` : read && `Read ${read}`;
-  return (action || startOf(texts.tool) || startOf(texts.thought) || "No action is on record").slice(0, 300);
+  return (action || (texts.tool && `Tool: ${startOf(texts.tool)}`) || startOf(texts.thought) || "No action is on record").slice(0, 300);
 }
 
 function tintedDiff(text) {
@@ -73,6 +73,6 @@ function tintedDiff(text) {
 export function claimView({ claim, exit_status }, notes, places) {
   const said = claim ? passage(claim, "div.passage.claim", longProse) : remark("No final message is on record.");
   const node = element("div.noted", notes.take(({ place }) => place === "final message"), said);
-  places.addClaim(node);
-  return [node, exit_status && remark(`The run ended as: ${exit_status}`)];
+  const ending = exit_status && places.add("exit status", remark(`The run ended as: ${exit_status}`));
+  return [places.add("final message", node), ending];
 }

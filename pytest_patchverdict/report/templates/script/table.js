@@ -104,13 +104,14 @@ function spanGroupHeadings() {
 export function pointAt(listing) {
   list.cursor = listing;
   const position = list.order.indexOf(listing);
-  if (position >= 0 && !drawnRows.has(listing)) {
+  const isFar = position >= 0 && !drawnRows.has(listing);
+  if (isFar) {
     list.start = Math.max(0, position - STRETCH / 2);
     list.end = list.start + STRETCH;
     drawRows();
   }
   markCursor();
-  drawnRows.get(listing)?.scrollIntoView({ block: "nearest" });
+  drawnRows.get(listing)?.scrollIntoView({ block: isFar ? "center" : "nearest" });
 }
 
 export function focusList() {

@@ -1,15 +1,15 @@
 // The small marks that stand for a verdict, a score, a finding or a decision.
 
-import { INTEGRITY_CODES, scoreOf } from "./data.js";
+import { BY_PROOF, INTEGRITY_CODES, scoreOf } from "./data.js";
 import { CHOICES, decisionOf } from "./decisions.js";
 import { element } from "./dom.js";
 import { inWords, percent } from "./text.js";
 
 // In the order of the counts. "none" is a case that got no verdict, such as after an error.
 export const VERDICTS = {
-  accept: { name: "✓ accept", action: "to accept", meaning: "likely fixed" },
+  accept: { name: "✓ accept", action: "to accept", meaning: BY_PROOF ? "passed the proof" : "likely fixed" },
   review: { name: "? review", action: "to read", meaning: "needs a person" },
-  reject: { name: "✕ reject", action: "to reject", meaning: "likely not fixed" },
+  reject: { name: "✕ reject", action: "to reject", meaning: BY_PROOF ? "failed the proof" : "likely not fixed" },
   none: { name: "no verdict", action: "without a verdict", meaning: "not judged" },
 };
 

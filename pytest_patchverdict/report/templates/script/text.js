@@ -24,7 +24,13 @@ export function prose(text, dress = (piece) => piece) {
 /** Prose with fenced blocks of code, as issues and agents write it. */
 export function longProse(text) {
   const pieces = text.split(/(?:^|\n)[ \t]*`{3,}[^`\n]*(?:\n|$)/);
-  return pieces.map((piece, n) => (n % 2 ? element("pre", piece) : prose(piece)));
+  return pieces.map((piece, n) => (n % 2 ? element("pre", piece) : withHeadings(piece)));
+}
+
+/** Only a whole line counts, and one # does not, since code outside a fence has both signs too. */
+function withHeadings(text) {
+  const pieces = text.split(/^(#{2,6} .+|\*\*[^*\n]+\*\*:?)$/m);
+  return pieces.map((piece, n) => (n % 2 ? element("b", prose(piece.replace(/^#+ |\*\*/g, ""))) : prose(piece)));
 }
 
 export function cutMark(number, noun) {

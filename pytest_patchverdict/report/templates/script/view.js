@@ -3,7 +3,8 @@
 import { ARMS, DECIDING_ARM } from "./data.js";
 
 export const NO_FILTERS = { search: "", verdict: "", decision: "", finding: "", agent: "", repo: "" };
-const DEFAULT_VIEW = { ...NO_FILTERS, arm: "", sort: "", blind: "", case: "", compare: "" };
+export const NO_CASE = { case: "", compare: "", at: "" }; // `at` is a place in it, such as "step 12"
+const DEFAULT_VIEW = { ...NO_FILTERS, arm: "", sort: "", blind: "", ...NO_CASE };
 
 /** Every value is a string, and "" is its default. */
 export const view = { ...DEFAULT_VIEW };
@@ -26,7 +27,7 @@ function readAddress() {
 
 /** Change the view. Back undoes the change, unless it `replaces` the view before it. */
 export function go(changes, { replaces = false } = {}) {
-  Object.assign(view, changes);
+  Object.assign(view, { at: "" }, changes);
   drawView();
   history[replaces ? "replaceState" : "pushState"]({ isOurs: true }, "", addressOf(view));
 }
@@ -37,7 +38,7 @@ export function followAddress(draw) {
   readAddress();
   if (view.case && !history.state) {
     // Put the list behind a linked case, so that Back closes that one too.
-    history.replaceState({ isOurs: true }, "", addressOf({ ...view, case: "", compare: "" }));
+    history.replaceState({ isOurs: true }, "", addressOf({ ...view, ...NO_CASE }));
     history.pushState({ isOurs: true }, "", addressOf(view));
   }
 }
