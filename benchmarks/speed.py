@@ -15,7 +15,6 @@ from benchmarks.processes import PYTEST, run_pytest
 from benchmarks.tables import show
 from pytest_patchverdict.arms import Context, Evidence, Subject, load_weights
 from pytest_patchverdict.cases import encode_case
-from tests.browser import chromium
 from tests.loopback import Loopback
 from tests.making import FIX, ISSUE, numbered, write_lines
 
@@ -97,24 +96,7 @@ def one_case(folder: Path, data: Path) -> Iterator[Figure]:
     yield "patchverdict check, from start to end", f"{time.monotonic() - start:.2f} s"
 
 
-def triage(folder: Path, data: Path) -> Iterator[Figure]:
-    entries = [*dataset.entries(data, "runs"), *dataset.entries(data, "patches")][:5000]
-    with (folder / "cases.jsonl").open("wb") as file:
-        file.writelines(encode_case(entry.load()) for entry in entries)
-    run_pytest(folder, "--pv-cases=cases.jsonl", "-n2")
-    subprocess.run([_COMMAND, "report", "results", "-o", "."], cwd=folder, capture_output=True)
-    with chromium() as browser:
-        page, start = browser.new_page(), time.monotonic()
-        page.goto((folder / "triage.html").as_uri())
-        page.wait_for_selector("tr.row")
-        seconds = time.monotonic() - start
-    size = (folder / "triage.html").stat().st_size / 1e6
-    yield "Opening the triage page of 5,000 real cases", f"{seconds:.1f} s ({size:.0f} MB)"
-
-
-MEASURES = {
-    x.__name__: x for x in (unrelated, small_cases, concurrency, real_cases, one_case, triage)
-}
+MEASURES = {x.__name__: x for x in (unrelated, small_cases, concurrency, real_cases, one_case)}
 
 
 def main() -> None:
