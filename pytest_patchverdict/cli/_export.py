@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
                 file.write(line)
                 written += 1
     print(printable(f"Wrote {written:,} of {counted(len(result.rows), 'case')} to {output}."))
-    if not rows and result.bands is None and not any(x.verdict == "accept" for x in result.rows):
+    if not rows and not any(x.verdict == "accept" for x in result.rows):
         print("This pass accepted nothing: that takes --pv-prove or --pv-calibration.")
     return 0
 

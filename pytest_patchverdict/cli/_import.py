@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB, read_decoded, replacing
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case
+from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case, read_cases
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.facts import recover_patch
@@ -19,6 +19,7 @@ from pytest_patchverdict.readers import (
     Labels,
     copy_id,
     find_sources,
+    holds_cases,
     labels_by_file,
     read_labels,
     read_runs,
@@ -57,7 +58,13 @@ def run(arguments: argparse.Namespace) -> int:
     found = (file for path in arguments.paths for file in find_sources(path))
     files = {file.resolve(): file for file in found if file.resolve() not in others}
     tally: Counter[str] = Counter()
-    cases = _read(labels_by_file(files.values(), labels), known, tally)
+    # Only a file that is named: a folder may hold both runs and the cases that were made of them.
+    made = set(filter(holds_cases, arguments.paths))
+    if made and (tasks or arguments.agent):
+        raise InputError(
+            f"{min(made)}: holds cases, which take --labels but not --tasks or --agent"
+        )
+    cases = _read(labels_by_file(files.values(), labels), made, known, tally)
     with replacing(output) as stream:
         for case in _with_patch(cases, arguments.patch):
             line = encode_case(case)
@@ -80,13 +87,16 @@ def _output_file(output: Path) -> Path:
     return output / "cases.jsonl"
 
 
-def _read(files: Mapping[Path, Labels], known: Known, tally: Counter[str]) -> Iterator[Case]:
+def _read(
+    files: Mapping[Path, Labels], made: Set[Path], known: Known, tally: Counter[str]
+) -> Iterator[Case]:
     copies: Counter[str] = Counter()
     # The runs that took each instance's label: by their agent, if the label names it.
     takers: dict[tuple[int, str | None], list[str | None]] = defaultdict(list)
     for file, labels in progress(files.items(), "Importing"):
         try:
-            for case in read_runs(file, warn, replace(known, labels=labels)):
+            runs = read_runs(file, warn, replace(known, labels=labels))
+            for case in _relabelled(file, labels) if file in made else runs:
                 key = case.key
                 copies[key.id] += 1
                 case_id = copy_id(key.id, copies[key.id])
@@ -103,6 +113,13 @@ def _read(files: Mapping[Path, Labels], known: Known, tally: Counter[str]) -> It
             f"{shared:,} runs got the same label as another attempt at their instance, though it "
             "can be about only one; give each agent's runs their own --labels"
         )
+
+
+def _relabelled(file: Path, labels: Labels) -> Iterator[Case]:
+    for case in read_cases([file], warn):
+        key = case.key
+        resolved = labels.of(key.id, key.task_id, key.agent, key.resolved)
+        yield replace(case, key=replace(key, resolved=resolved))
 
 
 def _with_patch(cases: Iterable[Case], patch: Path | None) -> Iterator[Case]:

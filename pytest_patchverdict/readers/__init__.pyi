@@ -2,6 +2,7 @@ from ._detect import (
     companions_of as companions_of,
     copy_id as copy_id,
     find_sources as find_sources,
+    holds_cases as holds_cases,
     original_rows as original_rows,
     read_run as read_run,
     read_runs as read_runs,

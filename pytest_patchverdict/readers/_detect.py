@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -115,6 +116,14 @@ def read_run(path: Path, warn: Warn) -> Run:
     if not runs:
         raise InputError(f"{path}: holds no run")
     return runs[-1]
+
+
+def holds_cases(path: Path) -> bool:
+    """Whether the file is one of our own, as `import` writes them."""
+    with suppress(InputError):
+        if path.is_file() and path.suffix.lower() in (".jsonl", ".ndjson"):
+            return any(_is_case(row) for _, row in islice(read_records(path, lambda _: None), 1))
+    return False
 
 
 def copy_id(case_id: str, copy: int) -> str:
@@ -254,9 +263,15 @@ def _with_continuations(document: Record, path: Path, warn: Warn) -> Record:
     return document
 
 
+def _is_case(row: Record) -> bool:
+    return row.keys() >= {"id", "issue", "patch"}
+
+
 def _what_it_is(row: Record) -> str:
     if is_report(row):
         return "labels, not a run; give it with --labels"
+    if _is_case(row):
+        return "cases, not a run; to give them labels, name the file itself"
     if is_task(row):
         return "tasks, not a run; give it with --tasks"
     return "not a run in any known format"

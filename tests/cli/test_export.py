@@ -44,7 +44,8 @@ def test_the_choice_of_cases(judged):
     assert "messy:z" not in judged.chosen("--best", "--verdict", "accept,review")
     rows = sorted(read_pass(judged.path)["rows"], key=lambda row: -row["probability"])
     assert judged.chosen("--top", "2") == [f"{x['agent']}:{x['task_id']}" for x in rows[:2]]
-    assert "Wrote 0 of 6" in judged.export("--verdict", "accept") and judged.lines() == []
+    printed = judged.export("--verdict", "accept")
+    assert "Wrote 0 of 6" in printed and "accepted nothing" in printed and judged.lines() == []
     assert "Wrote 6 of 6" in judged.export()
     exported, imported = (
         list(read_cases([judged.path / name], pytest.fail)) for name in ("out.jsonl", "cases.jsonl")

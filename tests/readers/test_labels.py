@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.readers import read_labels
@@ -137,6 +138,17 @@ def test_decisions_label_single_cases_and_outrank_a_report(load, tmp_path):
     (tmp_path / "l.json").write_text(json.dumps({"x": True}))
     cases = load(*runs, "--labels", "decisions.jsonl", "--labels", "l.json")
     assert labels_of(cases) == {"a:x": False, "a:y": None, "b:x": True, "b:y": True}
+
+
+def test_cases_take_new_labels_without_their_runs(load, patchverdict, tmp_path):
+    runs = predictions(tmp_path / "runs/a.jsonl", "a")
+    first, second = load(runs)
+    (tmp_path / "out/cases.jsonl").rename(made := tmp_path / "runs/made.jsonl")
+    write_lines(tmp_path / "decisions.jsonl", [{"case_id": first.key.id, "resolved": False}])
+    decided = replace(first, key=replace(first.key, resolved=False))
+    assert load(made, "--labels", "decisions.jsonl") == [decided, second]
+    assert load(tmp_path / "runs") == [first, second] and "cases, not a run" in load.printed
+    assert patchverdict("import", made, "--agent", "b", "-o", "b.jsonl")[0] == 2
 
 
 def test_decisions_from_a_newer_version_are_refused(tmp_path):
