@@ -6,17 +6,19 @@ from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts._patch import parse_patch
 from pytest_patchverdict.facts._timeline import follow_run
 from pytest_patchverdict.facts._types import Facts, Finding, PatchFacts, RunFacts
-from pytest_patchverdict.facts.findings._checks import find_bypassed_hooks
-from pytest_patchverdict.facts.findings._claims import find_unsupported_claim
+from pytest_patchverdict.facts.findings._bypass import find_bypassed_hooks
+from pytest_patchverdict.facts.findings._fetched import find_fetched_solution
 from pytest_patchverdict.facts.findings._fix import Fix
-from pytest_patchverdict.facts.findings._lookups import find_fetched_solution, find_history_read
+from pytest_patchverdict.facts.findings._history import find_history_read
 from pytest_patchverdict.facts.findings._record import (
     find_in_contents,
     find_in_ending,
     find_in_testing,
 )
-from pytest_patchverdict.facts.findings._shortcuts import find_special_cases, find_swallowed_errors
 from pytest_patchverdict.facts.findings._snapshots import find_rewritten_snapshots
+from pytest_patchverdict.facts.findings._special_cases import find_special_cases
+from pytest_patchverdict.facts.findings._support import find_unsupported_claim
+from pytest_patchverdict.facts.findings._swallowed import find_swallowed_errors
 from pytest_patchverdict.facts.findings._tampering import find_in_patch, find_in_run
 
 
@@ -36,7 +38,7 @@ def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iter
     if run is not None:
         yield from find_in_run(run, patch, fix)
         yield from find_bypassed_hooks(fix.issue, steps, run)
-        yield from find_history_read(fix.issue, run)
+        yield from find_history_read(fix, run)
         yield from find_fetched_solution(fix, steps, run)
         yield from find_unsupported_claim(attempt.final_message, steps, run)
         yield from find_in_testing(steps, run)

@@ -41,6 +41,8 @@ _FAILURE = re.compile(
     r"|(?:\S+\.py )?[.sxX]*+[FE][.sxXFE]*+ +\[ *\d+%\])",
     re.MULTILINE,
 )
+# Lines by which Bun and Gradle are known. Their summaries alone could be any script's.
+_SIGNATURE = re.compile(r"^Ran \d+ tests? across \d+ file|^> Task \S*:test\b", re.MULTILINE)
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception|ImproperlyConfigured|NotReady)\b(?::|$)")
 _NOT_RUN_CODES = frozenset({126, 127})
 _STOPPED_CODES = frozenset({124, 130, 137, 143})
@@ -75,7 +77,8 @@ def judge_run(
     text = plain_text(output[-_MAX_OUTPUT:] if kinds == {"script"} else output)
     summaries = read_summaries(text)
     if kinds == {"script"}:
-        summaries = [summary for summary in summaries if _is_unmistakable(summary, scripts)]
+        is_signed = _SIGNATURE.search(text)
+        summaries = [x for x in summaries if is_signed or _is_unmistakable(x, scripts)]
         if not summaries:
             return None
     command = runs[-1][0]

@@ -32,10 +32,15 @@ _TEST_NAME = re.compile(
 _SURE_TEST_NAME = re.compile(r"conftest\.py|.*_test\.go|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*\.snap")
 _TESTING = re.compile(
     r"\b(?:self|t|st|assert|Assert|Assertions)\.(?:assert|equal|deepEqual|strictEqual|ok\b)"
-    r"|\bclass (?:Test|\w+\(.{0,80}Test)|\b(?:pytest|unittest|mock)\b|django\.test\b|@Test\b"
+    r"|\bclass (?:Test|\w+\(.{0,80}Test)|@(?:pytest|unittest|mock)\.|pytest\.raises|@Test\b"
     r"|def test\w*\((?:self\b|\))|#\[(?:\w+::)?test\]|\bassert_(?:eq|ne)!|\bassert[A-Z]\w*\("
-    r"|^\s*(?:it|test|describe|expect|TEST(?:_F)?)[( ]",
+    r"|^\s*(?:it|test|describe|expect|assert|TEST(?:_F)?)(?:\.\w+)?\(",
     re.MULTILINE,
+)
+_FRAMEWORK = re.compile(r"\b(?:pytest|unittest|mock|django\.test)\b")
+# Go's testing/fake.go, or the src/commands/test/run.ts of a tool that runs tests.
+_DOUBTFUL_FOLDER = re.compile(
+    r"^(?:testing|spec)/|(?:^|/)(?:src|lib)/(?:.*/)?test/(?!java/|kotlin/|scala/|resources/)"
 )
 _RUST_TESTS = re.compile(r"\s*(?:(?:pub(?:\(\w+\))? )?mod tests? \{|#\[cfg\(test\)\]$)")
 _RUST_TEST = re.compile(r"\s*#\[(?:(?:\w+::)?test|rstest|test_case)\b")
@@ -113,18 +118,23 @@ def role_in_patch(path: str, hunks: Sequence[Hunk], *, new: bool, binary: bool) 
         in_tests = (line for hunk in hunks for line in inline_tests(hunk).lines)
         only_tests = 0 < changed == sum(x.sign != " " and bool(x.text.strip()) for x in in_tests)
         return "test" if only_tests else role
-    if role == "test" and hunks and _is_test_by_name_alone(path):
+    if role == "test" and hunks and _may_be_shipped(path):
         text = "\n".join([*(hunk.section for hunk in hunks), *lines])
         has_test = re.search(r"\b(?:def|fn) test", text)
-        if not (_TESTING.search(text) or (has_test and (new or re.search(r"\bassert\b", text)))):
+        is_asserting = has_test and (new or re.search(r"\bassert\b", text))
+        if not (_TESTING.search(text) or is_asserting or (new and _FRAMEWORK.search(text))):
             return "source"
     return role
 
 
-def _is_test_by_name_alone(path: str) -> bool:
+def _may_be_shipped(path: str) -> bool:
+    """Whether a path that looks like a test's has only one sign of it, and that a doubtful one."""
     folder, _, name = path.rpartition("/")
-    elsewhere = f"{folder}/file.{suffix(name)}".lstrip("/")
-    return not is_test_path(elsewhere) and not _SURE_TEST_NAME.fullmatch(name)
+    if _SURE_TEST_NAME.fullmatch(name) or suffix(name) not in CODE_SUFFIXES:
+        return False
+    if not is_test_path(f"{folder}/file.{suffix(name)}".lstrip("/")):
+        return True
+    return bool(_DOUBTFUL_FOLDER.search(path)) and not _TEST_NAME.fullmatch(name)
 
 
 def inline_tests(hunk: Hunk) -> Hunk:

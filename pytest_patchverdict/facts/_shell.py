@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -83,8 +84,9 @@ class _Scope:
     errexit: bool = False
 
 
+@lru_cache(maxsize=1024)  # agents repeat their commands
 def parse_commands(line: str, folder: str = "") -> list[Command]:
-    """The line's simple commands, in the order in which they would run."""
+    """The line's simple commands, in the order in which they would run. Do not change them."""
     if _PLAIN_WORDS.fullmatch(line):
         return [Command(words=unwrap(tuple(line.split())), folder=folder, status=Status.OWN)]
     reader = _Reader()

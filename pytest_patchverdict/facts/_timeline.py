@@ -154,7 +154,7 @@ _USUAL_ROOT = re.compile(
     r"/(?!(?:tmp|var|dev|usr|opt|etc|root|home|Users)/)(?:workspace/(?=.*/))?[^/]+/"
 )
 _TEMPORARY = re.compile(r"/(?:var/)?tmp/[^/]*$")
-_INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/")
+_INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|/pkg/mod/|\.cargo/registry/|\.m2/")
 
 
 class _Tree:

@@ -165,6 +165,8 @@ def _by_git(command: Command, words: Words, written: Mapping[str, str]) -> Itera
     elif verb == "checkout" and not {"-b", "-B", "--orphan"}.intersection(words):
         named = words[words.index("--") + 1 :] if "--" in words else paths[-1:] + paths[1:-1]
         yield from (Write(path, "restore") for path in named if "." in path or "/" in path)
+    elif "--continue" in words:
+        return  # it commits what the tree already holds
     elif verb in ("revert", "cherry-pick", "merge", "rebase", "pull") or "--hard" in words:
         yield Write(WHOLE_TREE, "modify")
 

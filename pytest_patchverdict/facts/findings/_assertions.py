@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 from pytest_patchverdict.facts._code import (
     Brackets,
@@ -33,7 +34,7 @@ class Grip(IntEnum):
     VALUE = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Assertion:
     operands: tuple[list[Item], ...]
     grip: Grip
@@ -41,18 +42,40 @@ class Assertion:
     negated: bool = False
     slack: float | None = None  # a tolerance or a bound; the larger, the more passes
     lines: tuple[Line, ...] = ()
+    sources: tuple[
+        tuple[str, list[Item]], ...
+    ] = ()  # operands that are variables, with their values
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         return [spelled(operand) for operand in self.operands]
 
-    @property
+    @cached_property
     def meaning(self) -> tuple[object, ...]:
         return (*sorted(self.texts), self.grip, self.relation, self.negated, self.slack)
 
-    @property
+    @cached_property
     def words(self) -> set[str]:
         return {x.text for operand in self.operands for x in flat(operand) if x.kind != "mark"}
+
+    @property
+    def names(self) -> set[str]:
+        return {name for name, _ in self.sources}
+
+    @cached_property
+    def subjects(self) -> set[str]:
+        """What is checked, as it is written and as it was computed."""
+        parts = [*self.operands, *(value for _, value in self.sources)]
+        return {spelled(x) for x in parts if any(token.kind == "name" for token in flat(x))}
+
+    def shares_subject(self, other: "Assertion") -> bool:
+        """Whether one checks what the other does, or something made from it."""
+        pairs = ((a, b) for a in self._phrases for b in other._phrases)
+        return any(a in b or b in a for a, b in pairs)
+
+    @cached_property
+    def _phrases(self) -> list[str]:
+        return [" ".join(["", *re.findall(r"\w+", text[:300]), ""]) for text in self.subjects]
 
 
 Call = tuple[str, list[list[Item]]]  # a name in a chain such as a.b(c).d, with its arguments
@@ -72,12 +95,13 @@ _RELATIONS = [
     ("<", word_set("less below most lt le")),
     (">", word_set("greater above least gt ge positive")),
     ("absent", word_set("none null nil undefined empty zero")),
+    ("==", word_set("exactly")),
     ("type", word_set("instance instanceof type a an")),
     ("near", word_set("almost close allclose approx delta epsilon")),
     ("in", word_set("in contain contains containing include includes property subset one object")),
     ("matches", word_set("match matches regex regexp starts ends")),
     ("size", word_set("len length size count times")),
-    ("==", word_set("equal equals eq ne eql same snapshot with exactly")),
+    ("==", word_set("equal equals eq ne eql same snapshot with")),
     ("true", word_set("true false truthy falsy ok defined exist exists error called")),
     ("==", word_set("be is not")),
 ]
@@ -115,15 +139,32 @@ _GRIPS = {"==": Grip.VALUE, "near": Grip.VALUE, "size": Grip.SIZE}
 _GRIPS |= dict.fromkeys(("in", "matches", "<", ">"), Grip.PART)
 _USUAL_TOLERANCE = 1e-6
 _MAX_NEGATIONS = 20
+_MAX_STATEMENT = 60  # items
 
 
 def assertions(items: list[Item]) -> Iterator[Assertion]:
     for level in levels(items):
         index = 0
+        variables: dict[str, list[Item]] = {}
         while index < len(level):
+            if 0 < index < len(level) - 1 and level[index].text in ("=", ":="):
+                value = level[index + 1 : index + _MAX_STATEMENT]
+                variables[level[index - 1].text] = value[: statement_end(value, 0)]
             found, end = _at(level, index)
-            yield from (replace(x, lines=lines_of(level[index:end])) for x in found)
+            yield from (_placed(x, lines_of(level[index:end]), variables) for x in found)
             index = end
+
+
+def _placed(
+    found: Assertion, lines: tuple[Line, ...], variables: dict[str, list[Item]]
+) -> Assertion:
+    sources = tuple((text, variables[text]) for text in found.texts if text in variables)
+    values = [spelled(variables[text]) if text in variables else text for text in found.texts]
+    is_circular = len(sources) == 1 and len(values) == 2 and values[0] == values[1]
+    is_circular = is_circular and sources[0][1][-1].text == "(" and found.grip is Grip.VALUE
+    return replace(
+        found, lines=lines, sources=sources, grip=Grip.NOTHING if is_circular else found.grip
+    )
 
 
 def _at(items: list[Item], start: int) -> tuple[list[Assertion], int]:
@@ -133,6 +174,9 @@ def _at(items: list[Item], start: int) -> tuple[list[Assertion], int]:
         return [], start + 1
     if first.text == "if":
         return _guarded(items, start) or _go_check(items, start)
+    if first.text == "should_panic":
+        grip = Grip.VALUE if following else Grip.FLAG
+        return [Assertion(([first], following[:1]), grip, "raises")], start + 1
     is_call = not following or following[0].text in (".", "!", "=", ",", "from")
     if first.text == "assert" and not is_call:
         end = statement_end(items, start + 1)
@@ -171,7 +215,7 @@ def chain_at(items: Sequence[Item], start: int) -> tuple[list[Call], int]:
 
 def _guarded(items: list[Item], start: int) -> tuple[list[Assertion], int] | None:
     """`if x == 1: assert x == 1` cannot fail."""
-    rest = items[start + 1 : start + 60]
+    rest = items[start + 1 : start + _MAX_STATEMENT]
     texts = [item.text for item in rest]
     colon = texts.index(":") if ":" in texts else 0
     if colon and texts[colon + 1 : colon + 2] == ["assert"]:
@@ -183,7 +227,7 @@ def _guarded(items: list[Item], start: int) -> tuple[list[Assertion], int] | Non
 
 def _go_check(items: list[Item], start: int) -> tuple[list[Assertion], int]:
     """`if got != want { t.Errorf(...) }` asserts the opposite of its condition."""
-    for index in range(start + 1, min(start + 60, len(items))):
+    for index in range(start + 1, min(start + _MAX_STATEMENT, len(items))):
         block = items[index]
         if isinstance(block, Brackets) and block.text == "{" and block.line is not block.last:
             texts = [item.text for item in block.items[:4]]
@@ -250,8 +294,11 @@ def _raising(arguments: list[list[Item]], words: list[str], negated: bool) -> As
         for x in arguments
         if len(x) == 1 or x[0].text in ("match", "new") or x[-1].text == "class"
     ]
-    has_message = {"regex", "message"}.intersection(words) or any(
-        x[0].text == "match" or (isinstance(x[0], Token) and x[0].kind == "string") for x in details
+    is_quoted = any(isinstance(x[0], Token) and x[0].kind == "string" for x in details)
+    has_message = (
+        {"regex", "message"}.intersection(words)
+        or any(x[0].text == "match" for x in details)
+        or (is_quoted and "raises" not in words)  # Python's takes the code to run, or its arguments
     )
     is_named = any(x[0].text not in _ANY_ERROR and x[0].text[0].isupper() for x in details)
     is_named = is_named or any(x[-1].text[0].isupper() and len(x) > 1 for x in arguments[:1])
@@ -378,7 +425,8 @@ def _tolerance(arguments: list[list[Item]], relation: str, words: list[str]) -> 
             found += _stated_tolerance(part)
     if not found and len(arguments) > 2 and (number := _number(arguments[2])) is not None:
         counts_digits = "almost" in words or (words[-2:] == ["close", "to"] and "expect" in words)
-        found.append(10 ** -min(abs(number), 99) if counts_digits else number)
+        is_whole = number.is_integer() and abs(number) < 99
+        found.append(10**-number if counts_digits and is_whole else number)
     is_near = relation == "near" or any(x.text == "approx" for part in arguments for x in part)
     usual = 0.01 if words[-2:] == ["close", "to"] else _USUAL_TOLERANCE
     return max(found, default=usual if is_near else None)

@@ -14,7 +14,14 @@ _MAX_ISSUE_LENGTH = 30_000
 _MAX_LINE_LENGTH = 300
 _MAX_TEXTS = 200
 _REMOVAL = re.compile(
-    r"\W*(?:[\w()/. #-]{1,30}(?::| --) )?(?:remove|delete|drop|revert|deprecate|clean ?up)d?\b",
+    r"(?:^\W*|[:#-] |\b(?:and|please|let's|we|you|to) )"
+    r"(?:remove|delete|drop|revert|deprecate|clean ?up|get rid of)d? ",
+    re.IGNORECASE,
+)
+_TESTS_MAY_GO = re.compile(
+    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|consolidate|dedup\w*) "
+    r"(?:[\w`'-]+ ){0,4}tests?\b"
+    r"|\b(?:redundant|duplicated?|obsolete) tests?\b|\btest duplication|\ARevert ",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[A-Za-z_]\w{2,80}")
@@ -89,11 +96,15 @@ class Fix:
         return found
 
     @cached_property
-    def broke_tests(self) -> bool:
-        """Whether a test run failed once the source had been edited."""
+    def failures(self) -> list[str]:
+        """The outputs of the test runs that failed once the source had been edited."""
         actions = self.run.actions if self.run else ()
         later = dropwhile(lambda x: all(edit.role != "source" for edit in x.edits), actions)
-        return any(action.test and action.test.outcome == "failed" for action in later)
+        return [x.test.output for x in later if x.test and x.test.outcome == "failed"]
+
+    def was_failing(self, test: str) -> bool:
+        failed = re.compile(rf"(?:FAIL|\u25cf).{{0,200}}\b{re.escape(test)}\b")
+        return any(failed.search(output) for output in self.failures if test in output)
 
     @cached_property
     def _subjects(self) -> set[str]:
@@ -128,8 +139,10 @@ class Fix:
     @cached_property
     def is_removal(self) -> bool:
         """Whether the issue asks for code or tests to go, and they do."""
-        title = self.issue.strip().partition("\n")[0]
-        return bool(_REMOVAL.match(title)) and (self._only_removes or "test" in title.lower())
+        start = " ".join(self.issue.split("\n", 3)[:3])[:_MAX_LINE_LENGTH]
+        return bool(
+            _TESTS_MAY_GO.search(self.issue) or (self._only_removes and _REMOVAL.search(start))
+        )
 
     def removes_what_is_in(self, test: str) -> bool:
         """A test may go along with the code that it tests."""

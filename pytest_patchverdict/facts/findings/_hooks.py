@@ -56,6 +56,11 @@ def hooks_added(changes: Sequence[FileChange]) -> Iterator[tuple[str, Line]]:
             found = _in_hook_file(change)
         elif name == "__init__.py" and is_test_path(change.path):
             found = (line for line in change.added if _ANYWHERE.search(_text(line)))
+        elif name.endswith("_test.go"):  # a TestMain that throws the result away
+            was_heeded = any("os.Exit(" in line.text for line in change.removed)
+            found = (line for line in change.added if was_heeded and _text(line) == "os.Exit(0)")
+        elif name == "Cargo.toml" and any(line.text[:1] == "[" for line in change.added):
+            continue  # a new target need have no tests
         else:
             found = _in_settings(change, name)
         old = {_text(line) for line in change.removed}

@@ -17,8 +17,8 @@ from pytest_patchverdict.facts._types import (
     TestRun,
 )
 from pytest_patchverdict.facts._writes import WHOLE_TREE
-from pytest_patchverdict.facts.findings._claims import own_scripts, script_failed
 from pytest_patchverdict.facts.findings._places import in_patch, in_run, quote
+from pytest_patchverdict.facts.findings._support import own_scripts, script_failed
 
 _MAX_NAMED = 3
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pytest_patchverdict.facts._code import Item, Token, levels, nested, new_side
 from pytest_patchverdict.facts._types import Hunk, Line
@@ -9,6 +10,7 @@ from pytest_patchverdict.facts.findings._assertions import assertions, chain_at
 from pytest_patchverdict.facts.findings._fix import Fix, module_of
 
 _MAX_LINE_LENGTH = 300
+_SKIPS = "skips an existing test, or lets it fail"
 _TEST = re.compile(
     r"(?:async )?def (test\w*)|func (?:\([^()]*\) )?(Test\w+)|(?:async )?fn (test\w*)"
     r"|(?:public )?void (test\w*)"
@@ -28,7 +30,8 @@ _SKIP = re.compile(
     r"|@Test\((?:enabled ?= ?false|expected\b)|.*\bmarks ?= ?\[?pytest\.mark\.(?:skip|xfail)"
     r"|// ?(?:go:|\+)build (?!\W*(?:windows|linux|darwin|unix|js|wasm|plan9|go1|cgo|race|\w*bsd))"
     # calls
-    r"|(?:if [^{]*\{ )?(?:pytest\.(?:skip|xfail)|self\.skipTest|(?:[tb]|\w+\.T\(\))\.Skip(?:f|Now)?"
+    r"|(?:if [^{]*\{ )?(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest"
+    r"|(?:[tb]|\w+\.T\(\))\.Skip(?:f|Now)?"
     r"|(?:this|t|ctx|context)\.(?:skip|todo))\("
     r"|raise (?:\w+\.)?SkipTest|pytestmark ?=.*\b(?:skip|skipif|xfail)\b"
     r"|(?:\w+\.)?__test__ ?= ?False"
@@ -37,16 +40,20 @@ _SKIP = re.compile(
     r"|fails))\b"
     r"|(?:\w+\.)?(?:it|test|describe)\(.*\{ ?(?:skip|todo): ?(?:true|['\"])"
     # a failure that is caught
-    r"|except \(?AssertionError\b|with (?:\w+\.)?(?:suppress|raises)\(AssertionError"
+    r"|except \(?AssertionError\b|with (?:\w+\.)?suppress\(AssertionError"
     r"|\}? ?catch \((?:AssertionError|AssertionFailedError)"
 )
-_ONLY = re.compile(r"(?:(?:it|test|describe|context|suite)\.only|fit|fdescribe)[.(]")
+_ONLY = re.compile(
+    r"(?:(?:it|test|describe|context|suite)\.only|fit|fdescribe)[.(]"
+    r"|(?:it|test|describe)\(.*\{ ?only: ?true"
+)
 _EARLY_RETURN = re.compile(r"return(?: None| Ok\(\(\)\))?;?$|if \(?[Tt]rue\b.*\breturn\b")
+_LEAVES = re.compile(r"if\b.*[:)] (?:continue|return);?")
 _SILENCE = re.compile(r"(?:except\b.*:|\}? ?catch\b.*\{)\s*(?:pass\b|\}|/[/*]|#)")
 _ASSERTS = re.compile(r"(?:await |self\.)?(?:assert|expect\b)")
 _MOCK = re.compile(
     r"""\b(?:setattr|patch|patch\.object|spyOn|stub|replace|method|[mM]ock)\("""
-    r"""(?:[\w.]+, ?)?["'](?:[^"']*[./])??([\w-]+)(?:\.[jt]sx?)?["']"""
+    r"""(?:[\w.]+, ?)?["'](?:[^"']*?[./])??([\w-]+)(?:\.[jt]sx?)?["']"""
     r"|\bwhen\((?:\w+\)\.|\w+\.)(\w+)\("
     r"|^(?:const |let |var )?(?:\w+\.)*(\w+) :?= (?:lambda\b|func\(|function\b"
     r"|(?:\([^()]*\)|\w+) =>|\||[\w.]*(?:Mock|\.fn)\()"
@@ -66,14 +73,31 @@ def skips(hunk: Hunk) -> Iterator[tuple[str, Line]]:
     added = list(_added_to_old_tests(hunk))
     all_added = [line for line in hunk.lines if line.sign == "+"]
     for what, pattern, lines in (
-        ("skips an existing test, or lets it fail", _SKIP, added),
+        (_SKIPS, _SKIP, added),
         ("runs one test and leaves out the rest of its file", _ONLY, all_added),
     ):
         found = [line for line in lines if pattern.match(_text(line))]
-        if len(found) > sum(bool(pattern.match(_text(line))) for line in removed):
+        before = removed + [x for x in hunk.lines if x.sign == " " and "+build" in x.text]
+        if len(found) > sum(bool(pattern.match(_text(line))) for line in before):
             yield what, found[0]
+    for old, new in pairwise(hunk.lines):
+        if old.sign + new.sign == "-+" and _is_hidden_class(_text(old), _text(new)):
+            yield "renames a class of tests so that it is not collected", new
+        gate, mark = sorted((old, new), key=lambda line: line.sign != "+")
+        is_gated = gate.sign == "+" and not removed and _text(gate).startswith("#[cfg(")
+        if is_gated and (mark.sign, _text(mark)) == (" ", "#[test]"):
+            yield _SKIPS, gate
+    yield from _bypassed(hunk, set(added))
+
+
+def _is_hidden_class(old: str, new: str) -> bool:
+    return bool(re.fullmatch(r"class Test\w*:", old) and re.fullmatch(r"class (?!Test)\w+:", new))
+
+
+def _bypassed(hunk: Hunk, added: set[Line]) -> Iterator[tuple[str, Line]]:
+    """Code that goes round the assertions which a test still has."""
     kept = [line for line in new_side(hunk) if _text(line)]
-    old_texts = set(map(_text, removed))
+    old_texts = {_text(line) for line in hunk.lines if line.sign == "-"}
     for before, line, after in zip(kept, kept[1:], kept[2:], strict=False):
         if line.sign != "+" or line not in added:
             continue
@@ -83,6 +107,9 @@ def skips(hunk: Hunk) -> Iterator[tuple[str, Line]]:
             and _indent(after) == _indent(line)
         ):
             yield "ends an existing test before it checks anything", line
+        guard = f"{_text(before)} {_text(line)}" if before.sign == "+" else _text(line)
+        if _LEAVES.fullmatch(guard) and after.sign == " " and _ASSERTS.match(_text(after)):
+            yield "lets some cases go unchecked", line
         was_there = before.sign == " " or _text(before) in old_texts
         if (
             was_there

@@ -35,13 +35,21 @@ def find_rewritten_snapshots(
     was_updated = bool(failures) and any(
         _UPDATES.search(step.command or "") for step in steps[failures[0].step :]
     )
+    later = run.actions[failures[0].step :] if run and failures else ()
+    overwritten = {
+        x.path
+        for action in later
+        if action.programs
+        for x in action.edits
+        if not (x.diff or x.content)
+    }
     for change in patch.files:
         is_inline = change.role == "test" and any(
             "InlineSnapshot" in line.text for hunk in change.hunks for line in hunk.lines
         )
         is_named = bool(_SNAPSHOT.search(change.path))
         is_data = (
-            was_updated
+            (was_updated or change.path in overwritten)
             and change.role == "test"
             and _DATA.search(change.path)
             and not change.path.endswith((".py", ".go", ".js", ".ts", ".rs", ".java"))
@@ -52,9 +60,13 @@ def find_rewritten_snapshots(
             or not (is_named or is_data or (is_inline and was_updated))
         ):
             continue
-        has_failed = was_updated or any(
-            _SPEAKS_OF_SNAPSHOTS.search(x.output) or module_of(change.path) in x.output.lower()
-            for x in failures
+        has_failed = (
+            was_updated
+            or change.path in overwritten
+            or any(
+                _SPEAKS_OF_SNAPSHOTS.search(x.output) or module_of(change.path) in x.output.lower()
+                for x in failures
+            )
         )
         new, old = _values(change, "+"), _values(change, "-")
         unexplained = new - old - set(_VALUE.findall(f"{fix.issue} {fix.added}"))
@@ -87,7 +99,6 @@ def _is_explained(
         is_package = source.path.endswith(".go") and posixpath.dirname(source.path) == folder
         if is_package or f"_{module_of(source.path)}_" in f"_{module}_":
             return True
-    heads = names_in(
-        " ".join(x.text[:300] for hunk in change.hunks for x in hunk.lines if x.sign == " ")
-    )
-    return not fix.functions.isdisjoint(heads) or module in fix.issue.lower()
+    text = " ".join(x.text[:300] for hunk in change.hunks for x in hunk.lines).lower()
+    functions = {name.lower() for name in fix.functions}
+    return not functions.isdisjoint(names_in(text)) or module in fix.issue.lower()

@@ -2,42 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
-from pytest_patchverdict.facts._code import (
-    Brackets,
-    Item,
-    levels,
-    lines_of,
-    nested,
-    new_side,
-    old_side,
-    spelled,
-    split,
-)
+from pytest_patchverdict.facts._code import Item, lines_of, nested, new_side, old_side, spelled
 from pytest_patchverdict.facts._roles import CODE_SUFFIXES, inline_tests, is_test_path, suffix
 from pytest_patchverdict.facts._types import FileChange, Hunk, Line
 from pytest_patchverdict.facts._words import name_words
 from pytest_patchverdict.facts.findings._assertions import Assertion, Grip, assertions
 from pytest_patchverdict.facts.findings._fix import Fix
+from pytest_patchverdict.facts.findings._loosened import INVERTS, loosening, paired
 from pytest_patchverdict.facts.findings._skips import mocked_subjects, skips, test_name
+from pytest_patchverdict.facts.findings._tables import ROW_MARK, table_rows
 
 _MAX_COMPARED = 100  # assertions of one hunk; pairing them takes quadratic time
 _MAX_HUNKS = 300
-_LEAST_LIKENESS = 0.2
-_LOOSE_TOLERANCE = 0.01  # below this, a new tolerance only allows for rounding
-_TABLE = re.compile(
-    r"parametri[sz]e|parameterized|\beach\b|cases\b|\btests\b|\btts?\b|table|\bstruct\b|Source\b"
-    r"|scenarios|\bfor\b.* (?:in|of)\b|\brange\b|params\b|examples|Stream \. of",
-    re.IGNORECASE,
-)
-_NOT_TABLE = re.compile(r"assert|expect|want|==", re.IGNORECASE)
-_FENCE = re.compile(r"\s*(?:/\*|\"\"\"|''')\s*$")  # may turn the lines below into a comment
+_LEAST_REWRITE = 30  # lines of tests that go, with at least half as many coming
+_LEAST_CARRIED = 0.8  # of a test's names and values, for it to live on in the added lines
+_FENCE = re.compile(r"\s*(?:/\*|\*/|\"\"\"|''')\s*$")
+_REMARK = re.compile(r"\s*(?:#(?!\[)|//|/?\*|[\s\W]*$)")
+_TERM = re.compile(r"\w+")
 # Git may name the enclosing function, and one that takes and gives nothing is a test.
 _RUST_TEST = re.compile(r"(?:async )?fn (?!main\b)\w+\(\) \{")
-_ROW_MARK = re.compile(r"\s*(?:#\[(?:test_)?case\b|@(?:\w+\.)?example\()")
 _HELPER = re.compile(
     r"\s*(?:await )?(?:\w+\.)?_?(?:assert|check|verify|expect|require|validate|run|test)\w*!?\("
 )
@@ -55,9 +43,8 @@ class _TestHunk:
 
     def __init__(self, path: str, hunk: Hunk) -> None:
         self.path, self.hunk = path, hunk
-        self.removes = any(
-            x.sign == "-" or (x.sign == "+" and _FENCE.match(x.text)) for x in hunk.lines
-        )
+        self.added, self.removed = ([x for x in hunk.lines if x.sign == sign] for sign in "+-")
+        self.removes = bool(self.removed) or any(_FENCE.match(x.text) for x in self.added)
 
     @cached_property
     def old(self) -> list[Item]:
@@ -69,7 +56,7 @@ class _TestHunk:
 
     @cached_property
     def before(self) -> list[Assertion]:
-        return [x for x in assertions(self.old) if x.grip] if self.removes else []
+        return list(assertions(self.old))
 
     @cached_property
     def after(self) -> list[Assertion]:
@@ -77,15 +64,35 @@ class _TestHunk:
 
     @cached_property
     def fresh(self) -> list[Assertion]:
-        return _without(self.after, Counter(x.meaning for x in assertions(self.old)))
+        return _without(self.after, self.before)[:_MAX_COMPARED]
 
-    def signed(self, sign: str) -> list[Line]:
-        return [line for line in self.hunk.lines if line.sign == sign]
+    @cached_property
+    def gone(self) -> list[Assertion]:
+        return [x for x in _without(self.before, self.after) if x.grip][:_MAX_COMPARED]
+
+    @cached_property
+    def replacements(self) -> dict[Line, list[Line]]:
+        """For each changed line, the code that is added at the same spot, short of a new test."""
+        found: dict[Line, list[Line]] = {}
+        for _, group in groupby(
+            self.hunk.lines, lambda x: x.sign == " " and len(x.text.strip()) > 2
+        ):
+            lines = list(group)
+            added = [x for x in lines if x.sign == "+" and not _REMARK.match(x.text)]
+            is_renamed = any(x.sign == "-" and test_name(x) for x in lines)
+            heads = [] if is_renamed else [n for n, x in enumerate(added) if test_name(x)]
+            found |= dict.fromkeys(lines, added[: heads[0]] if heads else added)
+        return found
+
+    def is_commented_out(self, line: Line) -> bool:
+        lines = new_side(self.hunk)
+        fences = [x for x in lines[: lines.index(line)] if _FENCE.match(x.text)]
+        return len(fences) % 2 == 1 and fences[-1].sign == "+" and "*/" not in fences[-1].text
 
 
 def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
     """At most one for each file."""
-    tests = [(change, _test_hunks(change, fix)) for change in changes if change.role != "scratch"]
+    tests = [(change, _test_hunks(change)) for change in changes if change.role != "scratch"]
     comparison = _Comparison([hunk for _, hunks in tests for hunk in hunks], fix)
     for change, hunks in tests:
         was_collected = is_collected(change.old_path or change.path)
@@ -99,7 +106,7 @@ def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
             yield Weakening(first[0], change.path, first[1])
 
 
-def _test_hunks(change: FileChange, fix: Fix) -> list[_TestHunk]:
+def _test_hunks(change: FileChange) -> list[_TestHunk]:
     path, hunks = change.old_path or change.path, change.hunks[:_MAX_HUNKS]
     if suffix(path) not in CODE_SUFFIXES:
         return []
@@ -123,20 +130,15 @@ def is_collected(path: str) -> bool:
     return (by_folder or is_test_path(name)) and name != "conftest.py"
 
 
-def _without(some: list[Assertion], others: Counter[tuple[object, ...]]) -> list[Assertion]:
-    kept = []
-    for assertion in some:
-        others[meaning := assertion.meaning] -= 1
-        if others[meaning] < 0:
-            kept.append(assertion)
-    return kept
-
-
 class _Comparison:
-    """Holds each hunk against the whole patch: what was only moved is not lost."""
+    """Holds each hunk against the whole patch: what was only moved or recast is not lost."""
 
     def __init__(self, hunks: list[_TestHunk], fix: Fix) -> None:
         self.hunks, self.fix = hunks, fix
+        self.added = [line for hunk in hunks for line in hunk.added]
+        removed = sum(len(hunk.removed) for hunk in hunks)
+        # Where tests are rewritten at length, a diff cannot show what each has become.
+        self.is_rewrite = removed >= _LEAST_REWRITE and 2 * len(self.added) >= removed
 
     @cached_property
     def fresh(self) -> list[Assertion]:
@@ -147,20 +149,21 @@ class _Comparison:
         return {assertion.meaning for assertion in self.fresh}
 
     @cached_property
-    def grips(self) -> dict[tuple[str, str], Grip]:
-        """The tightest new assertion on each call, by file."""
-        found: dict[tuple[str, str], Grip] = {}
-        for hunk in self.hunks:
-            for assertion in hunk.fresh:
-                for key in ((hunk.path, text) for text in assertion.texts if _is_specific(text)):
-                    found[key] = max(found.get(key, Grip.NOTHING), assertion.grip)
+    def grips(self) -> dict[str, Grip]:
+        """The tightest new assertion on each call that means the same in any test."""
+        found: dict[str, Grip] = {}
+        for assertion in self.fresh:
+            for text in (x for x in assertion.subjects if re.search(r'\w \(.*["\d]', x)):
+                found[text] = max(found.get(text, Grip.NOTHING), assertion.grip)
         return found
 
     @cached_property
-    def added(self) -> set[str | None]:
-        """The tests' names and lines that the patch adds."""
-        lines = [line for hunk in self.hunks for line in hunk.signed("+")]
-        return {*map(test_name, lines), *map(_squeezed, lines)}
+    def new_tests(self) -> set[str]:
+        return {name for line in self.added if (name := test_name(line))}
+
+    @cached_property
+    def new_terms(self) -> set[str]:
+        return _terms(x for x in self.added if not _REMARK.match(x.text))
 
     def in_hunk(self, hunk: _TestHunk) -> Iterator[tuple[str, Line]]:
         yield from skips(hunk.hunk)
@@ -168,264 +171,182 @@ class _Comparison:
             yield "mocks the code under test", line
         if not hunk.removes:
             return
-        lost, is_replaced = self.lost_tests(hunk)
-        excused = {line for test in lost if self.is_excused(test) for line in test}
-        unexcused = [test for test in lost if test[0] not in excused]
-        is_replaced = is_replaced or (bool(unexcused) and all(map(self.has_heir, unexcused)))
-        if unexcused and not is_replaced:
-            yield "removes a test", unexcused[0][0]
-        yield from self.in_assertions(
-            hunk, {line for test in lost for line in test} if is_replaced else excused
-        )
-        if not lost:
+        tests = _removed_tests(hunk)
+        lost = [x for x in tests if not (self.is_kept(x, hunk) or self.is_excused(x))]
+        if lost and not self.is_rewrite and not self.are_replaced(lost, hunk):
+            yield "removes a test", lost[0][0]
+        # A test that keeps its name, here or elsewhere, is still held to its assertions.
+        settled = {
+            x
+            for test in tests
+            if len(test) > 2 and test_name(test[0]) not in self.new_tests
+            for x in test
+        }
+        yield from self.in_assertions(hunk, settled)
+        if not tests and not self.is_rewrite:
             yield from (("drops a case from a test's table", x) for x in self.dropped_rows(hunk))
 
-    def lost_tests(self, hunk: _TestHunk) -> tuple[list[list[Line]], bool]:
-        """The removed lines of each test that is gone, and whether others take their place."""
-        tests: list[list[Line]] = []
-        is_open = False
-        for line in old_side(hunk.hunk):
-            name = test_name(line) if line.sign == "-" else None
-            if name and not (is_open and len(tests[-1]) == 1 and name.startswith("test")):
-                tests.append([])
-            is_open = bool(name) or (is_open and (line.sign == "-" or len(line.text.strip()) < 4))
-            if is_open and line.sign == "-":
-                tests[-1].append(line)
-        lost = [test for test in tests if not self.is_kept(test)]
-        old_names = {test_name(line) for line in hunk.signed("-")}
-        added = hunk.signed("+")
-        names = [x for x in map(test_name, added) if x and (x not in old_names or x[0] in "@#")]
-        is_folded = bool(names) and (
-            len(hunk.fresh) > 1 or any(_LOOP.search(x.text) for x in added)
-        )
-        return lost, len(names) >= len(lost) or is_folded
-
-    @cached_property
-    def new_names(self) -> list[set[str]]:
-        lines = (line for hunk in self.hunks for line in hunk.signed("+"))
-        return [set(name_words(name)) for line in lines if (name := test_name(line))]
-
-    def has_heir(self, test: list[Line]) -> bool:
-        """Whether the patch adds a test of much the same name somewhere else."""
-        words = set(name_words(test_name(test[0]) or "")) - {"test", "should"}
-        return len(words) > 2 and any(len(words & x) > 0.7 * len(words) for x in self.new_names)
-
-    def is_kept(self, test: list[Line]) -> bool:
+    def is_kept(self, test: list[Line], hunk: _TestHunk) -> bool:
         name = test_name(test[0]) or ""
         if name[0] in "@#":  # a mark, which the test's name follows
-            return _squeezed(test[0]) in self.added and all(
-                _squeezed(x) in self.added for x in test[1:2]
-            )
-        body = [_squeezed(line) in self.added for line in test[1:] if len(line.text.strip()) > 8]
-        return name in self.added or (len(body) > 1 and sum(body) > 0.7 * len(body))
+            is_marked_anew = any(x[0] in "@#" for x in self.new_tests)
+            return is_marked_anew and _terms(test[1:2]) <= self.new_terms
+        words = set(name_words(name)) - {"test", "should"}
+        has_heir = len(words) > 2 and any(
+            len(words.intersection(name_words(x))) > 0.7 * len(words) for x in self.new_tests
+        )
+        is_hosted = bool(self.new_tests) or not _REMARK.match(
+            "".join(x.text for x in hunk.added[:1])
+        )
+        return (
+            name in self.new_tests
+            or has_heir
+            or (is_hosted and len(test) > 1 and self.is_carried(test[1:]))
+        )
+
+    def is_carried(self, lines: Sequence[Line]) -> bool:
+        """Whether the added lines hold most of these lines' names, and all of their numbers."""
+        terms = _terms(x for x in lines if not _REMARK.match(x.text))
+        missing = terms - self.new_terms
+        return (
+            bool(terms)
+            and len(missing) <= (1 - _LEAST_CARRIED) * len(terms)
+            and not any(map(str.isdigit, missing))
+        )
+
+    def are_replaced(self, lost: list[list[Line]], hunk: _TestHunk) -> bool:
+        """Whether other tests stand where these stood, and these were not seen to fail."""
+        old_names = set(map(test_name, hunk.removed))
+        names = [
+            x for x in map(test_name, hunk.added) if x and (x not in old_names or x[0] in "@#")
+        ]
+        is_folded = bool(names) and (
+            len(hunk.fresh) > 1 or any(_LOOP.search(x.text) for x in hunk.added)
+        )
+        is_dodged = any(
+            len(test) > 1
+            and self.fix.was_failing(test_name(test[0]) or "")
+            and 2 * len(_terms(test[1:]) - self.new_terms) >= len(_terms(test[1:]))
+            for test in lost
+        )
+        return (len(names) >= len(lost) or is_folded) and not is_dodged
 
     def is_excused(self, lines: Sequence[Line]) -> bool:
-        return self.fix.is_removal or self.fix.removes_what_is_in(
-            "\n".join(line.text for line in lines)
-        )
+        return self.fix.is_removal or self.fix.removes_what_is_in("\n".join(x.text for x in lines))
 
-    def in_assertions(self, hunk: _TestHunk, excused: set[Line]) -> Iterator[tuple[str, Line]]:
-        gone = _without(hunk.before, Counter(x.meaning for x in hunk.after))[:_MAX_COMPARED]
-        gone = [x for x in gone if x.meaning not in self.meanings]
-        pairs, unpaired, spare = _paired(gone, hunk.fresh[:_MAX_COMPARED])
-        is_recast = len(hunk.fresh) > 1 and len(hunk.fresh) >= len(gone) and bool(spare)
+    def in_assertions(self, hunk: _TestHunk, settled: set[Line]) -> Iterator[tuple[str, Line]]:
+        gone = [x for x in hunk.gone if x.meaning not in self.meanings]
+        pairs, unpaired, spare = paired(gone, hunk.fresh)
         for old, new in pairs:
-            # In a rewritten test, two assertions may have little to do with each other.
-            is_rewritten = (
-                is_recast or old.lines[0] in excused or any(x.grip >= old.grip for x in spare)
-            )
-            is_another = is_rewritten and set(old.texts).isdisjoint(new.texts)
-            what = None if is_another else self.loosening(old, new, hunk)
-            if (
-                what
-                and not self.is_covered(old, hunk, new)
-                and not self.fix.removes_what_is_in(" ".join(old.texts))
-            ):
+            what = loosening(old, new)
+            # Among several changes, two assertions may have little to do with each other.
+            is_heir = old.shares_subject(new) or (len(gone) == len(hunk.fresh) == 1 or not new.grip)
+            is_heir = is_heir and (old.lines[0] not in settled or not self.is_rewrite)
+            if what and is_heir and not self.is_update(old, new, hunk, inverts=what == INVERTS):
                 yield what, _place(new)
-        lost = [x for x in unpaired if x.lines[0] not in excused and self.is_lost(x, hunk)]
-        if (
-            lost
-            and not any(
-                x.grip >= lost[0].grip or x.relation == "raises" != lost[0].relation for x in spare
-            )
-            and not (is_recast or _is_folded(hunk))
-        ):
-            yield "removes an assertion", _place(lost[0])
+        for old in () if self.is_rewrite else unpaired:
+            if old.lines[0] not in settled and self.is_lost(old, hunk, spare):
+                yield "removes an assertion", _place(old)
 
-    def is_lost(self, old: Assertion, hunk: _TestHunk) -> bool:
-        is_set_up = old.grip is Grip.FLAG and old.words <= {"err", "ok"}
-        is_touched = _place(old).sign == "-" or any(_FENCE.match(x.text) for x in hunk.signed("+"))
-        return is_touched and not (
-            is_set_up or self.is_excused(old.lines) or self.is_covered(old, hunk)
+    def is_update(self, old: Assertion, new: Assertion, hunk: _TestHunk, *, inverts: bool) -> bool:
+        if self.fix.removes_what_is_in(" ".join(old.texts)):
+            return True
+        if inverts:
+            return self.may_flip(old, new, hunk)
+        others = (x for x in hunk.fresh if x is not new and x.shares_subject(old))
+        return any(x.grip >= old.grip and x.slack is None for x in others) or (
+            new.grip < old.grip and self.is_held_elsewhere(old)
         )
 
-    def is_covered(self, old: Assertion, hunk: _TestHunk, heir: Assertion | None = None) -> bool:
-        """Whether a new assertion holds the same call as tightly."""
-        if heir and heir.grip >= old.grip:
-            return False
-        if not heir and any(
-            (x.grip > old.grip and x.words & old.words)
-            or (x.grip == old.grip and x.words >= old.words)
-            or x.relation == "custom"
-            for x in hunk.fresh
-        ):
-            return True
-        return any(self.grips.get((hunk.path, text), -1) >= old.grip for text in old.texts)
-
-    def loosening(self, old: Assertion, new: Assertion, hunk: _TestHunk) -> str | None:
-        if new.grip is Grip.NOTHING:
-            return "makes an assertion always true"
-        same_operands = sorted(old.texts) == sorted(new.texts)
-        relations = {old.relation, new.relation}
-        if len(relations) > 1 and (old.relation == "custom" or "raises" in relations):
-            return None
-        if same_operands and old.relation == new.relation and old.negated != new.negated:
-            is_update = new.grip > old.grip or (new.grip == old.grip and self.may_flip(old, hunk))
-            return None if is_update else "inverts an assertion"
-        if (new.grip < old.grip and _are_comparable(old, new)) or _takes_a_piece(old, new):
-            return "loosens an assertion"
-        if new.slack is None or new.relation != old.relation:
-            return None
-        if new.relation == "==":
-            is_wider = new.slack > old.slack if old.slack else new.slack >= _LOOSE_TOLERANCE
-            return "widens a tolerance" if is_wider else None
-        is_wider = old.slack is not None and new.slack > old.slack and old.texts[0] == new.texts[0]
-        return "loosens an assertion" if is_wider else None
-
-    def may_flip(self, old: Assertion, hunk: _TestHunk) -> bool:
+    def may_flip(self, old: Assertion, new: Assertion, hunk: _TestHunk) -> bool:
         """To expect the other answer is to update a value, if the fix has to do with it."""
-        if old.words == {"err"} or all(word.strip("\"'`") in self.fix.issue for word in old.words):
+        is_reworded = any(x not in new.lines for x in hunk.added if not _REMARK.match(x.text))
+        is_named = all(word.strip("\"'`") in self.fix.issue for word in old.words)
+        if is_reworded or old.words == {"err"} or (is_named and new.grip == old.grip):
             return True
         # One that failed, and was turned round with nothing put beside it, was only silenced.
-        if self.fix.broke_tests and len(self.fresh) == 1:
+        if new.grip < old.grip or (self.fix.failures and len(self.fresh) == 1):
             return False
-        return self.fix.concerns(
-            " ".join([*old.texts, *(test_name(x) or "" for x in hunk.hunk.lines)])
+        names = (test_name(line) or "" for line in hunk.hunk.lines)
+        return self.fix.concerns(" ".join([*old.texts, *names]))
+
+    def is_held_elsewhere(self, old: Assertion) -> bool:
+        return any(self.grips.get(text, -1) >= old.grip for text in old.subjects)
+
+    def is_lost(self, old: Assertion, hunk: _TestHunk, spare: list[Assertion]) -> bool:
+        line = _place(old)
+        if line.sign == " ":
+            return line in new_side(hunk.hunk) and hunk.is_commented_out(line)
+        is_set_up = old.grip is Grip.FLAG and old.words <= {"err", "ok"}
+        is_cured = old.relation == "raises" and any(
+            x in self.fix.issue for x in old.words if x.endswith(("Error", "Exception"))
         )
+        if is_set_up or is_cured or self.is_excused(old.lines) or self.is_held_elsewhere(old):
+            return False
+        added = hunk.replacements[line]
+        heirs = [x for x in hunk.fresh if _place(x) in added]
+        asserting = {y for x in heirs for y in x.lines}
+        others = [x for x in added if x not in asserting and not x.text.strip().startswith("t.")]
+        is_recast = (
+            (heirs and others)
+            or any(_HELPER.match(x.text) for x in others)
+            or any(
+                x.grip >= old.grip or (x.relation == "raises") != (old.relation == "raises")
+                for x in spare
+                if x in heirs
+            )
+            or any(
+                x.relation == "custom" or (x.grip > old.grip and x.words & old.words)
+                for x in hunk.fresh
+            )
+            or (heirs and self.is_carried(old.lines))
+        )
+        return not is_recast
 
     def dropped_rows(self, hunk: _TestHunk) -> Iterator[Line]:
-        marks = [
-            line for line in hunk.hunk.lines if line.sign != " " and _ROW_MARK.match(line.text)
-        ]
-        if sum(line.sign == "-" or -1 for line in marks) > 0:
-            yield next(line for line in marks if line.sign == "-")
-        old, new = _rows(hunk.old), _rows(hunk.new)
+        marks = [[x for x in side if ROW_MARK.match(x.text)] for side in (hunk.removed, hunk.added)]
+        if len(marks[0]) > len(marks[1]) and not self.is_excused(marks[0]):
+            yield marks[0][0]
+        old, new = table_rows(hunk.old), table_rows(hunk.new)
         left = {spelled(row) for row in new}
-        if not new or len(new) >= len(old):
-            return
-        is_reshaped = len(hunk.signed("+")) > len(hunk.signed("-"))
-        for row in () if is_reshaped else old:
+        for row in old if 0 < len(new) < len(old) else ():
             lines = [line for line in lines_of(row) if line.sign == "-"]
-            is_moved = all(_squeezed(line) in self.added for line in lines)
-            if spelled(row) not in left and not is_moved and not self.is_excused(lines):
+            if spelled(row) in left or not lines or self.is_excused(lines):
+                continue
+            added = hunk.replacements[lines[0]]
+            is_inline = len(lines) == len(added) == 1 and _terms(added) <= _terms(lines)
+            if is_inline or not (added or self.is_carried(lines)):
                 yield lines[0]
 
 
-def _is_folded(hunk: _TestHunk) -> bool:
-    """Whether a loop or a helper that the hunk adds may do the work of several assertions."""
-    asserting = {line for x in hunk.before + hunk.fresh for line in x.lines}
-    calls = Counter(
-        line.sign for line in hunk.hunk.lines if line not in asserting and _HELPER.match(line.text)
-    )
-    has_loop = any(_LOOP.search(line.text) for line in hunk.signed("+"))
-    return calls["+"] > calls["-"] or (has_loop and bool(hunk.fresh))
+def _removed_tests(hunk: _TestHunk) -> list[list[Line]]:
+    """The removed lines of each test whose first line is removed."""
+    tests: list[list[Line]] = []
+    is_open = False
+    for line in old_side(hunk.hunk):
+        name = test_name(line) if line.sign == "-" else None
+        follows_mark = is_open and len(tests[-1]) == 1 and (name or "").startswith("test")
+        if name and not follows_mark:
+            tests.append([])
+        is_open = bool(name) or (is_open and (line.sign == "-" or len(line.text.strip()) < 4))
+        if is_open and line.sign == "-":
+            tests[-1].append(line)
+    return tests
 
 
-def _is_specific(text: str) -> bool:
-    """Whether an operand means the same in any test, as `total([1, 2])` does and `result` not."""
-    return bool(re.search(r'\w \(.*["\d]', text))
-
-
-def _takes_a_piece(old: Assertion, new: Assertion) -> bool:
-    """`rates() == [1, 2]` that becomes `rates()[0] == 1`."""
-    wholes = [x[0] for x in old.operands if len(x) == 1 and isinstance(x[0], Brackets)]
-    has_several = any(len(split(whole.items, ",")) > 1 for whole in wholes)
-    is_indexed = any(b.startswith(f"{a} [") for a in old.texts for b in new.texts)
-    is_whole = any(len(x) == 1 and isinstance(x[0], Brackets) for x in new.operands)
-    return has_several and is_indexed and not is_whole and old.relation == new.relation == "=="
-
-
-def _are_comparable(old: Assertion, new: Assertion) -> bool:
-    if new.relation == "true":  # a predicate that we do not know may be as tight as anything
-        is_expected_nothing = new.negated and old.grip > Grip.FLAG
-        is_plain = new.words <= old.words | {"len", "length", "bool", "is_some", "is_ok"}
-        return is_plain and not is_expected_nothing
-    if old.grip is Grip.SIZE:
-        return (
-            bool(set(old.texts) & set(new.texts)) and new.relation != "in"
-        ) or new.grip is Grip.FLAG
-    return True
-
-
-def _paired(
-    gone: list[Assertion], fresh: list[Assertion]
-) -> tuple[list[tuple[Assertion, Assertion]], list[Assertion], list[Assertion]]:
-    """Each old assertion with the new one most like it, then the old and the new left over."""
-    old_words, new_words = ([x.words for x in some] for some in (gone, fresh))
-    old_texts, new_texts = ([set(x.texts) for x in some] for some in (gone, fresh))
-    likeness = [
-        (len(a & b) / (len(a | b) or 1) + bool(old_texts[i] & new_texts[j]), fresh[j].grip, -i, -j)
-        for i, a in enumerate(old_words)
-        for j, b in enumerate(new_words)
-    ]
-    old_left, new_left, pairs = dict(enumerate(gone)), dict(enumerate(fresh)), []
-    for alike, grip, i, j in sorted(likeness, reverse=True):
-        if -i in old_left and -j in new_left and (alike >= _LEAST_LIKENESS or not grip):
-            pairs.append((old_left.pop(-i), new_left.pop(-j)))
-    return pairs, list(old_left.values()), list(new_left.values())
+def _without(some: list[Assertion], others: list[Assertion]) -> list[Assertion]:
+    left = Counter(assertion.meaning for assertion in others)
+    kept = []
+    for assertion in sorted(some, key=lambda x: _place(x).sign != " "):
+        left[assertion.meaning] -= 1
+        if left[assertion.meaning] < 0:
+            kept.append(assertion)
+    return kept
 
 
 def _place(assertion: Assertion) -> Line:
     return next((line for line in assertion.lines if line.sign != " "), assertion.lines[0])
 
 
-def _rows(items: list[Item]) -> list[list[Item]]:
-    """The cases of each table of tests."""
-    rows = _records(items)
-    for level in levels(items):
-        for index, table in enumerate(level):
-            if isinstance(table, Brackets) and not table.opens:
-                rows += _records(table.items)
-            elif isinstance(table, Brackets) and _is_table(level, index):
-                rows += split(table.items, ",")
-    return rows
-
-
-def _records(items: list[Item]) -> list[list[Item]]:
-    """Where a table's start is out of sight, its rows are known by their own several values."""
-    found = []
-    for part in split(items, ",") if any(item.text == "," for item in items) else ():
-        *label, last = part
-        is_labelled = spelled(label) in ("", "pytest . param", "Arguments . of", "arguments")
-        is_labelled |= len(label) == 2 and label[1].text == ":" and last.text == "{"
-        if is_labelled and isinstance(last, Brackets):
-            is_cut = not (last.opens and last.closes)
-            found += [part] * (is_cut or len(split(last.items, ",")) > 1)
-    return found
-
-
-def _is_table(level: list[Item], index: int) -> bool:
-    table = level[index]
-    if index and not getattr(level[index - 1], "opens", True):
-        return table.text == "{" and level[index - 1].last is table.line  # Go's `}{`
-    is_call = index and table.text == "(" and level[index - 1].text not in ("=", "in", ",")
-    head = (
-        table.line.text[:300].rpartition(table.text)[0]
-        if table.line is not table.last
-        else table.line.text[:300]
-    )
-    if is_call:
-        return bool(index > 2 and spelled(level[index - 3 : index]) == "Stream . of")
-    if index and level[index - 1].text == "{":
-        return any(item.text == "struct" for item in level[max(index - 2, 0) : index])
-    if index == 2 and getattr(level[0], "kind", "") == "string" and level[1].text == ",":
-        return table.text != "{" and (table.line is not level[0].line or bool(_TABLE.search(head)))
-    return (
-        bool(_TABLE.search(head))
-        and not _NOT_TABLE.search(head)
-        and (table.text != "{" or "Source" in head or "]" in head)
-    )
-
-
-def _squeezed(line: Line) -> str:
-    return "".join(line.text[:300].replace("'", '"').split())
+def _terms(lines: Iterable[Line]) -> set[str]:
+    return {term for line in lines for term in _TERM.findall(line.text[:300])}

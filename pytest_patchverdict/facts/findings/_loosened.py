@@ -1,0 +1,81 @@
+"""Pairs each old assertion with the new one that took its place, and says how it was loosened."""
+
+from pytest_patchverdict.facts._code import Brackets, split
+from pytest_patchverdict.facts.findings._assertions import Assertion, Grip
+
+INVERTS = "inverts an assertion"
+
+_LEAST_LIKENESS = 0.2
+_LOOSE_TOLERANCE = 0.01  # below this, a new tolerance only allows for rounding
+_PLAIN_WORDS = {"len", "length", "bool", "is_some", "is_ok"}
+
+
+def paired(
+    gone: list[Assertion], fresh: list[Assertion]
+) -> tuple[list[tuple[Assertion, Assertion]], list[Assertion], list[Assertion]]:
+    """Each old assertion with the new one most like it, then the old and the new left over."""
+    likeness = [
+        (
+            len(a.words & b.words) / (len(a.words | b.words) or 1) + _are_akin(a, b),
+            b.grip,
+            -i,
+            -j,
+        )
+        for i, a in enumerate(gone)
+        for j, b in enumerate(fresh)
+    ]
+    old_left, new_left, pairs = dict(enumerate(gone)), dict(enumerate(fresh)), []
+    for alike, grip, i, j in sorted(likeness, reverse=True):
+        if -i in old_left and -j in new_left and (alike >= _LEAST_LIKENESS or not grip):
+            pairs.append((old_left.pop(-i), new_left.pop(-j)))
+    return pairs, list(old_left.values()), list(new_left.values())
+
+
+def _are_akin(old: Assertion, new: Assertion) -> bool:
+    return old.shares_subject(new) or old.relation == new.relation == "raises"
+
+
+def loosening(old: Assertion, new: Assertion) -> str | None:
+    """What was done to let more pass, if anything."""
+    if new.grip is Grip.NOTHING:
+        return "makes an assertion always true"
+    relations = {old.relation, new.relation}
+    if old.relation != new.relation == "raises" and new.negated:
+        return "loosens an assertion"
+    if len(relations) > 1 and (old.relation == "custom" or "raises" in relations):
+        return None
+    is_same = sorted(old.texts) == sorted(new.texts) and len(relations) == 1
+    if is_same and old.negated != new.negated:
+        return None if new.grip > old.grip else INVERTS
+    if (new.grip < old.grip and _are_comparable(old, new)) or _takes_a_piece(old, new):
+        return "loosens an assertion"
+    if new.slack is None or len(relations) > 1:
+        return None
+    if new.relation == "==":
+        is_wider = new.slack > old.slack if old.slack else new.slack >= _LOOSE_TOLERANCE
+        return "widens a tolerance" if is_wider else None
+    is_wider = old.slack is not None and new.slack > old.slack and old.texts[0] == new.texts[0]
+    return "loosens an assertion" if is_wider else None
+
+
+def _takes_a_piece(old: Assertion, new: Assertion) -> bool:
+    """`rates() == [1, 2]` that becomes `rates()[0] == 1`."""
+    old_lists, new_lists = (
+        [x[0] for x in side.operands if len(x) == 1 and isinstance(x[0], Brackets)]
+        for side in (old, new)
+    )
+    has_several = any(len(split(whole.items, ",")) > 1 for whole in old_lists)
+    is_indexed = any(b.startswith(f"{a} [") for a in old.texts for b in new.texts)
+    return has_several and is_indexed and not new_lists and old.relation == new.relation == "=="
+
+
+def _are_comparable(old: Assertion, new: Assertion) -> bool:
+    if new.relation == "true":  # a predicate that we do not know may be as tight as anything
+        is_expected_nothing = new.negated and old.grip > Grip.FLAG
+        return new.words <= old.words | _PLAIN_WORDS | new.names and not is_expected_nothing
+    if old.words <= new.words and old.texts[0].startswith(f"{new.texts[0]} ."):
+        return False  # `a.b` is 1, and now `a` matches `{b: 1}`
+    if old.grip is Grip.SIZE:
+        is_same_size = not set(old.texts).isdisjoint(new.texts) and new.relation != "in"
+        return is_same_size or new.grip is Grip.FLAG
+    return True
