@@ -27,6 +27,7 @@ _BYTE_CODE = "__pycache__"
 
 def guest_fingerprint() -> str:
     files = (*_GUEST.glob("*.*"), *_GUEST.with_name("runners").glob("*.py"))
+    files += (_GUEST.with_name("_failures.py"),)
     return digest([path.read_bytes() for path in sorted(files)])
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from pytest_patchverdict.replay._bench import Bench
@@ -131,8 +132,10 @@ def _stem(path: str) -> list[str]:
 def _is_named_for(test: str, source: str) -> bool:
     if source.endswith(".go") and posixpath.dirname(test) != posixpath.dirname(source):
         return False
-    own = _stem(source)
-    return test == source or (bool(own) and _stem(test)[: len(own)] == own)
+    own, words = _stem(source), _stem(test)
+    folders = set(_words(posixpath.dirname(source)))
+    starts = range(1 + len(list(takewhile(folders.__contains__, words))))  # test_ext_viewcode.py
+    return test == source or (bool(own) and any(words[n : n + len(own)] == own for n in starts))
 
 
 def _shared_folders(test: str, source: str) -> int:

@@ -82,14 +82,14 @@ class Trial:
     @cached_property
     def after(self) -> JobResult:
         """The whole patch: its own tests, then its modules', then as many others as fit."""
-        result, own = JobResult(), self.nearby.edited
-        if own:
+        result = JobResult()
+        self.base(self.near)  # first, as later runs reuse what it compiles
+        if new := [path for path in self.near if not self.existed(path)]:
             self.bench.progress("Running the patch's own tests")
-            self._run_batch(own, max(self.budget, self.bench.settings.limits.seconds), result)
-            self.spent = result.seconds if any(map(self.existed, own)) else 0
-        if modules := self.near[len(own) :]:
+            self._run_batch(new, max(self.budget, self.bench.settings.limits.seconds), result)
+        if old := [path for path in self.near if self.existed(path)]:
             self.bench.progress("Running the tests of the changed modules")
-            self.spent += self._run_batch(modules, self.budget - self.spent, result)
+            self.spent += self._run_batch(old, self.budget, result)
         waiting = self.nearby.others
         while waiting and self.spent < self.budget and self.bench.seconds_left > 0:
             # Some runners report only at their end, so a batch should fit the time that is left.
@@ -138,10 +138,12 @@ class Trial:
 
     def base(self, files: Iterable[str]) -> JobResult:
         """The base commit's results so far, which then include those of these files."""
-        if wanted := [x for x in files if x not in self._asked_of_base and self.existed(x)]:
+        unasked = sorted(set(files) - self._asked_of_base)
+        if wanted := list(filter(self.existed, unasked)):
             self.bench.progress(f"Running {counted(len(wanted), 'test file')} at the base commit")
             self._asked_of_base.update(wanted)
             seconds = max(self.budget, self.bench.settings.limits.seconds)
+            seconds = min(seconds, self.bench.seconds_left / 2)  # the patch must have its turn
             self._base.add(self.bench.run({}, Job(files=tuple(wanted)), seconds))
         return self._base
 

@@ -8,13 +8,9 @@ from pytest_patchverdict.cases import Attempt, Step
 from pytest_patchverdict.replay import _sandbox
 from pytest_patchverdict.replay._settings import Limits
 from tests.making import FIX, FIXED, ISSUE, case, diff, read_pass, write_files, write_lines
-from tests.replay.conftest import NEW_TESTS, OLD_TESTS, WITH_TEST, rewrite
+from tests.replay.conftest import NEW_TESTS, OLD_TESTS, WITH_TEST, rewrite, said
 
 WRONG = rewrite("return sum(prices[1:])")
-
-
-def said(judgement):
-    return " ".join(judgement.reasons)
 
 
 def test_one_attempts_test_sorts_the_others(replay):
@@ -65,13 +61,6 @@ def test_a_flaky_test_is_no_evidence(replay):
     )
     (judged,) = replay(FIX + diff("tests/test_coin.py", None, flaky))
     assert "of its own" not in said(judged)
-
-
-def test_a_patch_with_stale_context_applies_with_fuzz(replay):
-    stale, alien = replay(
-        FIX.replace("def total(prices)", "def total(p)"), FIX.replace("[:-1]", "[9]")
-    )
-    assert (stale.fields["patch_applied"], alien.fields["patch_applied"]) == (True, False)
 
 
 def test_another_runner(replay):

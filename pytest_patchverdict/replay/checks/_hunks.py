@@ -12,6 +12,8 @@ from pytest_patchverdict.replay._trial import Trial, files_of
 from pytest_patchverdict.replay._types import LOAD_CAUSES, TIMED_OUT, file_of
 
 _NAME = "Every change is tested"
+_SETTINGS = (".toml", ".cfg", ".ini", ".txt", ".json", ".yml", ".yaml", ".lock", ".mod", ".sum")
+_SETTINGS += (".pyi", ".d.ts", "rc", "ignore")
 _NEEDED, _UNTESTED = "needed", "untested"
 _UNBUILT = "Unknown, as the code does not build or load without it"
 _LATE = "Not tried, for want of time"
@@ -19,9 +21,10 @@ _UNNOTICED = "can be undone, and no test of the changed modules notices."
 
 
 def check_hunks(trial: Trial, proving: Sequence[str]) -> ProofCheck:
-    hunks = trial.patch.hunks
-    if len(hunks) <= 1:
+    if len(trial.patch.hunks) <= 1:
         return ProofCheck(_NAME, "passed", "A test fails when the one changed hunk is undone.")
+    # Nobody expects a test of a version number or a linter's settings.
+    hunks = [x for x in trial.patch.hunks if not x.path.endswith(_SETTINGS)] or trial.patch.hunks
     by_outcome: dict[str, list[SourceHunk]] = defaultdict(list)
     for number, hunk in enumerate(hunks, 1):
         trial.bench.progress(f"Undoing hunk {number} of {len(hunks)}")

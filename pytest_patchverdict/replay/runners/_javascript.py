@@ -194,6 +194,11 @@ class AvaRunner(_FileByFile):
     def _words(self) -> list[str]:
         return ["ava", "--tap"]
 
+    def _read(self, path: str, ended: Ended) -> JobResult | None:
+        result = read_tap(path, ended)
+        is_unloaded = "Uncaught exception in" in ended.output
+        return None if result and is_unloaded and not result.having("passed") else result
+
     def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
         return super().test_files(
             tree, (x for x in among if "/_" not in f"/{x}".replace("/__", ""))

@@ -30,7 +30,7 @@ from pytest_patchverdict.replay.runners._runner import (
 
 _RUN_SCRIPT = ("npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all")
 _NAMED_AS_TEST = re.compile(r"[._-](?:test|spec)\.\w+$")
-_HOLDS_TESTS = re.compile(r"\b(?:it|test|describe|suite|tape?|assert)\b[.\w]*\s*[(`]")
+_HOLDS_TESTS = re.compile(r"""\b(?:it|test|describe|suite|tape?|assert)\b["')]*[.\w]*\s*[(`]""")
 _HELPERS = re.compile(
     r"(?:^|/)(?:_*(?:fixtures?|support|helpers?|mocks?)_*|node_modules)/|\.d\.ts$|-d\.ts$"
 )
