@@ -1,5 +1,6 @@
 """Which changed hunks does no test need? Each is undone in turn."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -12,8 +13,7 @@ from pytest_patchverdict.replay._trial import Trial, files_of
 from pytest_patchverdict.replay._types import LOAD_CAUSES, TIMED_OUT, file_of
 
 _NAME = "Every change is tested"
-_SETTINGS = (".toml", ".cfg", ".ini", ".txt", ".json", ".yml", ".yaml", ".lock", ".mod", ".sum")
-_SETTINGS += (".pyi", ".d.ts", "rc", "ignore")
+_SETTINGS = re.compile(r"(?:\.(?:toml|cfg|ini|txt|json|ya?ml|lock|mod|sum|pyi|d\.ts)|rc|ignore)$")
 _NEEDED, _UNTESTED = "needed", "untested"
 _UNBUILT = "Unknown, as the code does not build or load without it"
 _LATE = "Not tried, for want of time"
@@ -24,7 +24,7 @@ def check_hunks(trial: Trial, proving: Sequence[str]) -> ProofCheck:
     if len(trial.patch.hunks) <= 1:
         return ProofCheck(_NAME, "passed", "A test fails when the one changed hunk is undone.")
     # Nobody expects a test of a version number or a linter's settings.
-    hunks = [x for x in trial.patch.hunks if not x.path.endswith(_SETTINGS)] or trial.patch.hunks
+    hunks = [x for x in trial.patch.hunks if not _SETTINGS.search(x.path)] or trial.patch.hunks
     by_outcome: dict[str, list[SourceHunk]] = defaultdict(list)
     for number, hunk in enumerate(hunks, 1):
         trial.bench.progress(f"Undoing hunk {number} of {len(hunks)}")
