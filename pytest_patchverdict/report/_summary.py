@@ -180,6 +180,8 @@ def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
 
 def _counts(result: Result, summary: PassSummary) -> Iterator[str]:
     rule = summary.code_rule
+    if result.cached_answers:
+        yield f"{counted(result.cached_answers, 'answer')} came from earlier passes, at no cost."
     if "code" in summary.arms:
         counts = {"accept": rule.accept, "reject": rule.reject, "unknown": rule.unknown}
         yield f"Code rule: {_listed(counts)}."

@@ -12,7 +12,7 @@ from pytest_patchverdict.results._types import Result
 
 Number = TypeVar("Number", int, float)
 
-COST_BASIS = "list-price estimate from reported input tokens"
+COST_BASIS = "list-price estimate from reported tokens"
 
 
 class ArmUsage(Struct, kw_only=True):

@@ -166,10 +166,12 @@ def test_the_proofs_verdicts_stand_beside_the_labels(tmp_path, report):
     assert "The verdicts come from the proof" in text and "deciding arm" not in text
 
 
-def test_answers_from_the_cache_do_not_lower_the_price(tmp_path, report):
+def test_answers_from_the_cache_do_not_lower_the_price(tmp_path, report, patchverdict):
     rows = with_arm(separable(20), "one_call", same)
     save(tmp_path, rows, **LIVE, cached_answers=15, calls=calls(rows[:5], cost_usd=0.002))
     assert "takes 1,000 requests and about $2.0000" in report()
+    printed = patchverdict("score", tmp_path)[1]
+    assert "$2.0000" in printed and "15 answers came from earlier passes" in printed
 
 
 def test_the_studys_code_file_keeps_its_counts(tmp_path, report):
