@@ -23,6 +23,10 @@ _Outcomes = Mapping[str, bool]  # by issue
 def main() -> None:
     data = Labelled(dataset.parser(__doc__).parse_args().data)
     data.fit_folds()
+    measure(data)
+
+
+def measure(data: Labelled) -> None:
     systems = [own for own in by_agent(data.patches).values() if len(own) >= _LEAST_PATCHES]
     simulate(
         {name: data.out_of_fold("evidence", own) for name, own in by_agent(data.runs).items()},
@@ -48,11 +52,13 @@ def simulate(
 def _trials(populations: Sequence[Sample]) -> Iterator[tuple[float, Sample, np.random.Generator]]:
     """The true rate and a new draw of issues, from each population in turn."""
     random = np.random.default_rng(0)
-    members = [[np.flatnonzero(x.issues == n) for n in range(x.issue_count)] for x in populations]
+    members = [(x, np.argsort(x.issues), np.bincount(x.issues)) for x in populations]
     for trial in range(TRIALS):
-        whole, issues = populations[trial % len(members)], members[trial % len(members)]
-        drawn = [issues[n] for n in random.integers(len(issues), size=len(issues))]
-        rows, numbers = np.concatenate(drawn), np.repeat(range(len(drawn)), list(map(len, drawn)))
+        whole, by_issue, sizes = members[trial % len(members)]
+        drawn = random.integers(len(sizes), size=len(sizes))
+        numbers = np.arange(len(drawn)).repeat(sizes[drawn])
+        shifts = sizes.cumsum()[drawn] - sizes[drawn].cumsum()
+        rows = by_issue[np.arange(len(numbers)) + shifts[numbers]]
         runs = Sample.of(whole.scores[rows], whole.labels[rows], numbers)
         yield float(whole.labels.mean()), runs, random
 
