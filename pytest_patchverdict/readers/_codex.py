@@ -37,7 +37,7 @@ def recognises(line: Record) -> bool:
     return is_event or (kind in _LINE_TYPES and "payload" in line)
 
 
-def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
+def read(lines: Sequence[Record], path: Path, warn: Warn, last_task: bool = False) -> Iterator[Run]:
     session = Session(warn)
     if not any("payload" in line for line in lines):
         _take_events(session, lines)
@@ -48,6 +48,8 @@ def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
     for line, payload in zip(lines, payloads, strict=True):
         rollout.take(payload, string(line, "timestamp"))
     rollout.finish(payloads)
+    if last_task:  # parsing the scripts takes most of the time
+        session.forget_earlier_calls()
 
     def first(*names: str) -> str:
         return next(filter(None, (string(payload, *names) for payload in payloads)), "")

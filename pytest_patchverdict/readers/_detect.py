@@ -107,10 +107,13 @@ def read_runs(path: Path, warn: Warn, known: Known) -> Iterator[Case]:
         raise InputError(f"{path}: nested too deeply") from None
 
 
-def read_run(path: Path, warn: Warn) -> Run:
-    """The last run in one file, such as an agent's transcript, without making a case of it."""
+def read_run(path: Path, warn: Warn, *, last_task: bool = False) -> Run:
+    """The last run in one file, such as an agent's transcript, without making a case of it.
+
+    With `last_task`, the steps of earlier tasks may be left out to save time.
+    """
     try:
-        runs = [run for run, _ in _runs(path, _naming(path, warn))]
+        runs = [run for run, _ in _runs(path, _naming(path, warn), last_task)]
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
     if not runs:
@@ -177,7 +180,7 @@ def _is_subagent_log(file: Path) -> bool:
         return b'"isSidechain":true' in stream.read(1000).replace(b" ", b"")
 
 
-def _runs(path: Path, warn: Warn) -> Found:
+def _runs(path: Path, warn: Warn, last_task: bool = False) -> Found:
     if path.name == _CONVERSATION:
         files = sorted(path.parent.glob("events/event-*.json"))
         yield from _events(chain.from_iterable(_readable(file, warn) for file in files), warn)
@@ -191,7 +194,8 @@ def _runs(path: Path, warn: Warn) -> Found:
     for log_format in _LOG_FORMATS:
         if any(map(log_format.recognises, first_rows)):
             lines = first_rows + [row for _, row in placed]
-            runs = list(log_format.read(lines, path, warn))
+            options = {"last_task": last_task} if log_format is _codex else {}
+            runs = list(log_format.read(lines, path, warn, **options))
             if len(runs) == 1 and (attempt := runs[0].attempt).final_message and not attempt.steps:
                 runs = [replace(runs[0], attempt=replace(attempt, steps=unread_steps(lines, warn)))]
             yield from ((run, lines) for run in runs)

@@ -81,6 +81,11 @@ class Session:
         warn_of_rolled_back((c for each in self._exchanges[kept:] for c in each.calls), self._warn)
         del self._exchanges[kept:]
 
+    def forget_earlier_calls(self) -> None:
+        """Keeps those of the latest request that led to any."""
+        for exchange in [each for each in self._exchanges if each.calls][:-1]:
+            exchange.calls.clear()
+
     def run(self, agent: str, cwd: str, base_commit: str = "") -> Run:
         exchanges = list(self._exchanges)
         steps = steps_by_turn([each.calls for each in exchanges], cwd, self._warn)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from pytest_patchverdict.cases import is_mostly_unread
+from pytest_patchverdict.readers import read_run
 from tests.making import ISSUE
 from tests.readers.formats import CODEX_EDIT, FAILURE, PATH, WORDS, done, result, rollout, script
 
@@ -135,6 +136,15 @@ def test_only_the_users_own_words_are_the_issue(read):
         )
     )
     assert (run.attempt.issue, run.attempt.final_message, len(run.turns)) == (ISSUE, WORDS, 1)
+
+
+@pytest.mark.parametrize("work", [[], script("3", PYTEST, result("F", 1))], ids=["none", "some"])
+def test_the_last_task_is_the_same_when_read_alone(read, tmp_path, work):
+    earlier = [*script("1", PATCH), said("user", "Again."), *script("2", PYTEST)]
+    whole = read(rollout(*earlier, said("user", "And now?"), *work, said("assistant", WORDS)))
+    alone = read_run(tmp_path / "run.jsonl", pytest.fail, last_task=True)
+    assert (alone.last_task(), len(alone.turns)) == (whole.last_task(), len(whole.turns))
+    assert len(alone.attempt.steps) == 1
 
 
 def test_an_aborted_turn_is_marked_until_the_next_request(read):
