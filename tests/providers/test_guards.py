@@ -170,6 +170,15 @@ class TestCaps:
             connect(spend=guard).ask({}, YES_NO, item="a")
         guard.note("name", "value")
 
+    def test_a_process_waits_while_another_creates_the_ledger(self, ledger, tmp_path):
+        (tmp_path / "a/b").mkdir(parents=True)
+        with ThreadPoolExecutor() as pool:
+            with closing(sqlite3.connect(tmp_path / "a/b/ledger")) as other:
+                other.execute("BEGIN IMMEDIATE")
+                opening = pool.submit(ledger)
+                time.sleep(0.2)
+            assert stop_of(opening.result(30)) is None
+
     def test_a_newer_or_damaged_ledger_is_refused(self, ledger, tmp_path):
         ledger().close()
         with closing(sqlite3.connect(tmp_path / "a/b/ledger")) as other:
