@@ -17,6 +17,7 @@ from pytest_patchverdict.replay.runners._choice import language_of
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main", "tests", "test")
 _FILLERS = {"test", "tests", "spec", "src", "lib", "unit", ""}
 _DEFINED = re.compile(r"\b(?:def|class|func|fn|function) (?:\(.*?\) )?(\w{4,})")
+_TEST_NAME = re.compile(r"(?:(?:^|/)test_\w+|[._](?:test|spec))\.\w+$")
 _MAX_CLUES = 30
 _MAX_USERS = 10
 
@@ -36,6 +37,15 @@ class NearbyTests:
         among = [path for path in among if not languages or language_of(path) in languages]
         files = self._runners.test_files(patch.tree, among)
         return dict.fromkeys(files, "") | patch.tree.texts(files)
+
+    @cached_property
+    def in_other_languages(self) -> list[str]:
+        """Known by their names alone, as no toolchain is asked about them."""
+        patch = self._patch
+        touched = {language_of(path) for path in (*patch.source, *patch.tests)} | {None}
+        if SUITE in self._texts or touched == {None}:
+            return []
+        return [x for x in patch.tree if _TEST_NAME.search(x) and language_of(x) not in touched]
 
     @cached_property
     def edited(self) -> list[str]:

@@ -31,6 +31,8 @@ from pytest_patchverdict.replay.runners._cargo import DOCUMENTATION
 
 DEFAULT_BUDGET = 120
 _COMPILED_FROM = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
+_WARY_REPEATS = 6
+_FOR_HUNKS = 0.2  # of the budget, at most, is kept from the wider suite
 _MAX_BATCH = 200  # files
 _LEAST_SECONDS = 10  # allowed for tests that have been seen to end
 _SLOWER = 4  # times as long as they took then
@@ -47,6 +49,7 @@ class Trial:
         self.budget = bench.settings.budget or bench.repository_settings.budget or DEFAULT_BUDGET
         self.spent = 0.0  # of the budget
         self.left_out: dict[str, str] = {}  # why, by file
+        self.varying: set[str] = set()  # tests seen to pass and to fail on one tree
         self._base, self._asked_of_base = JobResult(), set[str]()
         self._took: dict[str, float] = {}  # by file, the seconds of the run that it was in
 
@@ -90,17 +93,20 @@ class Trial:
         if old := [path for path in self.near if self.existed(path)]:
             self.bench.progress("Running the tests of the changed modules")
             self.spent += self._run_batch(old, self.budget, result)
-        waiting = self.nearby.others
-        while waiting and self.spent < self.budget and self.bench.seconds_left > 0:
+        waiting, end = self.nearby.others, self.budget
+        if len(self.patch.hunks) > 1:
+            end -= min(_FOR_HUNKS * self.budget, len(self.patch.hunks) * result.seconds)
+        while waiting and (left := min(end - self.spent, self.bench.seconds_left / 2)) > 0:
             # Some runners report only at their end, so a batch should fit the time that is left.
-            left = min(self.budget - self.spent, self.bench.seconds_left)
             each = result.seconds / len(self._took) if self._took else left / 20
             size = min(max(1, int(left / 2 / max(each, 0.001))), _MAX_BATCH)
             self.bench.progress(
                 f"Running the rest of the suite: {counted(len(waiting), 'file')} to go"
             )
-            self.spent += self._run_batch(waiting[:size], self.budget - self.spent, result)
-            waiting = waiting[size:]
+            batch, waiting = waiting[:size], waiting[size:]
+            self.spent += self._run_batch(batch, left, result)
+            if TIMED_OUT in map(self.left_out.get, batch):
+                break
         self.left_out |= dict.fromkeys(waiting, TIMED_OUT)
         return result
 
@@ -194,19 +200,21 @@ class Trial:
     def repeating(
         self, edits: Edits, tests: Sequence[str], status: Status, times: int = 1
     ) -> list[str]:
-        """Those that have this outcome again. One that differs when run alone may need its file."""
-        for number in range(1, times + 1):
-            if tests:
-                again = self.run(edits, tests, number)
+        """Those that have this outcome so many more times. Once any varies, it takes more."""
+        number, needs_file = 0, False
+        while tests and times:
+            number += 1
+            again = self.run(edits, files_of(tests) if needs_file else tests, number)
+            odd = [test for test in tests if not _agrees(again, test, status)]
+            may_need_file = odd and number == 1 and again.problem != TIMED_OUT
+            if may_need_file and not _ran_whole(again, odd, self.after):
+                needs_file = True
+                again.add(self.run(edits, files_of(odd), number))
                 odd = [test for test in tests if not _agrees(again, test, status)]
-                if (
-                    odd
-                    and number == 1
-                    and again.problem != TIMED_OUT
-                    and not _ran_whole(again, odd, self.after)
-                ):
-                    again.add(self.run(edits, files_of(odd), number))
-                tests = [test for test in tests if _agrees(again, test, status)]
+            varied = {test for test in odd if again.of(test).status in ("passed", "failed")}
+            self.varying |= varied
+            times = _WARY_REPEATS if varied else times - 1
+            tests = [test for test in tests if _agrees(again, test, status)]
         return list(tests)
 
     @cached_property

@@ -59,12 +59,12 @@ def _group(trial: Trial, test: str, base: JobResult, blame: Blame) -> list[str]:
 def _keep_what_repeats(trial: Trial, blame: Blame) -> None:
     suspects = [*blame.broken, *blame.own]
     trial.bench.progress(f"Running {counted(len(suspects), 'failing test')} again")
-    again = set(trial.repeating(trial.patch.edits, suspects, "failed", times=2))
+    again = set(trial.repeating(trial.patch.edits, suspects, "failed", times=3))
     named = [test for test in blame.broken if test in again and name_of(test)]
-    again -= set(named) - set(trial.repeating({}, named, "passed"))
+    again -= set(named) - set(trial.repeating({}, named, "passed", times=2))
     for test in (test for test in suspects if test not in again):
-        is_open = trial.bench.seconds_left <= 0 or test in blame.own
-        (blame.doubtful if is_open else blame.flaky).append(test)
+        is_excused = test in trial.varying and test not in blame.own
+        (blame.flaky if is_excused else blame.doubtful).append(test)
     blame.broken = [test for test in blame.broken if test in again]
     blame.own = [test for test in blame.own if test in again]
 

@@ -34,7 +34,7 @@ def check_existing(trial: Trial, blame: Blame) -> ProofCheck:
     if not passed:
         return ProofCheck(_NAME, "unknown", "No existing test ran.", remarks=remarks)
     where = "" if SUITE in trial.near else f" in {counted(len(files_of(passed)), 'file')}"
-    which = " that ran" if trial.left_out else ""
+    which = " that ran" if trial.left_out or trial.nearby.in_other_languages else ""
     said = f"{counted(len(passed), 'test')}{where} passed, and none{which} broke."
     said = "The test command passes." if passed == [SUITE] else said
     return ProofCheck(_NAME, "passed", said, remarks=remarks)
@@ -60,8 +60,11 @@ def _gap(trial: Trial, blame: Blame, unsure: list[str]) -> str | None:
 def _why_left_out(trial: Trial, file: str) -> str:
     if (why := trial.left_out[file]) != TIMED_OUT:
         return why
-    is_late = trial.bench.seconds_left <= 0
-    return "the time limit was reached" if is_late else f"the budget of {trial.budget:g} s ran out"
+    is_late = trial.bench.seconds_left < trial.budget - trial.spent
+    why = "the time limit was reached" if is_late else f"the budget of {trial.budget:g} s ran out"
+    stopped = (name for name, test in trial.after.tests.items() if test.cause == "timeout")
+    running = [name for name in stopped if file_of(name) == file]
+    return f"{why} in {name_of(running[0])}" if running else why
 
 
 def _remarks(trial: Trial, blame: Blame) -> list[str]:
@@ -72,6 +75,9 @@ def _remarks(trial: Trial, blame: Blame) -> list[str]:
         f"{counted(len(files), 'file')} left out ({why}): {listed(files, _MAX_FILES)}"
         for why, files in by_cause.items()
     ]
+    if foreign := trial.nearby.in_other_languages:
+        count = counted(len(foreign), "file")
+        remarks.append(f"{count} left out (in a language that is not changed): {listed(foreign)}")
     excuses = {
         "they do not pass at the base commit either": blame.anyway,
         "their outcome varies": blame.flaky,

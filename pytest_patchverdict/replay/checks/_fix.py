@@ -106,7 +106,8 @@ def _without_witness(trial: Trial, varying: list[str], remarks: list[str]) -> Pr
     elif not trial.after.having("passed"):
         failing = [name for name, test in trial.after.tests.items() if test.error]
         causes = [*failure_lines(failing, trial.after), trial.after.problem]
-        why = f"no test could be run ({next(filter(None, causes), 'none was found')})"
+        cause = next(filter(None, causes), "none was found; give a test command")
+        why = f"no test could be run ({cause})"
     else:
         why = "no test fails without the source change and passes with it"
     return ProofCheck(_NAME, "unknown", sentence(why), remarks=remarks, lacks=why)

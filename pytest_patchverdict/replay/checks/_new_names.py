@@ -11,7 +11,7 @@ _NOT_COMPILING = re.compile(
     r"|does not provide an export|cannot find symbol"
 )
 _COMPLAINT = re.compile(r"^.*(?:[Ee]rror|\.go:\d+:\d+:).*", re.MULTILINE)
-_IMPORT = re.compile(r"^.*\b(?:import|require)\b.*", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:.*\bimport *[({][^)}]*|.*\b(?:import|require)\b).*", re.MULTILINE)
 _IMPORTED_MODULE = re.compile(r"""from +([\w.]+) +import|["'](.+)["']""")
 _KEYWORDS = {"from", "import", "const", "var", "let", "require", "as"}
 

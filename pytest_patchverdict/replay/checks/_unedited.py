@@ -19,7 +19,8 @@ def check_unedited(trial: Trial, blame: Blame) -> ProofCheck:
     passed = [x for x in passed if x != SUITE or len(passed) == 1]
     failing = [x for x in passed if old.of(x).status == "failed"]
     failing = [x for x in failing if not {x, file_of(x)} & {*blame.broken, *blame.flaky}]
-    if failing := trial.repeating(trial.patch.source, failing, "failed"):
+    trial.repeating(trial.patch.source, failing, "failed")
+    if failing := [test for test in failing if test not in trial.varying]:
         places = dict.fromkeys(x if x in old.tests else file_of(x) for x in failing)
         lines = failure_lines(list(places), old)
         why = (

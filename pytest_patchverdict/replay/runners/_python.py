@@ -131,9 +131,8 @@ class PythonRunner(Runner):
 
     def is_own_package(self, name: str) -> bool:
         names = (posixpath.join(folder, name) for folder in self.source_folders)
-        return any(
-            f"{x}.py" in self.project.base or f"{x}/__init__.py" in self.project.base for x in names
-        )
+        paths = (path for x in names for path in (f"{x}.py", f"{x}/__init__.py"))
+        return any(path in self.project.base or path in self.project.changed for path in paths)
 
     def module_name(self, path: str) -> str | None:
         """None for a file that is not meant to be imported."""
