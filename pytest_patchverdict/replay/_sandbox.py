@@ -29,7 +29,7 @@ _SYSTEM_SETTINGS = (
     "passwd protocols python3* services ssl/certs ssl/openssl.cnf timezone"
 )
 _INSIDE = Path("/patchverdict")  # short, and with no hidden folder in it, which some tests mind
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5  # each look reads the whole table of processes
 
 
 @dataclass
