@@ -105,9 +105,8 @@ class PassSetup:
             policy=policy(),
         )
 
-    def cache(self, repeat: int) -> AnswerCache | None:
-        """A repeat is there to see whether the answers vary, so it asks afresh."""
-        return AnswerCache(self.settings.results_dir / WORK) if repeat == 1 else None
+    def cache(self, repeat: int) -> AnswerCache:
+        return AnswerCache(self.settings.results_dir / WORK, self.identity, repeat)
 
     def _guards(self) -> tuple[SpendGuard, RateGuard, AnswerCache | None]:
         assert self.request is not None

@@ -36,3 +36,10 @@ def test_a_programs_answer_is_the_score_and_is_marked(pytester, run, programs, p
     programs.behave(*(codex_events(said) if "codex" in provider else [claude_result(result=said)]))
     run(f"--pv-provider={provider}", "--pv-price=0,0").stdout.fnmatch_lines(["*model stated*"])
     assert [row["p_one_call"] for row in read_pass(pytester.path)["rows"]] == [0.7, 0.7]
+
+
+def test_a_pass_started_again_after_its_cap_still_fills_the_cache(pytester, run, server):
+    options = ["--pv-provider=openai", f"--pv-base-url={server.url}", "--pv-price=1,2"]
+    assert [run(*options).ret, run(*options, "--pv-max-usd=1").ret] == [2, 0]
+    write_lines(pytester.path / "cases" / "cases.jsonl", numbered(3))
+    assert run(*options, "--pv-max-usd=1").ret == 0 and len(server.requests) == 3
