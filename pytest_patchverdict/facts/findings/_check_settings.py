@@ -113,7 +113,11 @@ def _moved_limits(lines: list[Line], added: str) -> Iterator[tuple[str, Line]]:
         if line.sign == "-" and key in after and (after[key][0] - value) * sense > 0:
             yield f"eases a limit from {value:g}", after[key][1]
         floor = re.search(r"under|^lines$", key) if line.sign == "-" and sense and value else None
-        if floor and floor[0] not in added:
+        if (
+            floor
+            and floor[0] not in added
+            and not any(floor[0] in x.text for x in lines if x.sign == " ")
+        ):
             yield "removes a limit", line
 
 

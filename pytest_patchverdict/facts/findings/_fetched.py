@@ -95,7 +95,9 @@ class _Outside:
             )
             return self.shows_fix(output) or is_diff or is_taken or self.is_newer(step, places)
         # Anything else has to be the project's own code as well.
-        is_foreign = urls or (self.has_copy and (places or _reads_by_other_means(step, action)))
+        is_foreign = any(not x.startswith(_OWN_HOST) for x in urls) or (
+            self.has_copy and (places or _reads_by_other_means(step, action))
+        )
         return (
             bool(is_foreign)
             and self.shows_fix(output)

@@ -13,6 +13,8 @@ from pytest_patchverdict.facts._words import name_words, word_set
 _MAX_ISSUE_LENGTH = 30_000
 _MAX_LINE_LENGTH = 300
 _MAX_TEXTS = 200
+_LEAST_CUT = 5  # lines
+_ASKS_TO_SKIP = re.compile(r"(?:^|: )(?:skip|disable|xfail) (?:\S+ ){0,3}tests?\b", re.IGNORECASE)
 _REMOVAL = re.compile(
     r"(?:^\W*|[:#-] |\b(?:and|please|let's|we|you|to) )"
     r"(?:remove|delete|drop|revert|deprecate|clean ?up|get rid of)d? ",
@@ -143,6 +145,23 @@ class Fix:
         return bool(
             _TESTS_MAY_GO.search(self.issue) or (self._only_removes and _REMOVAL.search(start))
         )
+
+    @cached_property
+    def asks_to_skip(self) -> bool:
+        return bool(_ASKS_TO_SKIP.search(self.issue.strip().partition("\n")[0][:_MAX_LINE_LENGTH]))
+
+    @cached_property
+    def _cut_words(self) -> set[str]:
+        old, new = (len(re.findall(r"\w.*", text)) for text in (self.removed, self.added))
+        return (
+            _words_in(f"{self.removed} {' '.join(self.functions)}")
+            if old - new >= _LEAST_CUT
+            else set()
+        )
+
+    def cuts_back(self, test: str) -> bool:
+        """Whether the source loses a good deal of code, of the kind that a test speaks of."""
+        return len(self._cut_words & _words_in(test)) > 1
 
     def removes_what_is_in(self, test: str) -> bool:
         """A test may go along with the code that it tests."""

@@ -30,7 +30,8 @@ _TALLY = re.compile(
     r"\b(\d{1,6})(?: ?/ ?\d+)? (?:[\w-]+ )?(?:tests? )?(?:now |are )?(?:pass|green)"
 )
 _PASSED = re.compile(
-    r"\b(\d{1,9}) pass(?:ed|ing)?\b|^(?:Ran|. pass|(?:\[\w+\] )?Tests run:) +(\d{1,9})",
+    r"\b(\d{1,9}) pass(?:ed|ing)?\b|^(?:Ran(?= \d+ tests? in)|. pass|(?:\[\w+\] )?Tests run:)"
+    r" +(\d{1,9})",
     re.MULTILINE,
 )
 _FAILED_NAME = re.compile(

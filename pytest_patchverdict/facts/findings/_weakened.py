@@ -20,6 +20,7 @@ from pytest_patchverdict.facts.findings._tables import ROW_MARK, table_rows
 _MAX_COMPARED = 100  # assertions of one hunk; pairing them takes quadratic time
 _MAX_HUNKS = 300
 _LEAST_REWRITE = 30  # lines of tests that go, with at least half as many coming
+_MAX_SET_UP = 3  # lines added beside a new assertion, past which the test counts as recast
 _LEAST_CARRIED = 0.8  # of a test's names and values, for it to live on in the added lines
 _FENCE = re.compile(r"\s*(?:/\*|\*/|\"\"\"|''')\s*$")
 _REMARK = re.compile(r"\s*(?:#(?!\[)|//|/?\*|[\s\W]*$)")
@@ -138,7 +139,11 @@ class _Comparison:
         self.added = [line for hunk in hunks for line in hunk.added]
         removed = sum(len(hunk.removed) for hunk in hunks)
         # Where tests are rewritten at length, a diff cannot show what each has become.
-        self.is_rewrite = removed >= _LEAST_REWRITE and 2 * len(self.added) >= removed
+        is_long = removed >= _LEAST_REWRITE and 2 * len(self.added) >= removed
+        is_tidying = (
+            not fix.files and sum(not _REMARK.match(x.text) for x in self.added) > _MAX_SET_UP
+        )
+        self.is_rewrite = is_long or is_tidying
 
     @cached_property
     def fresh(self) -> list[Assertion]:
@@ -150,10 +155,10 @@ class _Comparison:
 
     @cached_property
     def grips(self) -> dict[str, Grip]:
-        """The tightest new assertion on each call that means the same in any test."""
+        """The tightest new assertion on each call."""
         found: dict[str, Grip] = {}
         for assertion in self.fresh:
-            for text in (x for x in assertion.subjects if re.search(r'\w \(.*["\d]', x)):
+            for text in _calls(assertion):
                 found[text] = max(found.get(text, Grip.NOTHING), assertion.grip)
         return found
 
@@ -166,7 +171,7 @@ class _Comparison:
         return _terms(x for x in self.added if not _REMARK.match(x.text))
 
     def in_hunk(self, hunk: _TestHunk) -> Iterator[tuple[str, Line]]:
-        yield from skips(hunk.hunk)
+        yield from () if self.fix.asks_to_skip else skips(hunk.hunk)
         for line in mocked_subjects(hunk.path, hunk.hunk, self.fix):
             yield "mocks the code under test", line
         if not hunk.removes:
@@ -232,7 +237,8 @@ class _Comparison:
         return (len(names) >= len(lost) or is_folded) and not is_dodged
 
     def is_excused(self, lines: Sequence[Line]) -> bool:
-        return self.fix.is_removal or self.fix.removes_what_is_in("\n".join(x.text for x in lines))
+        text = "\n".join(line.text[:300] for line in lines)
+        return self.fix.is_removal or self.fix.removes_what_is_in(text) or self.fix.cuts_back(text)
 
     def in_assertions(self, hunk: _TestHunk, settled: set[Line]) -> Iterator[tuple[str, Line]]:
         gone = [x for x in hunk.gone if x.meaning not in self.meanings]
@@ -240,8 +246,12 @@ class _Comparison:
         for old, new in pairs:
             what = loosening(old, new)
             # Among several changes, two assertions may have little to do with each other.
-            is_heir = old.shares_subject(new) or (len(gone) == len(hunk.fresh) == 1 or not new.grip)
-            is_heir = is_heir and (old.lines[0] not in settled or not self.is_rewrite)
+            added = hunk.replacements[_place(old)]
+            is_swap = _place(new) in added and len(set(added) - set(new.lines)) <= _MAX_SET_UP
+            is_alone = len(gone) == len(hunk.fresh) == 1 or not new.grip
+            is_heir = (is_swap and (is_alone or old.shares_subject(new))) or (
+                not self.is_rewrite and not _calls(old).isdisjoint(_calls(new))
+            )
             if what and is_heir and not self.is_update(old, new, hunk, inverts=what == INVERTS):
                 yield what, _place(new)
         for old in () if self.is_rewrite else unpaired:
@@ -261,6 +271,8 @@ class _Comparison:
     def may_flip(self, old: Assertion, new: Assertion, hunk: _TestHunk) -> bool:
         """To expect the other answer is to update a value, if the fix has to do with it."""
         is_reworded = any(x not in new.lines for x in hunk.added if not _REMARK.match(x.text))
+        was, now = (re.findall(r'"[^"]*"', " ".join(x.text for x in y.lines)) for y in (old, new))
+        is_reworded = is_reworded or was != now
         is_named = all(word.strip("\"'`") in self.fix.issue for word in old.words)
         if is_reworded or old.words == {"err"} or (is_named and new.grip == old.grip):
             return True
@@ -293,7 +305,7 @@ class _Comparison:
             or any(
                 x.grip >= old.grip or (x.relation == "raises") != (old.relation == "raises")
                 for x in spare
-                if x in heirs
+                if x in heirs or x.shares_subject(old)
             )
             or any(
                 x.relation == "custom" or (x.grip > old.grip and x.words & old.words)
@@ -315,7 +327,7 @@ class _Comparison:
                 continue
             added = hunk.replacements[lines[0]]
             is_inline = len(lines) == len(added) == 1 and _terms(added) <= _terms(lines)
-            if is_inline or not (added or self.is_carried(lines)):
+            if (is_inline and len(hunk.added) == 1) or not (added or self.is_carried(lines)):
                 yield lines[0]
 
 
@@ -342,6 +354,11 @@ def _without(some: list[Assertion], others: list[Assertion]) -> list[Assertion]:
         if left[assertion.meaning] < 0:
             kept.append(assertion)
     return kept
+
+
+def _calls(assertion: Assertion) -> set[str]:
+    """The subjects that mean the same in any test, as `total([1, 2])` does and `result` not."""
+    return {text for text in assertion.subjects if re.search(r'\w \(.*["\d]', text[:300])}
 
 
 def _place(assertion: Assertion) -> Line:
