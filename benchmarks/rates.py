@@ -40,7 +40,10 @@ def simulate(
 ) -> None:
     backwards = [Sample.of(1 - x.scores, x.labels, x.issues) for x in systems]
     populations = {f"`{name}`": [sample] for name, sample in agents.items()}
-    populations |= {f"{len(systems)} systems": list(systems), "The same, backwards": backwards}
+    populations |= {
+        f"{len(systems)} systems": list(systems),
+        "The same, scores reversed": backwards,
+    }
     header = ["Runs of", "Labels", "Covered, labels", "Covered, with scores", "Width, labels"]
     header += ["Width, with scores", "Bias", "Bias of the mean score"]
     rows = ([name, n, *_rates(each, n)] for name, each in populations.items() for n in (30, 80))

@@ -72,7 +72,7 @@ def why_no_band(search: BandSearch, side: Side, precision: float) -> str:
     needed, lower = search.labels_needed(side), search.lower_precision(side)
     text = "nothing suggests that even ten times as many labelled cases would give one"
     if needed:
-        text = f"about {needed:,} labelled cases like these would give one"
+        text = f"about {needed:,} labelled cases like these might give one"
     return f"{text}; calibrate --{side}-precision {lower:g} gives one now" if lower else text
 
 
