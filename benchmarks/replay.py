@@ -17,6 +17,7 @@ from pytest_patchverdict.arms import (
     FEATURES,
     SHIPPED,
     UNTRAINED,
+    Context,
     Example,
     Subject,
     fit_replay,
@@ -87,7 +88,7 @@ def _replayed(
     data: Labelled, entries: Sequence[CaseEntry], observer: Observer, checkouts: Path
 ) -> list[Example]:
     subjects = [Subject(entry.load().attempt) for entry in entries]
-    seen = observer.observe(subjects, find_checkout(checkouts, entries[0].key))
+    seen = observer.observe(subjects, Context(checkout=find_checkout(checkouts, entries[0].key)))
     examples = data.group_of(entries)
     for example, subject in zip(examples, subjects, strict=True):
         example.replayed = read_replay(seen, subject).measures

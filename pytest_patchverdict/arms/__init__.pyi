@@ -9,6 +9,7 @@ from ._protocol import (
     AskingArm as AskingArm,
     Checkout as Checkout,
     Context as Context,
+    GivenTests as GivenTests,
     Judgement as Judgement,
     Request as Request,
     Subject as Subject,

@@ -12,7 +12,7 @@ from msgspec import Struct
 from pytest_patchverdict._git import git
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts import Facts, Finding, extract_facts
-from pytest_patchverdict.providers import Answer, Questions, State
+from pytest_patchverdict.providers import Answer, Client, Questions, State
 
 T = TypeVar("T")
 
@@ -45,6 +45,14 @@ class Checkout:
         return cls(Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")), commit)
 
 
+class GivenTests(NamedTuple):
+    """Tests that the patch's author did not write."""
+
+    name: str  # for a person, such as `tests.jsonl:3`
+    text: str  # a diff against the base commit, or else the whole of `file`
+    file: Path | None = None
+
+
 @dataclass(frozen=True)
 class Context:
     """What the shell prepared, each part only for the arms that need it."""
@@ -53,6 +61,8 @@ class Context:
     mask: Callable[[str], str] = str  # hides the case's names; all text for a model passes it
     checkout: Checkout | str = "no checkout was given"  # or why there is none
     hidden_test_files: tuple[str, ...] = ()  # only under --pv-reveal-tests
+    tests: Sequence[GivenTests] = ()
+    client: Callable[[], Client] | None = None  # to write tests with
 
 
 class Judgement(Struct, frozen=True, omit_defaults=True, kw_only=True):

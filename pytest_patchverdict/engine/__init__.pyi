@@ -24,7 +24,6 @@ from ._settings import (
     read_settings as read_settings,
 )
 from ._single import (
-    LONE_TASK as LONE_TASK,
     judge_one as judge_one,
     other_attempts as other_attempts,
     read_run as read_run,

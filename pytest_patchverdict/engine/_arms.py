@@ -56,6 +56,8 @@ def _replay(materials: Materials) -> Arm:
         mounts=settings.mount,
         env=settings.env,
         budget=settings.budget,
+        write_tests=settings.write_tests,
+        save_tests=settings.save_tests,
         deadline=materials.deadline,
         progress=materials.progress,
     )

@@ -11,7 +11,16 @@ from functools import cached_property, lru_cache
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.arms import AskingArm, Checkout, Context, Judgement, Request, Subject
+from pytest_patchverdict._text import counted
+from pytest_patchverdict.arms import (
+    AskingArm,
+    Checkout,
+    Context,
+    GivenTests,
+    Judgement,
+    Request,
+    Subject,
+)
 from pytest_patchverdict.cases import AnswerKey, CaseEntry, masker
 from pytest_patchverdict.engine._ahead import Asker, Batches, Pair
 from pytest_patchverdict.engine._calibration import conditions_of
@@ -37,6 +46,8 @@ from pytest_patchverdict.providers import (
 
 Guards = Callable[[], tuple[SpendGuard, RateGuard, AnswerCache | None]]
 
+LONE_TASK = "lone"  # the task_id of an attempt whose issue has none
+
 _STATED = "this probability is only what the model stated, not a measured one"
 
 
@@ -61,6 +72,9 @@ class Judge:
                 self._attempts[entry.key.task_id].append(entry)
         peers = max(map(len, self._attempts.values()), default=1) if panel.needs_peers else 1
         self._subject = lru_cache(peers + 2 * panel.settings.concurrency)(self._load)
+        self._is_one_issue = len({_issue_of(entry.key) for entry in entries}) == 1
+        for entry in entries[:1]:  # a file that cannot serve is refused before anything runs
+            self._tests_for(entry.key)
         self._score_files = [arm for arm in panel.arms.values() if isinstance(arm, ScoreFile)]
         for scores in self._score_files:
             scores.match(entry.key for entry in entries)
@@ -118,6 +132,8 @@ class Judge:
         can_run = bool(self._checkout or panel.settings.checkouts)
         if panel.needs_checkout and not can_run:
             yield "replay can run nothing without --pv-checkouts."
+        if panel.tests and (bare := sum(not self._tests_for(entry.key) for entry in entries)):
+            yield f"{panel.tests.path} has no test for {bare:,} of {counted(len(entries), 'case')}."
         decider = panel.decider(panel.arms)
         asking = [name for name, arm in panel.specs.items() if arm.needs_model]
         if asking and decider.arm not in (None, *asking) and not decider.by_proof:
@@ -190,7 +206,12 @@ class Judge:
         from pytest_patchverdict.replay import find_checkout
 
         checkout = self._checkout or find_checkout(self.panel.settings.checkouts, key)
-        return Context(peers=peers, checkout=checkout)
+        tests = self._tests_for(key)
+        return Context(peers=peers, checkout=checkout, tests=tests, client=lambda: self._client)
+
+    def _tests_for(self, key: AnswerKey) -> Sequence[GivenTests]:
+        tests, task_id = self.panel.tests, None if key.task_id == LONE_TASK else key.task_id
+        return tests.for_task(task_id, is_only_issue=self._is_one_issue) if tests else ()
 
     def _hidden_test_files(self, key: AnswerKey) -> tuple[str, ...]:
         if not self.panel.settings.reveal_tests:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import load_weights, shipped_weights, wording
@@ -13,6 +13,9 @@ from pytest_patchverdict.engine._calibration import load_calibration
 from pytest_patchverdict.engine._own import import_arm, own_arms, scores_arms
 from pytest_patchverdict.engine._settings import Settings
 from pytest_patchverdict.engine._verdict import Decider, best_informed
+
+if TYPE_CHECKING:
+    from pytest_patchverdict.replay import TestsFile
 
 _PACKAGE = Path(__file__).parent.parent
 _UNSCORING = ("cli/", "plugin/", "readers/", "report/", "review/", "demonstration/")
@@ -41,6 +44,8 @@ class Panel:
         self.specs = self._choose_arms(offered, added)
         self._check_arms()
         self.needs_model = any(arm.needs_model for arm in self.specs.values())
+        self.needs_model |= bool(settings.write_tests)
+        self.tests = _read_tests(settings.tests) if settings.tests else None
         self.needs_peers = any(arm.needs_peers for arm in self.specs.values())
         self.needs_checkout = any(arm.needs_checkout for arm in self.specs.values())
         if settings.weights:
@@ -105,7 +110,9 @@ class Panel:
         known |= scored
         names = {word.rpartition(":")[2] for word in listed}
         if settings.arms is None:
-            usable = (arm for arm in known.values() if self.route or not arm.needs_model)
+            # A provider that is named to write tests is not also paid to judge, unasked.
+            may_ask = self.route and not settings.write_tests
+            usable = (arm for arm in known.values() if may_ask or not arm.needs_model)
             names = {arm.name for arm in usable if arm.is_default}
             names |= {self.calibration.arm} & known.keys() if self.calibration else set()
         if not names or names - known.keys():
@@ -118,7 +125,13 @@ class Panel:
         return {name: known[name] for name in by_rank({*names, *added, *scored})}
 
     def _check_arms(self) -> None:
-        specs = self.specs.values()
+        specs, settings = self.specs.values(), self.settings
+        if settings.write_tests and not self.route:
+            raise InputError("--pv-write-tests asks a model; name one with --pv-provider")
+        if settings.write_tests and self.route:
+            self.route.require_text()
+        if settings.save_tests and not (settings.tests or settings.write_tests):
+            raise InputError("--pv-save-tests needs --pv-tests or --pv-write-tests")
         if not self.route and (asking := sorted(arm.name for arm in specs if arm.needs_model)):
             raise InputError(f"the arm {asking[0]} asks a model; name one with --pv-provider")
         if self.calibration and (arm := self.calibration.arm) not in self.specs:
@@ -139,6 +152,12 @@ class Panel:
             }
         )
         return {name: value for name, value in options.items() if value}
+
+
+def _read_tests(path: Path) -> "TestsFile":
+    from pytest_patchverdict.replay import read_tests
+
+    return read_tests(path)
 
 
 def _file_hash(path: Path) -> str:

@@ -9,13 +9,11 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import Checkout
 from pytest_patchverdict.cases import Attempt, Case, CaseEntry, read_cases
-from pytest_patchverdict.engine._judge import Judge
+from pytest_patchverdict.engine._judge import LONE_TASK, Judge
 from pytest_patchverdict.engine._panel import Panel
 from pytest_patchverdict.engine._row import Row
 
 Warn = Callable[[str], None]
-
-LONE_TASK = "lone"  # the task_id of an attempt whose issue has none
 
 
 def judge_one(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import (
     Checkout,
     Consensus,
@@ -30,6 +31,9 @@ from pytest_patchverdict.replay._signals import (
 )
 from pytest_patchverdict.replay._types import ReplayError
 from pytest_patchverdict.replay.checks._loading import LOADS
+from pytest_patchverdict.replay.independent._check import check_independent
+from pytest_patchverdict.replay.independent._saving import save_passed
+from pytest_patchverdict.replay.independent._session import leave_out_given, run_independent
 from pytest_patchverdict.replay.runners._interpreter import named_interpreter
 
 
@@ -45,22 +49,25 @@ class Observer:
 
     def __init__(self, settings: ReplaySettings) -> None:
         self._settings, self._sandbox = settings, Sandbox(settings)
+        if settings.write_tests and settings.sandbox == "none":
+            raise InputError("tests that a model writes run only in a sandbox, not under `none`")
         if settings.python:
             named_interpreter(settings.python, self._sandbox.wrapper)
 
-    def observe(self, subjects: Sequence[Subject], checkout: Checkout | str) -> Observations:
+    def observe(self, subjects: Sequence[Subject], context: Context) -> Observations:
+        checkout = context.checkout
         if isinstance(checkout, str):
             return Observations(problem=checkout)
         try:
             with open_bench(checkout, self._settings, self._sandbox) as bench:
-                return observe(subjects, bench)
+                return observe(subjects, bench, context)
         except (ReplayError, OSError) as error:
             return Observations(problem=str(error))
 
     def prove(
-        self, subject: Subject, checkout: Checkout | str
+        self, subject: Subject, context: Context
     ) -> tuple[list[ProofCheck], Observations]:
-        patch = subject.facts.patch
+        patch, checkout = subject.facts.patch, context.checkout
         roles = {change.role for change in patch.files}
         if patch.state == "empty" or (patch.state == "readable" and roles == {"scratch"}):
             said = f"The patch {'holds only scratch files' if roles else 'is empty'}."
@@ -70,17 +77,24 @@ class Observer:
             if isinstance(checkout, str):
                 raise ReplayError(checkout)
             with open_bench(checkout, self._settings, self._sandbox) as bench:
-                return self._prove(subject, bench)
+                return self._prove(subject, bench, context)
         except (ReplayError, OSError) as error:
             why = f"nothing ran: {error}"
             check = ProofCheck(LOADS, "unknown", sentence(why), holds=why)
             return [check], Observations(problem=str(error))
 
-    def _prove(self, subject: Subject, bench: Bench) -> tuple[list[ProofCheck], Observations]:
+    def _prove(self, subject: Subject, bench: Bench, context: Context) -> tuple[list[ProofCheck], Observations]:
         patch, key = split_patch(subject, bench), subject.derive(attempt_key)
         if patch.applied:
+            leave_out_given(patch, bench, context)
             proof = Proof(bench, patch, subject.attempt.issue)
-            return proof.checks, proof.observations(key)
+            checks, seen = proof.checks, proof.observations(key)
+            if (context.tests or self._settings.write_tests) and patch.source and not checks[0].rejects:
+                issue, tree = subject.attempt.issue, seen.entries[key].tree or ""
+                seen.independent = run_independent(bench, issue, context, {tree: patch})
+                independent = check_independent(seen.independent, tree, issue)
+                checks = [*checks[:2], independent, *checks[2:]]
+            return checks, seen
         why = patch.notes[0]
         check = ProofCheck(LOADS, "unknown", sentence(why), holds=why)
         if patch.applied is False:
@@ -98,7 +112,7 @@ class Replay:
     def judge(self, subject: Subject, context: Context) -> Judgement:
         checks: list[ProofCheck] = []
         if self._settings.prove:
-            checks, seen = self._observer.prove(subject, context.checkout)
+            checks, seen = self._observer.prove(subject, context)
             checks = [*checks, check_findings(subject.facts.findings)]
         if context.peers or not self._settings.prove:
             seen = self._observe(subject, context)
@@ -121,17 +135,25 @@ class Replay:
             fields["proof_verdict"], fields["proof_reason"] = decide(checks)
         return Judgement(
             p=p,
-            reasons=(*replayed.reasons, *weighed[:2]),
+            reasons=(*replayed.reasons, *self._save(seen, subject), *weighed[:2]),
             findings=tuple(finding for check in checks for finding in check.findings),
             fields=fields,
         )
 
+    def _save(self, seen: Observations, subject: Subject) -> list[str]:
+        folder, entry = self._settings.save_tests, seen.entries.get(subject.derive(attempt_key))
+        if not folder:
+            return []
+        tree = (entry and entry.tree) or ""
+        saved = [str(path) for path in save_passed(folder, seen.independent, tree)]
+        return [f"Saved the tests that it passes: {', '.join(saved)}."] if saved else []
+
     def _observe(self, subject: Subject, context: Context) -> Observations:
         subjects = [subject, *context.peers]
         # The attempts at an issue come one after another, and all need the same observations.
-        group = context.checkout, sorted(each.derive(attempt_key) for each in subjects)
+        group = context.checkout, context.tests, sorted(each.derive(attempt_key) for each in subjects)
         if self._latest[0] != group:
-            self._latest = group, self._observer.observe(subjects, context.checkout)
+            self._latest = group, self._observer.observe(subjects, context)
         return self._latest[1]
 
 
@@ -145,7 +167,7 @@ def read_replay(seen: Observations, subject: Subject) -> Replayed:
             seen.problem or (entry and not entry.applied and entry.note) or "no source was changed"
         )
         return Replayed({}, [f"Nothing ran: {why}."], entry.applied if entry else None)
-    signals = read_signals(seen, key)
+    signals = read_signals(seen, key, subject.attempt.issue)
     reasons = list(describe_signals(signals)) or ["Nothing ran: no test or snippet was found."]
     reasons += [f"Note: {entry.note}."] if entry.note else []
     return Replayed(measure_signals(signals), reasons, entry.applied, signals)

@@ -73,8 +73,8 @@ class Bench:
         self, checkout: Checkout, place: Path, settings: ReplaySettings, box: Sandbox, end: float
     ) -> None:
         self.settings, self._sandbox, self._end = settings, box, end
-        self._repository, self._commit = checkout.repository, checkout.commit
-        self._results = place.parent / checkout.commit
+        self.repository, self._commit = checkout.repository, checkout.commit
+        self.results = place.parent / checkout.commit
         self._store = ObjectStore(place / "git", checkout.repository)
         self._plain = self._store.git("rev-parse", f"{checkout.commit}^{{tree}}").decode().strip()
         self._whole, self._entries = self._store.with_submodules(self._plain)
@@ -103,6 +103,10 @@ class Bench:
         applied = apply_patch(self._store, tree, self._entries, patch)
         self._project.changed.update(applied.edits)
         return applied
+
+    def diff(self, edits: Edits) -> bytes:
+        edited = self._store.write(self._whole, edits)
+        return self._store.git("diff-tree", "-p", "--binary", self._whole, edited)
 
     def progress(self, line: str) -> None:
         if self.settings.progress:
@@ -142,7 +146,7 @@ class Bench:
         access, tree = self.runners.access(runner) | self.borrowed.access, self._tree(edits)
         settings = self.settings.sandbox, self.settings.limits, self.settings.test_command
         state = access.state, access.variables, self._sandbox.asked.state, _CODE
-        path = self._results / f"{digest(state, settings, tree, job)}.json"
+        path = self.results / f"{digest(state, settings, tree, job)}.json"
         with suppress(InputError):
             kept = read_json(path, JobResult)
             # A proof tries again what went wrong. Many attempts must not each wait for one hang.
@@ -201,7 +205,7 @@ class Bench:
             words,
             work=self._copy.work,
             folder=folder,
-            hidden=self._repository,
+            hidden=self.repository,
             access=access,
             seconds=min(seconds, self.seconds_left),
             limits=self.settings.limits,

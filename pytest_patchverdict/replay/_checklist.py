@@ -29,12 +29,17 @@ class ProofCheck:
     proves: str | None = None  # how it shows the fix
     lacks: str | None = None  # why it does not, which matters only if no other check does
     findings: tuple[Finding, ...] = ()
+    code: Sequence[str] = ()  # lines that keep their indentation
 
     def as_row(self) -> dict[str, str]:
         more = len(self.items) - _MAX_ITEMS
         items = [*self.items[:_MAX_ITEMS], *([f"and {more:,} more"] if more > 0 else [])]
         lines = (" ".join(line.split()) for line in (self.summary, *items, *self.remarks))
-        return {"name": self.name, "outcome": self.outcome, "detail": "\n".join(lines)}
+        return {
+            "name": self.name,
+            "outcome": self.outcome,
+            "detail": "\n".join([*lines, *self.code]),
+        }
 
 
 def failure_line(test: str, result: TestResult, when: str = "") -> str:

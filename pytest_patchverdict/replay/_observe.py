@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pytest_patchverdict.arms import Subject
+from pytest_patchverdict.arms import Context, Subject
 from pytest_patchverdict.facts import Edit, is_test_path, parse_hunks
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts, split_patch
@@ -27,6 +27,8 @@ from pytest_patchverdict.replay._types import (
     file_of,
     steady,
 )
+from pytest_patchverdict.replay.independent._runs import IndependentRun
+from pytest_patchverdict.replay.independent._session import run_independent
 
 _NEARBY_SECONDS = 20
 _MIN_NEARBY_FILES = 2
@@ -65,6 +67,7 @@ class Observations(Struct, kw_only=True):
 
     entries: dict[str, PatchState] = {}  # by attempt
     experiments: list[Experiment] = []
+    independent: list[IndependentRun] = []
     problem: str | None = None  # with the environment, which is no fact about any patch
 
 
@@ -78,7 +81,7 @@ def state_of(patch: PatchParts, copies: int = 1) -> PatchState:
     return PatchState(applied=patch.applied, tree=tree, copies=copies, note=note)
 
 
-def observe(subjects: Sequence[Subject], bench: Bench) -> Observations:
+def observe(subjects: Sequence[Subject], bench: Bench, context: Context) -> Observations:
     by_key = dict(sorted({x.derive(attempt_key): x for x in subjects}.items()))
     copies = Counter(subject.derive(attempt_key) for subject in subjects)
     patches = {key: split_patch(subject, bench) for key, subject in by_key.items()}
@@ -102,7 +105,8 @@ def observe(subjects: Sequence[Subject], bench: Bench) -> Observations:
     for experiment in experiments:
         _run_before(bench, experiment)
     shared = _worth_sharing(experiments)
-    for tree, patch in {entries[key].tree or "": patches[key] for key in patches}.items():
+    by_tree = {entries[key].tree or "": patches[key] for key in patches}
+    for tree, patch in by_tree.items():
         bench.progress("Running the patch")
         for experiment in experiments:
             if id(experiment) in shared or any(entries[x].tree == tree for x in experiment.authors):
@@ -111,7 +115,8 @@ def observe(subjects: Sequence[Subject], bench: Bench) -> Observations:
         for key in (key for key in patches if entries[key].tree == tree):
             wanted = (x for x in nearby[key].of_modules if x in bench.base or x == SUITE)
             entries[key].unrun = [path for path in wanted if path not in ran]
-    return Observations(entries=entries, experiments=experiments)
+    independent = run_independent(bench, issue, context, by_tree)
+    return Observations(entries=entries, experiments=experiments, independent=independent)
 
 
 def _nearest(bench: Bench, attempts: Sequence[NearbyTests]) -> tuple[str, ...]:

@@ -37,7 +37,8 @@ class Proof:
             check_existing(trial, blame),
             check_unedited(trial, blame),
         ]
-        if witnesses.steady and not any(check.rejects for check in checks):
+        is_cut_short = trial.bench.settings.limits.test_files is not None
+        if witnesses.steady and not is_cut_short and not any(check.rejects for check in checks):
             checks.append(check_hunks(trial, witnesses.steady))
         return checks
 

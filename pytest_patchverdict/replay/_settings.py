@@ -17,6 +17,7 @@ from pytest_patchverdict.replay._types import ReplayError
 class Limits:
     seconds: float = 30  # for a script, a snippet, or a file of tests that the base commit lacks
     command_seconds: float = 600  # under plain replay, for a test command
+    test_files: int | None = None  # a proof that must be cheap adds none past this, and no hunks
     build_seconds: float = 1800
     memory: int = 4096 * MIB
     processes: int = 256
@@ -33,6 +34,8 @@ class ReplaySettings:
     mounts: tuple[str | Path, ...] = ()
     env: tuple[str, ...] = ()  # NAME, or NAME=VALUE
     budget: float | None = None  # seconds for one patch's existing tests; None is not given
+    write_tests: int = 0  # for each issue
+    save_tests: Path | None = None
     deadline: float | None = None  # seconds for all that is done for one patch
     progress: Callable[[str], None] | None = None
     cache: Path | None = None  # None is the user's cache folder

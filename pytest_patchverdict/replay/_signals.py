@@ -1,6 +1,7 @@
 """From what was observed to what it says about one attempt. What did not finish says nothing."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Set
 from statistics import fmean
 
@@ -11,6 +12,7 @@ from pytest_patchverdict.arms import Measures
 from pytest_patchverdict.replay._failures import OFFLINE, listed, load_verdict
 from pytest_patchverdict.replay._observe import Experiment, Observations
 from pytest_patchverdict.replay._types import SUITE, TestResult, file_of, name_of, shown, steady
+from pytest_patchverdict.replay.independent._soundness import Standing, outcomes
 
 _ENVIRONMENT_ERROR = re.compile(
     r"ModuleNotFound|ImportError|FileNotFound|PermissionError|ImproperlyConfigured|NameError"
@@ -43,6 +45,7 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     issue_changed: bool | None = None
     changed: Tally = field(default_factory=Tally)  # of the outputs that any attempt changes
     agreement: float | None = None  # the share of other attempts with the same new outputs
+    independent: dict[Standing, int] = {}  # how many tests have each standing
     nearby_broken: Tally = field(default_factory=Tally)
     broken_alone: int = 0  # of those, the ones that most other attempts keep
     kept_alone: int = 0  # tests that it keeps and most other attempts break
@@ -51,7 +54,7 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     unrun: list[str] = []  # files that test the changed modules
 
 
-def read_signals(seen: Observations, attempt: str) -> Signals:
+def read_signals(seen: Observations, attempt: str, issue: str = "") -> Signals:
     tree = seen.entries[attempt].tree or ""
     # The trees of the other attempts, once for each attempt.
     others = [
@@ -74,6 +77,8 @@ def read_signals(seen: Observations, attempt: str) -> Signals:
             _read_issue(signals, experiment, tree)
     _read_written(signals, ran, attempt, tree)
     _read_outputs(signals, ran, tree, others)
+    signals.independent = dict(Counter(x.standing for x in outcomes(seen.independent, tree, issue)))
+    signals.unfinished += [f"{x.name}: {x.problem}" for x in seen.independent if x.problem]
     return signals
 
 
@@ -242,6 +247,7 @@ def measure_signals(signals: Signals) -> Measures:
 def describe_signals(signals: Signals) -> Iterator[str]:
     if signals.imports is False:
         yield f"The patched code does not load ({signals.import_error})."
+    yield from _describe_independent(signals.independent)
     if tally := signals.others_fixed:
         yield f"Passes {_of(tally, 'test')} from other attempts that fail without a fix."
     if tally := signals.own_fixed:
@@ -261,6 +267,16 @@ def describe_signals(signals: Signals) -> Iterator[str]:
         yield "The changed code loads, but no test or snippet was found to try it with."
     for problem in signals.unfinished[:_MAX_UNFINISHED]:
         yield f"Unknown: {problem}."
+
+
+def _describe_independent(counts: dict[Standing, int]) -> Iterator[str]:
+    fixed = counts.get("fixed", 0)
+    if tally := Tally(fixed, fixed + counts.get("failing", 0)):
+        yield f"Passes {_of(tally, 'sound independent test')}, failing without the patch."
+    if turned := counts.get("turned"):
+        yield f"Fails {counted(turned, 'independent test')} that passed without the patch."
+    if ignored := counts.get("broken", 0) + counts.get("idle", 0):
+        yield f"Not counted: {counted(ignored, 'independent test')}, broken or passing either way."
 
 
 def _describe_nearby(signals: Signals) -> Iterator[str]:

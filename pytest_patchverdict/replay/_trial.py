@@ -94,6 +94,9 @@ class Trial:
             self.bench.progress("Running the tests of the changed modules")
             self.spent += self._run_batch(old, self.budget, result)
         waiting, end = self.nearby.others, self.budget
+        if (most := self.bench.settings.limits.test_files) is not None:
+            waiting = waiting[: max(0, most - len(self.near))]
+            self.left_out |= dict.fromkeys(self.nearby.others[len(waiting) :], "too many files")
         if len(self.patch.hunks) > 1:
             end -= min(_FOR_HUNKS * self.budget, len(self.patch.hunks) * result.seconds)
         while waiting and (left := min(end - self.spent, self.bench.seconds_left / 2)) > 0:

@@ -1,0 +1,92 @@
+"""Proves labelled patches and runs one at a time, with recorded tests, and keeps what it saw.
+
+`benchmarks.replay_alone` makes the figures from that. Several copies of this may run at once.
+"""
+
+import json
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from benchmarks import dataset
+from pytest_patchverdict._files import write_json
+from pytest_patchverdict.arms import Context, GivenTests, Subject
+from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.replay import Observer, ReplaySettings, find_checkout, read_tests
+from pytest_patchverdict.replay._checklist import ProofCheck
+from pytest_patchverdict.replay._observe import Observations
+from pytest_patchverdict.replay._settings import Limits
+
+# Ample time, so that a busy machine changes no outcome; but few files, or it would take days.
+_LIMITS = Limits(seconds=120, test_files=2)
+_BUDGET = 400
+
+
+class Kept(Struct):
+    checks: list[ProofCheck]
+    seen: Observations
+
+
+def main() -> None:
+    parser = dataset.parser(__doc__)
+    add = parser.add_argument
+    add("checkouts", type=Path, help="git repositories named owner__name")
+    add("pythons", type=Path, help="a JSON object that gives an interpreter for each issue's id")
+    add("kept", type=Path, help="the folder for what was seen; a case that is there is not run")
+    add("--repository", default="", help="only those whose name holds this")
+    add("--issues", type=int, default=100, help="the most for each repository")
+    add("--patches", type=int, default=3, help="for each issue")
+    add("--runs", type=int, default=0, help="for each issue")
+    arguments = parser.parse_args()
+    pythons, tests = json.loads(arguments.pythons.read_text()), _recorded_tests(arguments.data)
+    usable = {task for task in pythons if tests[task] and arguments.repository in task}
+    patches = dataset.entries(arguments.data, "patches")
+    drawn = list(_drawn(patches, usable, arguments.issues))
+    runs = _runs(dataset.entries(arguments.data, "runs")) if arguments.runs else {}
+    arguments.kept.mkdir(exist_ok=True)
+    for entries in drawn:
+        task = entries[0].key.task_id
+        settings = ReplaySettings(pythons[task], prove=True, budget=_BUDGET, limits=_LIMITS)
+        with suppress(Timeout), FileLock(arguments.kept / f"{task}.lock", blocking=False):
+            for entry in [*entries[: arguments.patches], *runs.get(task, [])[: arguments.runs]]:
+                if not (path := arguments.kept / f"{entry.key.id}.json").exists():
+                    checkout = find_checkout(arguments.checkouts, entry.key)
+                    context = Context(checkout=checkout, tests=tests[task])
+                    subject = Subject(entry.load().attempt)
+                    write_json(path, Kept(*Observer(settings).prove(subject, context)))
+                    print(task, entry.key.agent, flush=True)
+
+
+def _recorded_tests(data: Path) -> dict[str, list[GivenTests]]:
+    by_task = defaultdict(list)
+    for path in sorted((data / "written-tests").glob("*.jsonl")):
+        for task, rows in read_tests(path).by_task.items():
+            by_task[task] += [x for x in rows if all(x.text != y.text for y in by_task[task])]
+    return by_task
+
+
+def _drawn(patches: list[CaseEntry], tasks: set[str], most: int) -> Iterator[list[CaseEntry]]:
+    """Issues in order of age, so that the copy changes little from one to the next."""
+    by_repository = defaultdict(list)
+    for entries in dataset.draws(patches):
+        if entries[0].key.task_id in tasks:
+            by_repository[entries[0].key.repo].append(entries)
+    for repository, issues in sorted(by_repository.items()):
+        chosen = random.Random(repository).sample(issues, len(issues))[:most]
+        yield from sorted(chosen, key=lambda x: int(x[0].key.task_id.rpartition("-")[2]))
+
+
+def _runs(entries: Iterable[CaseEntry]) -> dict[str, list[CaseEntry]]:
+    by_task = defaultdict(list)
+    for entry in entries:
+        by_task[entry.key.task_id].append(entry)
+    return {task: random.Random(task).sample(own, len(own)) for task, own in by_task.items()}
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The proof's check of the independent tests."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_patchverdict._text import counted
+from pytest_patchverdict.facts import Finding
+from pytest_patchverdict.replay._checklist import ProofCheck, failure_line, sentence
+from pytest_patchverdict.replay._types import shown
+from pytest_patchverdict.replay.independent._runs import IndependentRun
+from pytest_patchverdict.replay.independent._soundness import TestOutcome, outcomes
+
+INDEPENDENT = "Independent tests pass"
+
+_MAX_CODE_LINES = 60  # of each file
+
+
+def check_independent(runs: Sequence[IndependentRun], tree: str, issue: str) -> ProofCheck:
+    found = list(outcomes(runs, tree, issue))
+    fixed, failing, turned = (
+        [x for x in found if x.standing == standing] for standing in ("fixed", "failing", "turned")
+    )
+    items = [f"Still fails: {failure_line(x.test, x.after)}" for x in failing]
+    items += [f"Passed, and now fails: {failure_line(x.test, x.after)}" for x in turned]
+    items += [f"Now passes: {failure_line(x.test, x.before, 'before: ')}" for x in fixed]
+    items += [_not_counted(x) for x in found if x.standing in ("broken", "idle")]
+    items += [f"Not counted: {run.name}, as {run.problem}" for run in runs if run.problem]
+    code = list(_written_code([*failing, *turned, *fixed]))
+    if fixed:
+        verbs = ("fails", "passes") if len(fixed) == 1 else ("fail", "pass")
+        said = "{} {} without the source change and {} with it".format(
+            counted(len(fixed), "independent test"), *verbs
+        )
+        if others := len(failing) + len(turned):
+            summary = f"{said}, but {others:,} more {'does' if others == 1 else 'do'} not pass."
+            return ProofCheck(INDEPENDENT, "unknown", summary, items, proves=said, code=code)
+        return ProofCheck(INDEPENDENT, "passed", f"{said}.", items, proves=said, code=code)
+    if failing:
+        first = failure_line(failing[0].test, failing[0].after)
+        why = "every sound independent test still fails"
+        finding = Finding(
+            code="issue_reproduces", message=f"{sentence(why)} {first}", place=failing[0].run.name
+        )
+        holds = f"{why} ({first})"
+        return ProofCheck(
+            INDEPENDENT, "failed", sentence(why), items, holds=holds, findings=(finding,), code=code
+        )
+    said = "No independent test shows the fault." if runs else "None was given for this issue."
+    return ProofCheck(INDEPENDENT, "unknown", said, items)
+
+
+def _not_counted(outcome: TestOutcome) -> str:
+    error = outcome.after.error or outcome.before.error
+    why = f"{outcome.flaw} ({error[:200]})" if error else outcome.flaw
+    return f"Not counted: {shown(outcome.test)}, as {why or 'it passes without the change too'}"
+
+
+def _written_code(found: Sequence[TestOutcome]) -> Iterator[str]:
+    """No one has read what a model wrote, so it is shown."""
+    for run in {x.run.name: x.run for x in found if x.run.is_written}.values():
+        (path,) = run.edits
+        lines = [line for line in run.text(path).splitlines() if line.strip()]
+        yield f"A model wrote {path}:"
+        yield from (f"    {line[:200]}" for line in lines[:_MAX_CODE_LINES])
+        yield from ["    ..."] if len(lines) > _MAX_CODE_LINES else []
