@@ -8,13 +8,14 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from benchmarks import dataset
-from pytest_patchverdict._files import write_json
+from pytest_patchverdict._files import read_json, write_json
 from pytest_patchverdict.arms import Context, GivenTests, Subject
 from pytest_patchverdict.cases import CaseEntry
 from pytest_patchverdict.replay import Observer, ReplaySettings, find_checkout, read_tests
@@ -22,9 +23,9 @@ from pytest_patchverdict.replay._checklist import ProofCheck
 from pytest_patchverdict.replay._observe import Observations
 from pytest_patchverdict.replay._settings import Limits
 
-# Ample time, so that a busy machine changes no outcome; but few files, or it would take days.
-_LIMITS = Limits(seconds=120, test_files=2)
-_BUDGET = 400
+# The whole suite would take days, so only the changed modules' tests run, or else the nearest file.
+_QUICK = ReplaySettings(prove=True, budget=25, limits=Limits(seconds=45, test_files=1))
+_PATIENT = replace(_QUICK, budget=400, limits=Limits(seconds=120, test_files=1))
 
 
 class Kept(Struct):
@@ -40,8 +41,9 @@ def main() -> None:
     add("kept", type=Path, help="the folder for what was seen; a case that is there is not run")
     add("--repository", default="", help="only those whose name holds this")
     add("--issues", type=int, default=100, help="the most for each repository")
-    add("--patches", type=int, default=3, help="for each issue")
+    add("--patches", type=int, default=2, help="for each issue")
     add("--runs", type=int, default=0, help="for each issue")
+    add("--finish", action="store_true", help="give more time where only that stops an accept")
     arguments = parser.parse_args()
     pythons, tests = json.loads(arguments.pythons.read_text()), _recorded_tests(arguments.data)
     usable = {task for task in pythons if tests[task] and arguments.repository in task}
@@ -51,15 +53,24 @@ def main() -> None:
     arguments.kept.mkdir(exist_ok=True)
     for entries in drawn:
         task = entries[0].key.task_id
-        settings = ReplaySettings(pythons[task], prove=True, budget=_BUDGET, limits=_LIMITS)
         with suppress(Timeout), FileLock(arguments.kept / f"{task}.lock", blocking=False):
             for entry in [*entries[: arguments.patches], *runs.get(task, [])[: arguments.runs]]:
-                if not (path := arguments.kept / f"{entry.key.id}.json").exists():
-                    checkout = find_checkout(arguments.checkouts, entry.key)
-                    context = Context(checkout=checkout, tests=tests[task])
-                    subject = Subject(entry.load().attempt)
-                    write_json(path, Kept(*Observer(settings).prove(subject, context)))
-                    print(task, entry.key.agent, flush=True)
+                path = arguments.kept / f"{entry.key.id}.json"
+                if path.exists() and not (arguments.finish and _is_unfinished(path)):
+                    continue
+                settings = replace(_PATIENT if path.exists() else _QUICK, python=pythons[task])
+                checkout = find_checkout(arguments.checkouts, entry.key)
+                context = Context(checkout=checkout, tests=tests[task])
+                seen = Observer(settings).prove(Subject(entry.load().attempt), context)
+                write_json(path, Kept(*seen))
+                print(task, entry.key.agent, flush=True)
+
+
+def _is_unfinished(path: Path) -> bool:
+    """It might be accepted, had there been time for its modules' tests."""
+    kept = read_json(path, Kept)
+    is_open = any(x.proves for x in kept.checks) and not any(x.rejects for x in kept.checks)
+    return is_open and any(entry.unrun for entry in kept.seen.entries.values())
 
 
 def _recorded_tests(data: Path) -> dict[str, list[GivenTests]]:

@@ -7,7 +7,6 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.arms import (
-    Checkout,
     Consensus,
     Context,
     Judgement,
@@ -64,9 +63,7 @@ class Observer:
         except (ReplayError, OSError) as error:
             return Observations(problem=str(error))
 
-    def prove(
-        self, subject: Subject, context: Context
-    ) -> tuple[list[ProofCheck], Observations]:
+    def prove(self, subject: Subject, context: Context) -> tuple[list[ProofCheck], Observations]:
         patch, checkout = subject.facts.patch, context.checkout
         roles = {change.role for change in patch.files}
         if patch.state == "empty" or (patch.state == "readable" and roles == {"scratch"}):
@@ -83,13 +80,19 @@ class Observer:
             check = ProofCheck(LOADS, "unknown", sentence(why), holds=why)
             return [check], Observations(problem=str(error))
 
-    def _prove(self, subject: Subject, bench: Bench, context: Context) -> tuple[list[ProofCheck], Observations]:
+    def _prove(
+        self, subject: Subject, bench: Bench, context: Context
+    ) -> tuple[list[ProofCheck], Observations]:
         patch, key = split_patch(subject, bench), subject.derive(attempt_key)
         if patch.applied:
             leave_out_given(patch, bench, context)
             proof = Proof(bench, patch, subject.attempt.issue)
             checks, seen = proof.checks, proof.observations(key)
-            if (context.tests or self._settings.write_tests) and patch.source and not checks[0].rejects:
+            if (
+                (context.tests or self._settings.write_tests)
+                and patch.source
+                and not checks[0].rejects
+            ):
                 issue, tree = subject.attempt.issue, seen.entries[key].tree or ""
                 seen.independent = run_independent(bench, issue, context, {tree: patch})
                 independent = check_independent(seen.independent, tree, issue)
@@ -151,7 +154,11 @@ class Replay:
     def _observe(self, subject: Subject, context: Context) -> Observations:
         subjects = [subject, *context.peers]
         # The attempts at an issue come one after another, and all need the same observations.
-        group = context.checkout, context.tests, sorted(each.derive(attempt_key) for each in subjects)
+        group = (
+            context.checkout,
+            context.tests,
+            sorted(each.derive(attempt_key) for each in subjects),
+        )
         if self._latest[0] != group:
             self._latest = group, self._observer.observe(subjects, context)
         return self._latest[1]

@@ -7,7 +7,7 @@ from pytest_patchverdict.facts import Finding
 from pytest_patchverdict.replay._checklist import ProofCheck, failure_line, sentence
 from pytest_patchverdict.replay._types import shown
 from pytest_patchverdict.replay.independent._runs import IndependentRun
-from pytest_patchverdict.replay.independent._soundness import TestOutcome, outcomes
+from pytest_patchverdict.replay.independent._soundness import IndependentTest, outcomes
 
 INDEPENDENT = "Independent tests pass"
 
@@ -48,13 +48,13 @@ def check_independent(runs: Sequence[IndependentRun], tree: str, issue: str) -> 
     return ProofCheck(INDEPENDENT, "unknown", said, items)
 
 
-def _not_counted(outcome: TestOutcome) -> str:
+def _not_counted(outcome: IndependentTest) -> str:
     error = outcome.after.error or outcome.before.error
     why = f"{outcome.flaw} ({error[:200]})" if error else outcome.flaw
     return f"Not counted: {shown(outcome.test)}, as {why or 'it passes without the change too'}"
 
 
-def _written_code(found: Sequence[TestOutcome]) -> Iterator[str]:
+def _written_code(found: Sequence[IndependentTest]) -> Iterator[str]:
     """No one has read what a model wrote, so it is shown."""
     for run in {x.run.name: x.run for x in found if x.run.is_written}.values():
         (path,) = run.edits

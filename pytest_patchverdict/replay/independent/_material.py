@@ -89,7 +89,7 @@ def excerpt(text: str, clues: Mapping[str, float], most: int) -> str:
     own = [_matches(block, clues) for block in blocks]
     # A definition runs on past the block that names it.
     scores = [math.inf, *(now + before / 2 for before, now in pairwise(own))]
-    kept, size = set(), 0
+    kept, size = set[int](), 0
     for index in sorted(range(len(blocks)), key=lambda index: -scores[index]):
         size += len(blocks[index])
         if size > most and kept:
@@ -120,7 +120,7 @@ def _relevance(path: str, text: str, clues: Mapping[str, float], issue: str) -> 
     """A long file matches by chance. One that the issue names, as in a traceback, does not."""
     module = path.rpartition(".")[0].split("/")[-2:]
     is_named = "/".join(module) in issue or ".".join(module) in issue
-    return (1 + 2 * is_named) * (1 + _matches(text, clues)) / (1000 + len(text)) ** 0.3
+    return (1 + 2 * is_named) * (1 + _matches(text, clues)) / math.pow(1000 + len(text), 0.3)
 
 
 def _is_named_for(test: str, source: str) -> bool:

@@ -1,8 +1,8 @@
 """Puts independent tests into the copy, and runs them before and after a patch."""
 
+import dataclasses
 import posixpath
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
 from pytest_patchverdict.replay._source import changed_tests, definition, function_of, split_rust
 from pytest_patchverdict.replay._types import (
+    LOAD_CAUSES,
     SUITE,
     Blob,
     Edits,
@@ -23,6 +24,7 @@ from pytest_patchverdict.replay._types import (
     file_of,
     name_of,
 )
+from pytest_patchverdict.replay.checks._new_names import uses_new_name
 from pytest_patchverdict.replay.independent._material import nearest_test, new_test_path, texts_of
 from pytest_patchverdict.replay.runners._choice import language_of
 
@@ -40,6 +42,8 @@ class IndependentRun(Struct, kw_only=True):
     problem: str | None = None  # why it cannot be run
     before: JobResult = field(default_factory=JobResult)
     after: dict[str, JobResult] = {}  # by tree
+    # By tree, the tests that failed at the base commit only as their file did not load.
+    bystanders: dict[str, set[str]] = {}
     unchanged: set[str] = set()  # tests that the runner may run with it, and that are not its own
 
     def text(self, path: str) -> str:
@@ -47,7 +51,7 @@ class IndependentRun(Struct, kw_only=True):
         return blob.content.decode(errors="replace") if blob else ""
 
 
-@dataclass
+@dataclasses.dataclass
 class IndependentRunner:
     bench: Bench
     issue: str
@@ -69,9 +73,14 @@ class IndependentRunner:
         return run
 
     def run_after(self, run: IndependentRun, patch: PatchParts, tree: str) -> None:
-        if not run.problem:
-            self.bench.progress("Running an independent test with the patch")
-            run.after[tree] = self._run(run, patch)
+        if run.problem:
+            return
+        self.bench.progress("Running an independent test with the patch")
+        after = run.after[tree] = self._run(run, patch)
+        both = dataclasses.replace(patch, edits=self._on(patch, run), tests=run.edits)
+        unloaded = [x for x in after.having("passed") if run.before.of(x).cause in LOAD_CAUSES]
+        idle = {x for x in unloaded if not uses_new_name(both, x, run.before.of(x))}
+        run.bystanders[tree] = idle
 
     def repeat(self, run: IndependentRun, patch: PatchParts, tree: str) -> None:
         """Run both sides again, and forget each outcome that differs."""
@@ -79,6 +88,7 @@ class IndependentRunner:
         for result, source in ((run.before, None), (run.after[tree], patch)):
             again = self._run(run, source, repeat=1)
             differing = [x for x, y in result.tests.items() if again.of(x).status != y.status]
+            differing = [x for x in differing if result.tests[x].status in ("passed", "failed")]
             result.tests |= dict.fromkeys(differing, VARIES)
 
     def _edits(self, given: GivenTests) -> Edits:

@@ -15,9 +15,7 @@ Standing = Literal[
 ]
 
 
-class TestOutcome(NamedTuple):
-    __test__ = False
-
+class IndependentTest(NamedTuple):
     run: IndependentRun
     test: str
     standing: Standing
@@ -26,7 +24,7 @@ class TestOutcome(NamedTuple):
     flaw: str | None = None  # of a broken one
 
 
-def outcomes(runs: Sequence[IndependentRun], tree: str, issue: str) -> Iterator[TestOutcome]:
+def outcomes(runs: Sequence[IndependentRun], tree: str, issue: str) -> Iterator[IndependentTest]:
     for run in (run for run in runs if tree in run.after):
         names = dict.fromkeys([*run.before.tests, *run.after[tree].tests])
         for test in [name for name in names if name_of(name)] or names:
@@ -36,11 +34,11 @@ def outcomes(runs: Sequence[IndependentRun], tree: str, issue: str) -> Iterator[
             if was.status == "passed" and now.status in ("passed", "failed"):
                 standing = "idle" if now.status == "passed" else "turned"
             elif was.status == "failed" and now.status == "passed":
-                standing = "fixed"
+                standing = "idle" if test in run.bystanders.get(tree, ()) else "fixed"
             else:
                 flaw = flaw_in(was, issue) or flaw_in(now, issue)
                 standing = "broken" if flaw else "failing"
-            yield TestOutcome(run, test, standing, was, now, flaw)
+            yield IndependentTest(run, test, standing, was, now, flaw)
 
 
 def flaw_in(failure: TestResult, issue: str) -> str | None:
