@@ -25,7 +25,7 @@ from pytest_patchverdict.replay._settings import Limits
 
 # The whole suite would take days, so only the changed modules' tests run, or else the nearest file.
 _QUICK = ReplaySettings(prove=True, budget=25, limits=Limits(seconds=45, test_files=1))
-_PATIENT = replace(_QUICK, budget=400, limits=Limits(seconds=120, test_files=1))
+_PATIENT = replace(_QUICK, budget=400)
 
 
 class Kept(Struct):
