@@ -7,22 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from benchmarks import dataset
 from benchmarks.labelled import Labelled
 from benchmarks.tables import estimate, points, show
-from pytest_patchverdict._files import write_json
 from pytest_patchverdict.arms import (
     FEATURES,
-    SHIPPED,
     UNTRAINED,
     Context,
     Example,
     Subject,
     fit_replay,
     fit_weights,
-    load_weights,
     scored,
 )
 from pytest_patchverdict.cases import CaseEntry
@@ -39,7 +34,6 @@ def main() -> None:
     add("python", help="an interpreter that has their dependencies")
     add("--issues", type=int, default=30, help="the most for each repository")
     add("--cache", type=Path, help="keep the runs here; the time is then not a cold one")
-    add("--write", action="store_true", help="replace the shipped replay weights")
     arguments = parser.parse_args()
     data = Labelled(arguments.data)
     drawn = _drawn(data, arguments.checkouts, arguments.issues)
@@ -67,9 +61,6 @@ def main() -> None:
     )
     header = ["Signal", "Applied to", "Resolved when high", "Resolved when low"]
     show("Signals, with eight attempts", header, _signals(together))
-    if arguments.write:
-        shipped = load_weights()
-        write_json(SHIPPED, replace(shipped, replay=fit_replay(together + alone, shipped).replay))
 
 
 def _drawn(data: Labelled, checkouts: Path, most: int) -> list[list[CaseEntry]]:

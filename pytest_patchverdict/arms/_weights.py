@@ -84,6 +84,18 @@ class Model(Struct, frozen=True, kw_only=True):
         return None
 
 
+class _TemperedModel(Model, frozen=True, kw_only=True):
+    """All that it reads from the diff, taken together, moves the log-odds less than the limit."""
+
+    limit: float
+
+    def pushes(self, measures: Measures) -> dict[str, float]:
+        pushes = super().pushes(measures)
+        look = math.fsum(push for name, push in pushes.items() if not FEATURES[name].is_context)
+        scale = math.tanh(look / self.limit) * self.limit / look if look else 1
+        return {x: push if FEATURES[x].is_context else push * scale for x, push in pushes.items()}
+
+
 def probability(log_odds: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
@@ -110,6 +122,7 @@ class Weights(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: Model
     consensus: Model
     replay: Model
+    look_limit: Annotated[float, Meta(gt=0, le=1000)] | None = None  # see `tempered`
     informed: Model | None = None
     default_bands: dict[str, Bands] = {}  # by arm
     bands_given_rate: dict[str, Bands] = {}
@@ -129,6 +142,14 @@ class Weights(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def rate_shift(self) -> float:
         """Every model is fitted for an agent that resolves half of its runs."""
         return log_odds_of(self.base_rate or self.assumed_rate)
+
+    @property
+    def tempered(self) -> "Weights":
+        """As replay builds on them: once the patch has run, its look counts for little."""
+        if self.look_limit is None:
+            return self
+        patch = _TemperedModel(**msgspec.structs.asdict(self.patch), limit=self.look_limit)
+        return msgspec.structs.replace(self, patch=patch, look_limit=None)
 
     def has_seen(self, issue: str) -> bool:
         return bool(self.issues_seen) and issue_mark(issue) in self.issues_seen

@@ -95,7 +95,7 @@ class Observer:
             ):
                 issue, tree = subject.attempt.issue, seen.entries[key].tree or ""
                 seen.independent = run_independent(bench, issue, context, {tree: patch})
-                independent = check_independent(seen.independent, tree, issue)
+                independent = check_independent(seen.independent, tree, issue, patch.source)
                 checks = [*checks[:2], independent, *checks[2:]]
             return checks, seen
         why = patch.notes[0]
@@ -109,6 +109,7 @@ class Replay:
     def __init__(self, weights: Weights, settings: ReplaySettings) -> None:
         self._weights, self._settings = weights, settings
         self._consensus = Consensus(weights)
+        self._tempered = Consensus(weights.tempered)
         self._observer = Observer(settings)
         self._latest: tuple[object, Observations] = (None, Observations())
 
@@ -123,7 +124,7 @@ class Replay:
         replayed = read_replay(seen, subject)
         p = unrun.p
         if replayed.measures:
-            known = {"own_evidence": self._consensus.log_odds(subject, context.peers)}
+            known = {"own_evidence": self._tempered.log_odds(subject, context.peers)}
             model, shift = self._weights.replay, self._weights.rate_shift
             p = probability(model.log_odds(replayed.measures | known, shift))
         weighed = [reason for reason in unrun.reasons if reason.startswith(("For:", "Against:"))]
@@ -174,7 +175,7 @@ def read_replay(seen: Observations, subject: Subject) -> Replayed:
             seen.problem or (entry and not entry.applied and entry.note) or "no source was changed"
         )
         return Replayed({}, [f"Nothing ran: {why}."], entry.applied if entry else None)
-    signals = read_signals(seen, key, subject.attempt.issue)
+    signals = read_signals(seen, subject)
     reasons = list(describe_signals(signals)) or ["Nothing ran: no test or snippet was found."]
     reasons += [f"Note: {entry.note}."] if entry.note else []
     return Replayed(measure_signals(signals), reasons, entry.applied, signals)

@@ -8,9 +8,9 @@ from statistics import fmean
 from msgspec import Struct, field
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.arms import Measures
+from pytest_patchverdict.arms import Measures, Subject
 from pytest_patchverdict.replay._failures import OFFLINE, listed, load_verdict
-from pytest_patchverdict.replay._observe import Experiment, Observations
+from pytest_patchverdict.replay._observe import Experiment, Observations, attempt_key
 from pytest_patchverdict.replay._types import SUITE, TestResult, file_of, name_of, shown, steady
 from pytest_patchverdict.replay.independent._soundness import Standing, outcomes
 
@@ -48,13 +48,15 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     independent: dict[Standing, int] = {}  # how many tests have each standing
     nearby_broken: Tally = field(default_factory=Tally)
     broken_alone: int = 0  # of those, the ones that most other attempts keep
+    broken_by_most: int = 0  # and the ones that most others break too
     kept_alone: int = 0  # tests that it keeps and most other attempts break
     first_broken: str | None = None
     unfinished: list[str] = []
     unrun: list[str] = []  # files that test the changed modules
 
 
-def read_signals(seen: Observations, attempt: str, issue: str = "") -> Signals:
+def read_signals(seen: Observations, subject: Subject) -> Signals:
+    attempt = subject.derive(attempt_key)
     tree = seen.entries[attempt].tree or ""
     # The trees of the other attempts, once for each attempt.
     others = [
@@ -77,7 +79,9 @@ def read_signals(seen: Observations, attempt: str, issue: str = "") -> Signals:
             _read_issue(signals, experiment, tree)
     _read_written(signals, ran, attempt, tree)
     _read_outputs(signals, ran, tree, others)
-    signals.independent = dict(Counter(x.standing for x in outcomes(seen.independent, tree, issue)))
+    changed = [change.path for change in subject.facts.patch.files]
+    tests = outcomes(seen.independent, tree, subject.attempt.issue, changed)
+    signals.independent = dict(Counter(test.standing for test in tests))
     signals.unfinished += [f"{x.name}: {x.problem}" for x in seen.independent if x.problem]
     return signals
 
@@ -125,6 +129,7 @@ def _read_nearby(signals: Signals, experiment: Experiment, tree: str, others: li
         broken, kept = statuses.count("failed"), statuses.count("passed")
         if now == "failed":
             signals.broken_alone += kept > broken
+            signals.broken_by_most += broken > kept
             signals.first_broken = signals.first_broken or shown(name)
         else:
             signals.kept_alone += broken > kept
@@ -239,9 +244,17 @@ def measure_signals(signals: Signals) -> Measures:
         measures["outputs_agree"] = signals.agreement
     if signals.nearby_broken:
         measures["breaks_nearby"] = signals.nearby_broken.yes
+        measures["breaks_any"] = signals.nearby_broken.yes > signals.broken_by_most
         measures["breaks_alone"] = signals.broken_alone
         measures["keeps_alone"] = signals.kept_alone
-    return measures
+    return measures | _measure_independent(signals.independent)
+
+
+def _measure_independent(counts: dict[Standing, int]) -> Measures:
+    fixed, failing = counts.get("fixed", 0), counts.get("failing", 0)
+    if fixed:
+        return {"independent_fixed": 1, "independent_left": failing / (fixed + failing)}
+    return {"independent_failing": 1} if failing else {}
 
 
 def describe_signals(signals: Signals) -> Iterator[str]:

@@ -13,6 +13,10 @@ FEATURES = {
     "outputs_changed": Feature("replay", None, signed=True),
     "outputs_agree": Feature("replay", None),
     "breaks_nearby": Feature("replay", None, cap=10),
+    "breaks_any": Feature("replay", None),  # but for tests that most other attempts break too
     "breaks_alone": Feature("replay", None, cap=3),
     "keeps_alone": Feature("replay", None, cap=3),
+    "independent_fixed": Feature("replay", None, signed=True),  # 1 if it passes any
+    "independent_left": Feature("replay", None, signed=True),  # then, the share that still fail
+    "independent_failing": Feature("replay", None, signed=True),  # 1 if every sound one does
 }

@@ -101,7 +101,8 @@ def with_answers(weights: Weights, example: Example) -> Measures:
 
 
 def with_replay(weights: Weights, example: Example) -> Measures:
-    return (example.replayed or {}) | {"own_evidence": log_odds("consensus", weights, example)}
+    unrun = log_odds("consensus", weights.tempered, example)
+    return (example.replayed or {}) | {"own_evidence": unrun}
 
 
 def log_odds(arm: str, weights: Weights, example: Example, rate_shift: float = 0) -> float:

@@ -9,26 +9,50 @@ from pytest_patchverdict.arms.features._replay import FEATURES
 from pytest_patchverdict.arms.training._examples import Example
 from pytest_patchverdict.arms.training._fit import Stage, fit_stage, with_replay
 
-_STAGE = Stage(["own_evidence", *FEATURES], 100, within_agent=False, penalty_divisors=(1,))
-# Few replayed issues are at hand, so the fit starts from half of the effects that an earlier
-# experiment on another repository found, and moves as far as the data bear out.
-_REPLAY_PRIOR = Model(
-    intercept=0,
-    terms={
-        "own_evidence": Term(1, 0),
-        "cannot_run": Term(-1.4, 0),
-        "own_tests_fixed": Term(0.65, 0),
-        "other_tests_fixed": Term(0.55, 0),
-        "all_other_tests_fixed": Term(0.55, 0),
-        "snippet_fixed": Term(0.85, 0),
-        "outputs_agree": Term(1, 0.4),
-        "breaks_alone": Term(-1, 0.1),
-    },
-)
+_LOOK_LIMIT = 0.5  # in log-odds, either way
+_STAGE = Stage(["own_evidence", *FEATURES], 30, within_agent=False, penalty_divisors=(1,))
+# The fit starts from half of the effects that an earlier experiment found on another repository.
+_PRIOR = {
+    "own_evidence": Term(1, 0),
+    "cannot_run": Term(-1.4, 0),
+    "own_tests_fixed": Term(0.65, 0),
+    "snippet_fixed": Term(0.85, 0),
+    "independent_fixed": Term(0.5, 0),
+    "independent_failing": Term(-1.1, 0),
+    # These need several attempts. They start from the first release's fit, on eight an issue.
+    "other_tests_fixed": Term(0.425, 0),
+    "all_other_tests_fixed": Term(0.468, 0),
+    "outputs_agree": Term(0.984, 0.4),
+    "breaks_alone": Term(-1.135, 0.1),
+}
+# No fact that ran may be outweighed by the look of the diff. So the step between a fact's two
+# sides is at least the widest gap between two looks. Each is given here as the step in its measure
+# from the bad side to the good.
+_STEPS = {
+    "cannot_run": -1,
+    "breaks_any": -1,
+    "own_tests_fixed": 2,
+    "other_tests_fixed": 2,
+    "snippet_fixed": 2,
+    "snippet_changed": 2,
+    "independent_fixed": 1,
+}
+_NEVER_GOOD = ("breaks_nearby", "independent_left", "independent_failing")
 
 
 def fit_replay(examples: Sequence[Example], start: Weights) -> Weights:
-    replayed = [x for x in examples if x.replayed]
-    model = fit_stage(_STAGE, replayed, lambda x: with_replay(start, x), _REPLAY_PRIOR)
+    start, replayed = replace(start, look_limit=_LOOK_LIMIT), [x for x in examples if x.replayed]
+    prior = Model(intercept=0, terms=_floored(_PRIOR))
+    model = fit_stage(_STAGE, replayed, lambda x: with_replay(start, x), prior)
     # Signals at their usual values leave the consensus as it is, like a case where nothing ran.
-    return replace(start, replay=replace(model, intercept=0, rate_weight=1))
+    return replace(start, replay=Model(intercept=0, terms=_floored(model.terms)))
+
+
+def _floored(fitted: dict[str, Term]) -> dict[str, Term]:
+    terms, gap = dict(fitted), 2 * _LOOK_LIMIT * fitted["own_evidence"].weight
+    least = {name: (gap / step, step) for name, step in _STEPS.items()}
+    for name, (bound, direction) in (least | dict.fromkeys(_NEVER_GOOD, (0, -1))).items():
+        term = terms.get(name, Term(0, 0))
+        weight = max(term.weight, bound) if direction > 0 else min(term.weight, bound)
+        terms[name] = Term(round(weight, 4), term.usual)
+    return terms

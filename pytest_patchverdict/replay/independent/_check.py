@@ -1,6 +1,6 @@
 """The proof's check of the independent tests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.facts import Finding
@@ -14,8 +14,10 @@ INDEPENDENT = "Independent tests pass"
 _MAX_CODE_LINES = 60  # of each file
 
 
-def check_independent(runs: Sequence[IndependentRun], tree: str, issue: str) -> ProofCheck:
-    found = list(outcomes(runs, tree, issue))
+def check_independent(
+    runs: Sequence[IndependentRun], tree: str, issue: str, changed: Collection[str]
+) -> ProofCheck:
+    found = list(outcomes(runs, tree, issue, changed))
     fixed, failing, turned = (
         [x for x in found if x.standing == standing] for standing in ("fixed", "failing", "turned")
     )

@@ -46,6 +46,12 @@ class IndependentRun(Struct, kw_only=True):
     bystanders: dict[str, set[str]] = {}
     unchanged: set[str] = set()  # tests that the runner may run with it, and that are not its own
 
+    def result(self, test: str, tree: str | None = None) -> TestResult:
+        """At the base commit, or on that tree. A test fails with its class, as with its file."""
+        ran = self.before if tree is None else self.after[tree]
+        owner = ran.tests.get(test.rpartition("::")[0])
+        return owner if owner and owner.error and test not in ran.tests else ran.of(test)
+
     def text(self, path: str) -> str:
         blob = self.edits.get(path)
         return blob.content.decode(errors="replace") if blob else ""

@@ -32,7 +32,9 @@ def _confirm(
     """Repeat the tests that would decide, until one of them holds."""
 
     def has(run: IndependentRun, standing: str) -> bool:
-        return any(x.standing == standing for x in outcomes([run], tree, runner.issue))
+        return any(
+            x.standing == standing for x in outcomes([run], tree, runner.issue, patch.source)
+        )
 
     for standing in ("fixed", "failing"):
         for run in (run for run in runs if has(run, standing)):

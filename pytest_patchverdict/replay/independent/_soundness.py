@@ -1,9 +1,12 @@
 """Tells a sound test from a broken one, with no true fix to compare with."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from pytest_patchverdict.replay._types import TestResult, name_of
+from pytest_patchverdict.facts import is_test_path
+from pytest_patchverdict.replay._source import WORD
+from pytest_patchverdict.replay._types import TestResult, file_of, name_of
 from pytest_patchverdict.replay.independent._runs import IndependentRun
 
 Standing = Literal[
@@ -13,6 +16,15 @@ Standing = Literal[
     "idle",  # it passes at the base commit and with the patch
     "turned",  # it passes at the base commit, and fails with the patch
 ]
+
+_LACKED_NAME = re.compile(
+    r"(?:import name|no attribute|keyword argument|No module named|undefined:|export named"
+    r"|cannot find \w+|unresolved import|no method named) [`'\"]?([\w.:]+)"
+    r"|([\w.]+) is not a (?:function|constructor)"
+)
+_QUOTED = re.compile(r"""(["'`]).*?\1""")
+_LEAST_WORDS = 3  # of a message, for it to be recognised without its error's name
+_SHARED_WORDS = 0.75
 
 
 class IndependentTest(NamedTuple):
@@ -24,30 +36,70 @@ class IndependentTest(NamedTuple):
     flaw: str | None = None  # of a broken one
 
 
-def outcomes(runs: Sequence[IndependentRun], tree: str, issue: str) -> Iterator[IndependentTest]:
+def outcomes(
+    runs: Sequence[IndependentRun], tree: str, issue: str, changed: Collection[str] = ()
+) -> Iterator[IndependentTest]:
+    """`changed` are the files that the patch changes."""
     for run in (run for run in runs if tree in run.after):
-        names = dict.fromkeys([*run.before.tests, *run.after[tree].tests])
-        for test in [name for name in names if name_of(name)] or names:
-            was, now = run.before.of(test), run.after[tree].of(test)
-            flaw = None
+        for test in _names(run.before.tests, run.after[tree].tests):
+            was, now = run.result(test), run.result(test, tree)
             standing: Standing
+            flaw = None
             if was.status == "passed" and now.status in ("passed", "failed"):
                 standing = "idle" if now.status == "passed" else "turned"
-            elif was.status == "failed" and now.status == "passed":
+            elif (was.status == "failed" or was.cause == "timeout") and now.status == "passed":
                 standing = "idle" if test in run.bystanders.get(tree, ()) else "fixed"
             else:
-                flaw = flaw_in(was, issue) or flaw_in(now, issue)
+                flaw = _flaw(run, test, tree, issue, changed)
                 standing = "broken" if flaw else "failing"
             yield IndependentTest(run, test, standing, was, now, flaw)
 
 
-def flaw_in(failure: TestResult, issue: str) -> str | None:
+def _names(*results: Collection[str]) -> list[str]:
+    """A file or a class that failed as a whole is left out where its tests are known."""
+    names = list(dict.fromkeys(name for result in results for name in result))
+    return [x for x in names if not any(other.startswith(f"{x}::") for other in names)]
+
+
+def _flaw(
+    run: IndependentRun, test: str, tree: str, issue: str, changed: Collection[str]
+) -> str | None:
+    was, now = run.result(test), run.result(test, tree)
+    if was.status != "failed" or now.status != "failed":
+        return "it has no outcome"
+    if any(run.result(test, other).status == "passed" for other in run.after):
+        return None
+    # A test that dies early at the base commit is excused if the patch lets it reach its check.
+    if now.cause != "assertion" and (flaw := flaw_in(was, test, issue, changed)):
+        return flaw
+    return flaw_in(now, test, issue, changed)
+
+
+def flaw_in(
+    failure: TestResult, test: str, issue: str, changed: Collection[str] | None = None
+) -> str | None:
+    """Why the failure is the test's own. With no patch in view, any source may be at fault."""
     if failure.status != "failed":
-        return "it could not be run"
-    if failure.cause != "assertion":
+        return "it has no outcome"
+    if failure.cause in ("assertion", "crash", "") or _is_reported(failure, issue):
+        return None
+    if failure.cause != "exception":
+        return "it fails in its own set-up" if name_of(test) else "it does not load"
+    places = [frame.rpartition(":")[0] for frame in failure.frames]
+    if not places or places[-1] == file_of(test) or is_test_path(places[-1]):
         return "it fails in its own code"
+    if changed is not None and not set(places) & set(changed):
+        return "its error is not the issue's, and does not come through the changed files"
     return None
 
 
-def flaw_at_base(run: IndependentRun, test: str, issue: str) -> str | None:
-    return flaw_in(run.before.of(test), issue)
+def _is_reported(failure: TestResult, issue: str) -> bool:
+    """The issue quotes this error, or asks for the name that the code lacks."""
+    told = set(WORD.findall(issue))
+    if lacked := _LACKED_NAME.search(failure.error):
+        return set(WORD.findall(lacked[1] or lacked[2])[-1:]) <= told
+    kind, _, message = failure.error.partition(": ")
+    words = WORD.findall(_QUOTED.sub("", message))
+    if kind in told:
+        return sum(word in told for word in words) >= _SHARED_WORDS * len(words)
+    return len(words) >= _LEAST_WORDS and " ".join(words) in " ".join(WORD.findall(issue))

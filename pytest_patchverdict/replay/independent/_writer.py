@@ -20,7 +20,7 @@ from pytest_patchverdict.replay.independent._material import (
     texts_of,
 )
 from pytest_patchverdict.replay.independent._runs import IndependentRun, IndependentRunner
-from pytest_patchverdict.replay.independent._soundness import flaw_at_base
+from pytest_patchverdict.replay.independent._soundness import flaw_in
 
 _REPAIRS = 2
 _MAX_ISSUE = 20_000
@@ -118,7 +118,7 @@ class TestWriter:
         flaws = [
             f"{shown(test)}: {flaw}.\n{steady(failure.detail or failure.error)[-_MAX_FAILURE:]}"
             for test, failure in failures.items()
-            if (flaw := flaw_at_base(run, test, self._runner.issue))
+            if (flaw := flaw_in(failure, test, self._runner.issue))
         ]
         if run.problem:
             flaws = [f"It was not run, as {run.problem}."]

@@ -72,7 +72,9 @@ def test_the_cap_holds_for_writing(check, server):
 
 def test_settings_that_cannot_work_are_refused(check, server):
     assert "name one with --provider" in check("--write-tests=1")
-    assert "cannot write text" in check("--write-tests=1", "--provider=systemone", f"--base-url={server.url}")
+    assert "cannot write text" in check(
+        "--write-tests=1", "--provider=systemone", f"--base-url={server.url}"
+    )
     assert "only in a sandbox" in check("--write-tests=1", "--sandbox=none", *route(server))
     assert "needs --tests" in check("--save-tests=saved")
 
