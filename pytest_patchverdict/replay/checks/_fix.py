@@ -12,11 +12,11 @@ from pytest_patchverdict.replay._checklist import (
     named,
     sentence,
 )
+from pytest_patchverdict.replay._new_names import is_not_compiling, uses_new_name
 from pytest_patchverdict.replay._source import definition
 from pytest_patchverdict.replay._trial import Trial, files_of
 from pytest_patchverdict.replay._types import LOAD_CAUSES, SUITE, file_of, name_of, shown
 from pytest_patchverdict.replay.checks._blame import Blame, finding_at
-from pytest_patchverdict.replay.checks._new_names import is_not_compiling, uses_new_name
 
 _NAME = "A test shows the fix"
 

@@ -12,6 +12,7 @@ from pytest_patchverdict.facts import is_test_path
 from pytest_patchverdict.replay._apply import RefusedError
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
+from pytest_patchverdict.replay._new_names import uses_new_name
 from pytest_patchverdict.replay._source import changed_tests, definition, function_of, split_rust
 from pytest_patchverdict.replay._types import (
     LOAD_CAUSES,
@@ -24,7 +25,6 @@ from pytest_patchverdict.replay._types import (
     file_of,
     name_of,
 )
-from pytest_patchverdict.replay.checks._new_names import uses_new_name
 from pytest_patchverdict.replay.independent._material import nearest_test, new_test_path, texts_of
 from pytest_patchverdict.replay.runners._choice import language_of
 
