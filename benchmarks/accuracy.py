@@ -1,6 +1,7 @@
 """Measures evidence and consensus out of fold, and rebuilds the shipped weights."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from unittest.mock import patch
 
 import numpy as np
@@ -20,6 +21,7 @@ from pytest_patchverdict.arms import (
     fit_weights,
     groups,
     load_weights,
+    remembering,
     scored,
 )
 from pytest_patchverdict.arms.features import _patch, _run
@@ -32,12 +34,13 @@ from pytest_patchverdict.stats import (
 )
 
 _LEAST_PATCHES = 100  # of a system that counts towards the mean
+_LONE_AGENT = "swe-agent-llama"  # nobody else tried its issues
 _SEEDS = ("", "1", "2", "3")
 
 
 def main() -> None:
     parser = dataset.parser(__doc__)
-    parser.add_argument("--write", action="store_true", help="replace the shipped weights")
+    parser.add_argument("--write", action="store_true", help="replace the newest set of weights")
     arguments = parser.parse_args()
     data = Labelled(arguments.data)
     data.fit_folds()
@@ -57,7 +60,7 @@ def main() -> None:
     defaults = bands.default_bands(unseen_agents)
     if arguments.write:
         weights = replace(
-            fit_weights(data.all, UNTRAINED),
+            remembering(fit_weights(data.all, UNTRAINED), data.all),
             fitted_on=f"{len(data.runs):,} public runs and {len(data.patches):,} public patches",
             replay=load_weights().replay,  # benchmarks.replay fits this one
             default_bands=defaults[False],
@@ -88,7 +91,14 @@ def _attempts(data: Labelled) -> Iterator[list[object]]:
         for entries in dataset.draws(data.patch_entries, seed)
     ]
     repeats = [as_group(group) for group in groups(data.repeats)]
-    for name, sets in (("Eight, from different systems", drawn), ("Three, by one agent", repeats)):
+    kinds = {
+        "Eight, from different systems": drawn,
+        "Three, from different systems": [as_group(group[:3]) for group in drawn],
+        "Two, from different systems": [as_group(group[:2]) for group in drawn],
+        "Three, by one agent": repeats,
+        "One to four runs": _runs_by_issue(x for x in data.runs if x.key.agent != _LONE_AGENT),
+    }
+    for name, sets in kinds.items():
         examples = [example for group in sets for example in group]
         numbers = np.repeat(np.arange(len(sets)), list(map(len, sets)))
         for arm in ("evidence", "consensus"):
@@ -101,6 +111,13 @@ def _attempts(data: Labelled) -> Iterator[list[object]]:
                 estimate(same_issue_auroc(sample, numbers)),
                 points(best_of_n(sample, numbers)),
             ]
+
+
+def _runs_by_issue(runs: Iterable[Example]) -> list[list[Example]]:
+    by_issue = defaultdict(list)
+    for example in runs:
+        by_issue[example.issue].append(example)
+    return list(map(as_group, by_issue.values()))
 
 
 def _groups(data: Labelled, patches: list[Example]) -> Iterator[list[str]]:

@@ -112,6 +112,13 @@ SHIPPED = _RELEASED[0]
 Rate = Annotated[float, Meta(gt=0, lt=1)]
 
 
+class FullTrust(Struct, frozen=True):
+    """How many other attempts it takes for agreement to count in full."""
+
+    order: Annotated[int, Meta(ge=1, le=20)] = 1  # in ranking the attempts at one issue
+    level: Annotated[int, Meta(ge=1, le=20)] = 1  # in raising or lowering all of them
+
+
 class Weights(Struct, frozen=True, kw_only=True, omit_defaults=True):
     weights_version: int
     fitted_on: str = ""
@@ -124,6 +131,7 @@ class Weights(Struct, frozen=True, kw_only=True, omit_defaults=True):
     replay: Model
     look_limit: Annotated[float, Meta(gt=0, le=1000)] | None = None  # see `tempered`
     informed: Model | None = None
+    full_trust: FullTrust = FullTrust()
     default_bands: dict[str, Bands] = {}  # by arm
     bands_given_rate: dict[str, Bands] = {}
     issues_seen: str = ""  # in fitting: the mark of each, with spaces between

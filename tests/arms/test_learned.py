@@ -8,6 +8,7 @@ from pytest_patchverdict.arms import (
     compare,
     load_weights,
     make_example,
+    shipped_weights,
 )
 from pytest_patchverdict.arms.training._fit import log_odds
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case, Step
@@ -63,6 +64,31 @@ def test_one_attempt_gets_the_evidence_and_says_so():
     alone = consensus(subject())
     assert alone.p == evidence(subject()).p == consensus(subject(), subject("")).p
     assert "only attempt" in alone.reasons[0]
+
+
+def test_a_few_attempts_that_agree_move_the_score_less_than_many():
+    def move(peers):
+        agreed = Consensus(WEIGHTS).log_odds(subject(), [subject()] * peers)
+        return agreed - Consensus(WEIGHTS).log_odds(subject(), [])
+
+    assert 0 < move(1) < move(2) < move(7) / 3
+
+
+def test_three_attempts_are_enough_to_prefer_the_two_that_agree():
+    other = subject(diff("shop/basket.py", BUGGY, BUGGY.replace("[:-1]", "[:len(prices) - 1]")))
+    lead = consensus(subject(), subject(), other).p - consensus(other, subject(), subject()).p
+    assert lead > max(evidence(subject()).p - evidence(other).p, 0)
+
+
+def test_the_reasons_say_how_many_attempts_were_compared():
+    one, many = (consensus(subject(), *[subject()] * n).reasons[-1] for n in (1, 7))
+    assert "1 other attempt, so" in one and many.endswith("7 other attempts.")
+
+
+def test_released_weights_keep_their_name_and_their_full_trust():
+    released = shipped_weights("1f1c5bdf78d968ae", None)
+    assert released.digest.startswith("1f1c5bdf78d968ae") and released != WEIGHTS
+    assert released.full_trust.level == released.full_trust.order == 1
 
 
 def test_training_scores_what_the_arm_scores():

@@ -3,6 +3,7 @@
 import hashlib
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_patchverdict.arms import (
     Context,
@@ -18,12 +19,20 @@ from pytest_patchverdict.cases import Attempt, Step, demonstration_cases, read_c
 from pytest_patchverdict.providers import Answer
 from tests.making import FIX, ISSUE, diff
 
-FINGERPRINTS = {1: ("1-c8e79f28", "9437dcac")}
+FINGERPRINTS = {1: ("1-c8e79f28", "05b9723e")}
+
+
+def without_messages(attempt):
+    """`informed` quotes the findings, whose sentences are free to improve."""
+    subject = Subject(attempt)
+    findings = tuple(replace(each, message="") for each in subject.facts.findings)
+    subject.facts = replace(subject.facts, findings=findings)
+    return subject
 
 
 def test_the_rules_and_wording_match_their_version():
     arms = OneCall(), Staged(), Informed(load_weights())
-    subjects = [Subject(each.attempt) for each in read_cases([demonstration_cases()], print)]
+    subjects = [without_messages(x.attempt) for x in read_cases([demonstration_cases()], print)]
     behaviour = [
         [apply_rule(subject.facts)[0], *(arm.request(subject, Context()) for arm in arms)]
         for subject in subjects

@@ -86,6 +86,25 @@ def test_the_best_informed_arm_decides():
     assert [best_informed({"mine", *arms[n:]}) for n in range(8)] == [*arms, "mine"]
 
 
+def test_no_arm_decides_among_several_of_the_users_own():
+    assert best_informed({"mine", "yours"}) is best_informed(()) is None
+
+
+def test_only_a_cut_off_set_by_hand_is_called_uncertified():
+    by_hand = Bands(accept=0.8, reject=0.2, uncertified=("accept",))
+    assert "uncertified" in decided(0.9, bands=by_hand).reasons[0]
+    assert "uncertified" not in decided(0.1, bands=by_hand).reasons[0]
+
+
+def test_a_missing_score_says_whether_the_arm_ran():
+    assert "not run" in decided(None).reasons[0]
+    assert "gave no score" in decided(None, arm_reasons={"evidence": []}).reasons[0]
+
+
+def test_without_bands_the_reason_is_that_none_is_calibrated():
+    assert "no calibrated cut-off" in decided(0.5, bands=Bands()).reasons[0]
+
+
 def test_records_make_the_same_row_in_any_order():
     read, ran = ({"code": code, "message": ""} for code in ("scratch_files", "tests_broken"))
     records = [

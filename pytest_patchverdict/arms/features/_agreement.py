@@ -17,8 +17,8 @@ FEATURES = {
     ),
     "edit_covered": Feature(
         "edit",
-        "it contains {share} of what the other attempts change",
-        "it contains only {share} of what the other attempts change",
+        "it contains {share} of the changes that it was compared with",
+        "it contains only {share} of the changes that it was compared with",
     ),
     "same_edit": Feature("edit", "another attempt makes the very same edit"),
     "lone_tokens": Feature(

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pytest_patchverdict.arms._consensus import consensus_measures
+from pytest_patchverdict.arms._consensus import consensus_log_odds, consensus_measures
 from pytest_patchverdict.arms._evidence import evidence_log_odds, informed_measures
-from pytest_patchverdict.arms._weights import FORMAT_VERSION, Model, Term, Weights
+from pytest_patchverdict.arms._weights import FORMAT_VERSION, FullTrust, Model, Term, Weights
 from pytest_patchverdict.arms.features import _agreement, _patch, _run
 from pytest_patchverdict.arms.features._catalogue import ANSWER_FEATURES, has_run
 from pytest_patchverdict.arms.features._feature import Measures
@@ -26,6 +26,7 @@ UNTRAINED = Weights(
     run=_ADDS_NOTHING,
     consensus=_ADDS_NOTHING,
     replay=_ADDS_NOTHING,
+    full_trust=FullTrust(order=3, level=7),
 )
 
 
@@ -111,9 +112,9 @@ def log_odds(arm: str, weights: Weights, example: Example, rate_shift: float = 0
         return weights.replay.log_odds(with_replay(weights, example), rate_shift)
     if arm == "informed" and example.answers and weights.informed:
         return weights.informed.log_odds(with_answers(weights, example), rate_shift)
-    if arm in ("consensus", "replay") and example.peers:
-        return weights.consensus.log_odds(with_peers(weights, example), rate_shift)
-    return evidence_log_odds(weights, example.measures, rate_shift)
+    group = [example, *example.peers] if arm in ("consensus", "replay") else [example]
+    alone = [evidence_log_odds(weights, x.measures, rate_shift) for x in group]
+    return consensus_log_odds(weights, alone, (with_peers(weights, x) for x in group), rate_shift)
 
 
 def fit_stage(
