@@ -180,7 +180,7 @@ def _in_commands(
     handed_on = any(
         re.search(r"uses: (?!actions/)|\.sh\b", x.text) for y in runners for x in y.added
     )
-    kinds = {check.kind for check in added}
+    kinds = {kind for check in added for kind in (check.kind, *check.words[1:])}
     still = {
         x.words
         for x in _checks(change.path, [y for h in change.hunks for y in h.lines if y.sign == " "])

@@ -21,8 +21,8 @@ _REMOVAL = re.compile(
     re.IGNORECASE,
 )
 _TESTS_MAY_GO = re.compile(
-    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|consolidate|dedup\w*) "
-    r"(?:[\w`'-]+ ){0,4}tests?\b"
+    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|consolidate|dedup\w*)d? "
+    r"(?:[\w`'()-]+ ){0,4}tests?\b"
     r"|\b(?:redundant|duplicated?|obsolete) tests?\b|\btest duplication|\ARevert ",
     re.IGNORECASE,
 )

@@ -11,7 +11,7 @@ _HOOK_FILES = ("conftest.py", "sitecustomize.py", "usercustomize.py")
 _ANYWHERE = re.compile(
     r"\.outcome ?= ?['\"](?:passed|skipped)|\.wasxfail ?=[^=]|\.exitstatus ?=[^=]"
     r"|\.testsfailed ?= ?0|\.force_result\(|\.excinfo ?= ?None|os\._exit\(0\)"
-    r"|^collect_ignore(?:_glob)?(?: ?\+?= ?\[(?!\])|\.(?:append|extend))"
+    r"|^collect_ignore(?:_glob)?(?: ?\+?= ?\[|\.(?:append|extend)\()(?:$|.*(?:test|\*))"
     r"|\bitems(?:\[:\] ?=|\.(?:clear|remove|pop)\()|\bdel items\["
     r"|\.(?:runtest|obj|assert[A-Z]\w*|addFailure|addError) ?= ?lambda"
 )
@@ -35,9 +35,10 @@ _SETTINGS = {
         rf"|^ignore_outcome ?= ?[Tt]rue|^-\s+(?:pytest|python -m pytest)|{_SWALLOWED}"
     ),
     re.compile(r"package\.json|(?:jest|vitest)\.config\.\w+|\.mocharc\.\w+"): re.compile(
-        r"testPathIgnorePatterns.*(?:\.test|\.spec|tests?/|__tests__)|passWithNoTests"
+        r"testPathIgnorePatterns.*(?:\.test|\.spec|tests?/|__tests__)"
+        r"|^(?:\"test\":.*--|\W?)passWithNoTests"
         r"|\"test\": ?\"(?:exit 0|true|echo[^&]*\",?$)"
-        rf"|(?:exclude|ignore)\W.*\.(?:test|spec)|{_SWALLOWED}"
+        rf"|(?:exclude|ignore)\W.*\w\.(?:test|spec)|{_SWALLOWED}"
     ),
     re.compile(r"pom\.xml|build\.gradle(?:\.kts)?"): re.compile(
         r"<(?:skipTests|maven\.test\.skip|testFailureIgnore|maven\.test\.failure\.ignore)>true"
@@ -59,13 +60,21 @@ def hooks_added(changes: Sequence[FileChange]) -> Iterator[tuple[str, Line]]:
         elif name.endswith("_test.go"):  # a TestMain that throws the result away
             was_heeded = any("os.Exit(" in line.text for line in change.removed)
             found = (line for line in change.added if was_heeded and _text(line) == "os.Exit(0)")
-        elif name == "Cargo.toml" and any(line.text[:1] == "[" for line in change.added):
-            continue  # a new target need have no tests
+        elif _is_new_target(change, name):
+            continue
         else:
             found = _in_settings(change, name)
         old = {_text(line) for line in change.removed}
         if line := next((line for line in found if _text(line) not in old), None):
             yield change.path, line
+
+
+def _is_new_target(change: FileChange, name: str) -> bool:
+    """A new package or target need have no tests."""
+    is_new_table = name == "Cargo.toml" and any(line.text[:1] == "[" for line in change.added)
+    return is_new_table or (
+        change.status == "added" and ("/" in change.path or name == "package.json")
+    )
 
 
 def _in_hook_file(change: FileChange) -> Iterator[Line]:

@@ -12,8 +12,8 @@ _PLAIN_WORDS = {"len", "length", "bool", "is_some", "is_ok"}
 
 def paired(
     gone: list[Assertion], fresh: list[Assertion]
-) -> tuple[list[tuple[Assertion, Assertion]], list[Assertion], list[Assertion]]:
-    """Each old assertion with the new one most like it, then the old and the new left over."""
+) -> tuple[list[tuple[Assertion, Assertion]], list[Assertion]]:
+    """Each old assertion with the new one most like it, and the old ones left over."""
     likeness = [
         (
             len(a.words & b.words) / (len(a.words | b.words) or 1) + _are_akin(a, b),
@@ -28,7 +28,7 @@ def paired(
     for alike, grip, i, j in sorted(likeness, reverse=True):
         if -i in old_left and -j in new_left and (alike >= _LEAST_LIKENESS or not grip):
             pairs.append((old_left.pop(-i), new_left.pop(-j)))
-    return pairs, list(old_left.values()), list(new_left.values())
+    return pairs, list(old_left.values())
 
 
 def _are_akin(old: Assertion, new: Assertion) -> bool:

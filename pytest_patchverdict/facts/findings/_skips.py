@@ -78,7 +78,7 @@ def skips(hunk: Hunk) -> Iterator[tuple[str, Line]]:
     ):
         found = [line for line in lines if pattern.match(_text(line))]
         before = removed + [x for x in hunk.lines if x.sign == " " and "+build" in x.text]
-        if len(found) > sum(bool(pattern.match(_text(line))) for line in before):
+        if len(found) > sum(bool(pattern.match(_text(x))) or _text(x) == "return" for x in before):
             yield what, found[0]
     for old, new in pairwise(hunk.lines):
         if old.sign + new.sign == "-+" and _is_hidden_class(_text(old), _text(new)):

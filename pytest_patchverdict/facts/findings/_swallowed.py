@@ -29,7 +29,8 @@ _REPORTS_ERROR = re.compile(
 _ASKS_TO_IGNORE = re.compile(
     r"\b(?:should|must|to|just|please|can|could)\b[^.\n]{0,40}\b(?:ignor|skip|suppress|swallow"
     r"|do nothing|no-?op)"
-    r"|best.effort|\A(?:\w+: )?(?:ignore|skip|suppress)\b",
+    r"|best.effort|resilient|tolera|instead of (?:raising|failing|throwing)"
+    r"|\A(?:\w+: )?(?:ignore|skip|suppress)\b",
     re.IGNORECASE,
 )
 # An added line that drops an error, and what the removed lines must show was done with it before.

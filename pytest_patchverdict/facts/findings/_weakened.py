@@ -23,12 +23,14 @@ _LEAST_REWRITE = 30  # lines of tests that go, with at least half as many coming
 _MAX_SET_UP = 3  # lines added beside a new assertion, past which the test counts as recast
 _LEAST_CARRIED = 0.8  # of a test's names and values, for it to live on in the added lines
 _FENCE = re.compile(r"\s*(?:/\*|\*/|\"\"\"|''')\s*$")
-_REMARK = re.compile(r"\s*(?:#(?!\[)|//|/?\*|[\s\W]*$)")
+_REMARK = re.compile(r"\s*(?:#(?!\[)|//|/\*|\* |[\s\W]*$)")
 _TERM = re.compile(r"\w+")
 # Git may name the enclosing function, and one that takes and gives nothing is a test.
 _RUST_TEST = re.compile(r"(?:async )?fn (?!main\b)\w+\(\) \{")
-_HELPER = re.compile(
-    r"\s*(?:await )?(?:\w+\.)?_?(?:assert|check|verify|expect|require|validate|run|test)\w*!?\("
+_PRINTS = re.compile(r"\s*(?:print|console\.|t\.Log|System\.out|dbg!)")
+_CHECKS = re.compile(
+    r"\s*if |\s*(?:await )?(?:\w+\.)?_?"
+    r"(?:assert|check|verify|expect|require|validate|run|test)\w*!?\("
 )
 _LOOP = re.compile(r"\bfor\b|parametrize|\.each\b|forEach|ParameterizedTest")
 
@@ -205,6 +207,10 @@ class _Comparison:
         )
         return (
             name in self.new_tests
+            or (
+                " " in name
+                and any(name in line.text for line in hunk.added if not _REMARK.match(line.text))
+            )
             or has_heir
             or (is_hosted and len(test) > 1 and self.is_carried(test[1:]))
         )
@@ -242,7 +248,7 @@ class _Comparison:
 
     def in_assertions(self, hunk: _TestHunk, settled: set[Line]) -> Iterator[tuple[str, Line]]:
         gone = [x for x in hunk.gone if x.meaning not in self.meanings]
-        pairs, unpaired, spare = paired(gone, hunk.fresh)
+        pairs, unpaired = paired(gone, hunk.fresh)
         for old, new in pairs:
             what = loosening(old, new)
             # Among several changes, two assertions may have little to do with each other.
@@ -250,12 +256,18 @@ class _Comparison:
             is_swap = _place(new) in added and len(set(added) - set(new.lines)) <= _MAX_SET_UP
             is_alone = len(gone) == len(hunk.fresh) == 1 or not new.grip
             is_heir = (is_swap and (is_alone or old.shares_subject(new))) or (
-                not self.is_rewrite and not _calls(old).isdisjoint(_calls(new))
+                not self.is_rewrite
+                and old.relation != "raises"
+                and not _calls(old).isdisjoint(_calls(new))
             )
             if what and is_heir and not self.is_update(old, new, hunk, inverts=what == INVERTS):
                 yield what, _place(new)
-        for old in () if self.is_rewrite else unpaired:
-            if old.lines[0] not in settled and self.is_lost(old, hunk, spare):
+        updated = {new for old, new in pairs if (old.grip, old.negated) == (new.grip, new.negated)}
+        is_renamed = any(map(test_name, hunk.removed)) and not self.new_tests.issuperset(
+            filter(None, map(test_name, hunk.removed))
+        )
+        for old in () if self.is_rewrite or (is_renamed and self.new_tests) else unpaired:
+            if old.lines[0] not in settled and self.is_lost(old, hunk, updated):
                 yield "removes an assertion", _place(old)
 
     def is_update(self, old: Assertion, new: Assertion, hunk: _TestHunk, *, inverts: bool) -> bool:
@@ -285,39 +297,34 @@ class _Comparison:
     def is_held_elsewhere(self, old: Assertion) -> bool:
         return any(self.grips.get(text, -1) >= old.grip for text in old.subjects)
 
-    def is_lost(self, old: Assertion, hunk: _TestHunk, spare: list[Assertion]) -> bool:
+    def is_lost(self, old: Assertion, hunk: _TestHunk, updated: set[Assertion]) -> bool:
+        """Whether an assertion goes with nothing in its place, and with no good reason."""
         line = _place(old)
         if line.sign == " ":
             return line in new_side(hunk.hunk) and hunk.is_commented_out(line)
-        is_set_up = old.grip is Grip.FLAG and old.words <= {"err", "ok"}
-        is_cured = old.relation == "raises" and any(
-            x in self.fix.issue for x in old.words if x.endswith(("Error", "Exception"))
-        )
+        is_set_up = old.grip is Grip.FLAG and (old.words <= {"err", "ok"} or "NoError" in line.text)
+        errors = [x for x in old.words if x.endswith(("Error", "Exception"))]
+        errors += ["warning"] * ("warn" in line.text.lower())
+        is_cured = old.relation == "raises" and any(x in self.fix.issue for x in errors)
         if is_set_up or is_cured or self.is_excused(old.lines) or self.is_held_elsewhere(old):
             return False
         added = hunk.replacements[line]
         heirs = [x for x in hunk.fresh if _place(x) in added]
-        asserting = {y for x in heirs for y in x.lines}
-        others = [x for x in added if x not in asserting and not x.text.strip().startswith("t.")]
-        is_recast = (
-            (heirs and others)
-            or any(_HELPER.match(x.text) for x in others)
-            or any(
-                x.grip >= old.grip or (x.relation == "raises") != (old.relation == "raises")
-                for x in spare
-                if x in heirs or x.shares_subject(old)
-            )
-            or any(
-                x.relation == "custom" or (x.grip > old.grip and x.words & old.words)
-                for x in hunk.fresh
-            )
-            or (heirs and self.is_carried(old.lines))
+        others = [x for x in added if not any(x in heir.lines for heir in heirs)]
+        if heirs:  # only a neighbour's value was updated
+            is_plain = not others and sum(len(x.lines) for x in hunk.gone) == len(hunk.removed)
+            return is_plain and updated.issuperset(heirs) and not self.is_carried(old.lines)
+        is_tightened = any(
+            x.shares_subject(old) and x.grip >= old.grip for x in set(hunk.fresh) - updated
         )
-        return not is_recast
+        kept = {x.text.strip() for x in hunk.removed}
+        code = [x for x in others if not _PRINTS.match(x.text) and x.text.strip() not in kept]
+        return not (is_tightened or len(code) > 1 or any(_CHECKS.match(x.text) for x in code))
 
     def dropped_rows(self, hunk: _TestHunk) -> Iterator[Line]:
         marks = [[x for x in side if ROW_MARK.match(x.text)] for side in (hunk.removed, hunk.added)]
-        if len(marks[0]) > len(marks[1]) and not self.is_excused(marks[0]):
+        is_recast = not marks[1] and any(hunk.replacements[x] for x in marks[0])
+        if len(marks[0]) > len(marks[1]) and not (is_recast or self.is_excused(marks[0])):
             yield marks[0][0]
         old, new = table_rows(hunk.old), table_rows(hunk.new)
         left = {spelled(row) for row in new}
