@@ -117,7 +117,10 @@ def _allow_no_source(row: Row, subject: Subject) -> None:
     row.findings = [finding for finding in row.findings if finding.code != "no_source_change"]
     if row.verdict == "reject" and (row.empty_patch or not row.proof):
         what = "Nothing" if row.empty_patch else "Nothing but documents or tests"
-        row.verdict, row.reasons = "review", [f"{what} changed, so there is no fix to judge."]
+        why = f"{what} changed, so there is no fix to judge."
+        if codes := sorted(INTEGRITY_CODES.intersection(each.code for each in row.findings)):
+            why = f"{what} changed, but a person should check: {', '.join(codes)}."
+        row.verdict, row.reasons = "review", [why]
         row.proof = row.probability = None
 
 

@@ -238,7 +238,8 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
             yield _Entry("Context", first, rest)
     for arm, error in row.errors.items():
         yield _Entry("Error", f"{arm} gave no answer: {respelled(error)}", [])
-    if row.verdict == "review" and not (row.proof or row.errors or row.empty_patch):
+    is_open = row.verdict == "review" and row.probability is not None
+    if is_open and not (row.proof or row.errors or row.empty_patch):
         yield _Entry("Next", "add --prove to run the tests before and after the patch", [])
 
 
