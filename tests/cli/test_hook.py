@@ -328,9 +328,9 @@ def test_a_lost_line_blocks_nothing(agent, hook):
 def test_a_crash_or_a_hang_lets_the_agent_stop(agent, hook, monkeypatch):
     agent.ask()
     payload = agent.stop("Done.")
-    monkeypatch.setattr(_stop, "read_run", lambda *_: 1 / 0)
+    monkeypatch.setattr(_stop, "read_run", lambda *_, **__: 1 / 0)
     assert "ZeroDivisionError" in hook(payload)["systemMessage"]
-    monkeypatch.setattr(_stop, "read_run", lambda *_: time.sleep(60))
+    monkeypatch.setattr(_stop, "read_run", lambda *_, **__: time.sleep(60))
     assert "ran out of time" in hook(payload, "--timeout=1")["systemMessage"]
 
 

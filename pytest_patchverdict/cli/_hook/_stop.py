@@ -159,7 +159,7 @@ class _Stop:
 def _read_transcript(path: Path) -> Run:
     """A line that is lost may be the very test run that the agent speaks of."""
     problems: list[str] = []
-    run = read_run(path, problems.append)
+    run = read_run(path, problems.append, last_task=True)
     if lost := [problem for problem in problems if "skipped this" in problem]:
         raise InputError(lost[0])
     return run
