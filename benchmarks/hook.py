@@ -22,7 +22,7 @@ from tests.making import BUGGY, repository
 
 _HOOK = (Path(sys.executable).with_name("patchverdict"), "hook")
 _BYTES = 20_000_000
-_TRIES = 5
+_TRIES = 3
 _FILES = 1000
 _SOURCE = "".join(f"def part_{n}(prices):\n    return sum(prices[{n}:])\n\n\n" for n in range(150))
 # The transcript's size, and how much a step prints. Real sessions hold 7 to 17 kB a step.

@@ -186,10 +186,9 @@ def _escaped(text: str) -> str:
 
 
 def _headline(row: Row) -> list[str]:
-    """Why this verdict. What a proof does not show has a line of its own."""
+    """Why this verdict. A proof's second sentence, its limit or its failure, has its own line."""
     why = respelled(row.reasons[0])
-    is_proven = row.verdict == "accept" and row.proof
-    return re.split(r"(?<=\.) (?=[^.]*\bnot prove)", why, maxsplit=1) if is_proven else [why]
+    return re.split(r"(?<=[a-z]\.) ", why, maxsplit=1) if row.proof else [why]
 
 
 def _box(outcome: str) -> str:
