@@ -59,10 +59,12 @@ def main() -> None:
     bands.show_calibrated(data)
     defaults = bands.default_bands(unseen_agents)
     if arguments.write:
+        shipped = load_weights()  # benchmarks.replay_alone fits replay's part afterwards
         weights = replace(
             remembering(fit_weights(data.all, UNTRAINED), data.all),
             fitted_on=f"{len(data.runs):,} public runs and {len(data.patches):,} public patches",
-            replay=load_weights().replay,  # benchmarks.replay fits this one
+            replay=shipped.replay,
+            look_limit=shipped.look_limit,
             default_bands=defaults[False],
             bands_given_rate=defaults[True],
         )

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from pytest_patchverdict.arms._evidence import evidence_log_odds
 from pytest_patchverdict.arms._protocol import Subject
-from pytest_patchverdict.arms._weights import issue_mark
+from pytest_patchverdict.arms._weights import Model, Weights, issue_mark
 from pytest_patchverdict.arms.features._agreement import Footprint, footprint, measure_agreement
 from pytest_patchverdict.arms.features._catalogue import measure
 from pytest_patchverdict.arms.features._feature import Measures
@@ -26,6 +27,15 @@ class Example:
     replayed: Measures | None = None
     peers: Sequence["Example"] = ()
     agreement: Measures = field(default_factory=dict)  # with those peers
+    _evidence: tuple[Model, Model, float] | None = None
+
+    def evidence(self, weights: Weights) -> float:
+        """Kept for the latest weights, since each of its peers asks for it too."""
+        known = self._evidence
+        if not known or known[0] is not weights.patch or known[1] is not weights.run:
+            known = weights.patch, weights.run, evidence_log_odds(weights, self.measures)
+        self._evidence = known
+        return known[2]
 
     @property
     def issue(self) -> str:

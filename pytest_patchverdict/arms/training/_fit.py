@@ -93,7 +93,7 @@ def remembering(weights: Weights, examples: Sequence[Example]) -> Weights:
 
 
 def with_peers(weights: Weights, example: Example) -> Measures:
-    own, *others = (evidence_log_odds(weights, x.measures) for x in (example, *example.peers))
+    own, *others = (x.evidence(weights) for x in (example, *example.peers))
     return consensus_measures(example.agreement, own, others)
 
 
