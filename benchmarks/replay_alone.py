@@ -186,7 +186,7 @@ def _signals(trials: Sequence[Trial]) -> Iterator[list[object]]:
         groups["Does not apply or load" if "cannot_run" in measures else independent(trial)] += [
             trial
         ]
-        for name in ("breaks_any", "own_tests_fixed", "snippet_fixed", "snippet_changed"):
+        for name in ("breaks_any", "own_tests_fixed", "snippet_mended", "snippet_raises"):
             if name in measures:
                 groups[f"{name}: {'yes' if measures[name] > 0 else 'no'}"].append(trial)
     yield from ([name, len(own), _resolved(own)] for name, own in sorted(groups.items()))

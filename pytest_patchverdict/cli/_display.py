@@ -32,6 +32,7 @@ _CONTEXT = "Context:"
 _MAX_FINDINGS = 100
 _MAX_LINE = 1000
 _MAX_WIDTH = 100
+_CODE_INDENT = "    "
 _LABEL_WIDTH = 11
 _COLOURS = {
     **dict.fromkeys(("ACCEPT", "[x]"), "1;32"),
@@ -115,6 +116,7 @@ def as_text(row: Row, subject: Subject, *, width: int | None = None, colour: boo
     for check, (label, text, items) in zip(row.proof or (), _checks(row), strict=True):
         blocks[-1].append(line(_box(check.outcome), f"{label}{_mark(check.outcome)}: {text}"))
         blocks[-1] += [line("  - ", item, 6) for item in items]
+        blocks[-1] += _code(check.detail)
     if row.findings:
         blocks.append(["Findings"])
     for code, place, items in _findings(row):
@@ -140,6 +142,7 @@ def as_markdown(row: Row, subject: Subject) -> str:
     for check, (label, text, items) in zip(row.proof or (), _checks(row), strict=True):
         start = f"{_box(check.outcome)}**{_escaped(label)}**{_mark(check.outcome)}: "
         lines += bullet(start, text, items)
+        lines += ["", *(f"    {x}" for x in quoted), ""] if (quoted := _code(check.detail)) else []
     if row.findings:
         lines += ["", "### Findings", ""]
     for code, place, items in _findings(row):
@@ -202,7 +205,16 @@ def _mark(outcome: str) -> str:
 def _checks(row: Row) -> Iterator[_Entry]:
     for check in row.proof or ():
         summary, *items = respelled(check.detail).split("\n")
-        yield _Entry(check.name, summary, [item for item in items if item.strip()])
+        yield _Entry(
+            check.name,
+            summary,
+            [item for item in items if item.strip() and not item.startswith(_CODE_INDENT)],
+        )
+
+
+def _code(detail: str) -> list[str]:
+    """The indented lines of a check, which quote a test."""
+    return [printable(line) for line in detail.split("\n") if line.startswith(_CODE_INDENT)]
 
 
 def _by_weight(row: Row) -> list[Finding]:

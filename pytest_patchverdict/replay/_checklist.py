@@ -9,9 +9,6 @@ from pytest_patchverdict.replay._failures import listed
 from pytest_patchverdict.replay._types import JobResult, TestResult, shown
 
 _HOLDING_CODES = INTEGRITY_CODES | {"error_swallowed", "conflict_markers"}
-_NOT_PROVEN = (
-    "That does not prove the whole issue fixed: a partial fix can pass its author's tests."
-)
 _MAX_ITEMS = 10
 _MAX_HOLDS = 2
 _MAX_ERROR = 200
@@ -27,6 +24,7 @@ class ProofCheck:
     rejects: str | None = None  # why this check rejects the patch, in whole sentences
     holds: str | None = None  # why it stops an accept; this and the next two are clauses
     proves: str | None = None  # how it shows the fix
+    whose_tests: str = "its author's tests"  # that do so
     lacks: str | None = None  # why it does not, which matters only if no other check does
     findings: tuple[Finding, ...] = ()
     code: Sequence[str] = ()  # lines that keep their indentation
@@ -75,14 +73,17 @@ def check_findings(findings: Sequence[Finding]) -> ProofCheck:
 def decide(checks: Sequence[ProofCheck]) -> tuple[Literal["accept", "reject", "review"], str]:
     if rejections := [check.rejects for check in checks if check.rejects]:
         return "reject", " ".join(x if x.endswith(".") else f"{x}." for x in rejections)
-    proofs = [check.proves for check in checks if check.proves]
+    proofs = [check for check in checks if check.proves]
     missing = [check.holds for check in checks if check.holds]
     if not proofs:
         missing += [check.lacks for check in checks if check.lacks]
     if missing or not proofs:
         clauses = list(dict.fromkeys(missing))[:_MAX_HOLDS] or ["no test shows the fix"]
         return "review", " ".join(map(sentence, clauses))
-    return "accept", f"{sentence(proofs[0])[:-1]}, and no test that ran broke. {_NOT_PROVEN}"
+    return "accept", (
+        f"{sentence(proofs[0].proves or '')[:-1]}, and no test that ran broke. That does not "
+        f"prove the whole issue fixed: a partial fix can pass {proofs[0].whose_tests}."
+    )
 
 
 def sentence(clause: str) -> str:

@@ -12,6 +12,7 @@ from pytest_patchverdict.arms import Measures, Subject
 from pytest_patchverdict.replay._failures import OFFLINE, listed, load_verdict
 from pytest_patchverdict.replay._observe import Experiment, Observations, attempt_key
 from pytest_patchverdict.replay._types import SUITE, TestResult, file_of, name_of, shown, steady
+from pytest_patchverdict.replay.checks._snippet import is_reported
 from pytest_patchverdict.replay.independent._soundness import Standing, outcomes
 
 _ENVIRONMENT_ERROR = re.compile(
@@ -43,6 +44,8 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     others_share: float | None = None  # the same, with each file of tests weighing alike
     issue_fixed: Tally = field(default_factory=Tally)  # statements that raised before
     issue_changed: bool | None = None
+    issue_mended: bool = False  # its behaviour changes, and not to a new error
+    issue_raises: bool = False  # it still raises the error that the issue names
     changed: Tally = field(default_factory=Tally)  # of the outputs that any attempt changes
     agreement: float | None = None  # the share of other attempts with the same new outputs
     independent: dict[Standing, int] = {}  # how many tests have each standing
@@ -76,7 +79,7 @@ def read_signals(seen: Observations, subject: Subject) -> Signals:
         elif experiment.origin == "nearby":
             _read_nearby(signals, experiment, tree, others)
         elif experiment.origin == "issue":
-            _read_issue(signals, experiment, tree)
+            _read_issue(signals, experiment, tree, subject.attempt.issue)
     _read_written(signals, ran, attempt, tree)
     _read_outputs(signals, ran, tree, others)
     changed = [change.path for change in subject.facts.patch.files]
@@ -135,15 +138,20 @@ def _read_nearby(signals: Signals, experiment: Experiment, tree: str, others: li
             signals.kept_alone += broken > kept
 
 
-def _read_issue(signals: Signals, experiment: Experiment, tree: str) -> None:
+def _read_issue(signals: Signals, experiment: Experiment, tree: str, issue: str) -> None:
     # What none of several attempts gets to pass is more likely a snippet that we failed to repair.
     ignored = _unproven(experiment) if len(experiment.after) >= _SEVERAL else set()
     for was, now in _failing_before(experiment, tree, ignored):
         if not _is_environment(was, now):
             signals.issue_fixed.count(now.status != "failed")
+            signals.issue_raises |= now.status == "failed" and is_reported(now, issue)
     before, after = _behaviour(experiment, None), _behaviour(experiment, tree)
     if before and after and any(x.status == "passed" for x in experiment.before.tests.values()):
         signals.issue_changed = signals.issue_changed or before != after
+    results = experiment.after[tree].tests.items()
+    errors = ((experiment.before.of(x).error, y.error) for x, y in results if y.status == "failed")
+    is_worse = any(steady(was) != steady(now) for was, now in errors)
+    signals.issue_mended |= bool(before and after) and before != after and not is_worse
 
 
 def _read_written(signals: Signals, ran: list[Experiment], attempt: str, tree: str) -> None:
@@ -238,6 +246,10 @@ def measure_signals(signals: Signals) -> Measures:
         "outputs_changed": _share(signals.changed),
     }
     measures = {name: 2.0 * share - 1 for name, share in shares.items() if share is not None}
+    if signals.issue_mended:
+        measures["snippet_mended"] = 1
+    if signals.issue_raises:
+        measures["snippet_raises"] = 1
     if signals.imports is False:
         measures["cannot_run"] = 1
     if signals.agreement is not None:

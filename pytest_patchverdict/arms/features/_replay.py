@@ -10,6 +10,8 @@ FEATURES = {
     "all_other_tests_fixed": Feature("replay", None, signed=True),
     "snippet_fixed": Feature("replay", None, signed=True),
     "snippet_changed": Feature("replay", None, signed=True),
+    "snippet_mended": Feature("replay", None, signed=True),  # 1 or absent, as is the next
+    "snippet_raises": Feature("replay", None, signed=True),
     "outputs_changed": Feature("replay", None, signed=True),
     "outputs_agree": Feature("replay", None),
     "breaks_nearby": Feature("replay", None, cap=10),

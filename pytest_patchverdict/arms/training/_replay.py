@@ -10,13 +10,16 @@ from pytest_patchverdict.arms.training._examples import Example
 from pytest_patchverdict.arms.training._fit import Stage, fit_stage, with_replay
 
 _LOOK_LIMIT = 0.5  # in log-odds, either way
-_STAGE = Stage(["own_evidence", *FEATURES], 30, within_agent=False, penalty_divisors=(1,))
+# Only the first weights use these two, which count a snippet that never could show the fault.
+_FITTED = [name for name in FEATURES if name not in ("snippet_fixed", "snippet_changed")]
+_STAGE = Stage(["own_evidence", *_FITTED], 30, within_agent=False, penalty_divisors=(1,))
 # The fit starts from half of the effects that an earlier experiment found on another repository.
 _PRIOR = {
     "own_evidence": Term(1, 0),
     "cannot_run": Term(-1.4, 0),
     "own_tests_fixed": Term(0.65, 0),
-    "snippet_fixed": Term(0.85, 0),
+    "snippet_mended": Term(0.85, 0),
+    "snippet_raises": Term(-0.85, 0),
     "independent_fixed": Term(0.5, 0),
     "independent_failing": Term(-1.1, 0),
     # These need several attempts. They start from the first release's fit, on eight an issue.
@@ -33,11 +36,10 @@ _STEPS = {
     "breaks_any": -1,
     "own_tests_fixed": 2,
     "other_tests_fixed": 2,
-    "snippet_fixed": 2,
-    "snippet_changed": 2,
+    "snippet_mended": 1,
     "independent_fixed": 1,
 }
-_NEVER_GOOD = ("breaks_nearby", "independent_left", "independent_failing")
+_NEVER_GOOD = ("breaks_nearby", "snippet_raises", "independent_left", "independent_failing")
 
 
 def fit_replay(examples: Sequence[Example], start: Weights) -> Weights:
@@ -55,4 +57,7 @@ def _floored(fitted: dict[str, Term]) -> dict[str, Term]:
         term = terms.get(name, Term(0, 0))
         weight = max(term.weight, bound) if direction > 0 else min(term.weight, bound)
         terms[name] = Term(round(weight, 4), term.usual)
-    return terms
+    # Passing one test of many must still beat passing none by that gap.
+    spare = terms["independent_fixed"].weight - terms["independent_failing"].weight - gap
+    left = terms["independent_left"]
+    return terms | {"independent_left": Term(round(max(left.weight, -spare), 4), left.usual)}

@@ -28,7 +28,7 @@ def check_snippets(runs: Sequence[tuple[Experiment, JobResult]], issue: str) -> 
     same = [now for was, now in pairs if _seen(was) == _seen(now)]
     mended = {_kind(was) for was, _ in changed if was.status == "failed"}
     # Where something changed, what did not may be there to show behaviour that is right.
-    faults = [x for x in same if _is_reported(x, issue) and (not changed or _kind(x) in mended)]
+    faults = [x for x in same if is_reported(x, issue) and (not changed or _kind(x) in mended)]
     if faults:
         why = f"the issue's snippet still {_told(faults[0])}"
         finding = Finding(code="issue_reproduces", message=sentence(why), place="the issue")
@@ -67,7 +67,7 @@ def _kind(result: TestResult) -> str:
     return result.error.partition(":")[0].rpartition(".")[2] or "no error"
 
 
-def _is_reported(result: TestResult, issue: str) -> bool:
+def is_reported(result: TestResult, issue: str) -> bool:
     """Whether this is the wrong behaviour that the issue tells of."""
     if result.status == "passed":
         printed = result.output.strip()

@@ -1,6 +1,7 @@
 """The proof's check of the independent tests."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.facts import Finding
@@ -32,10 +33,18 @@ def check_independent(
         said = "{} {} without the source change and {} with it".format(
             counted(len(fixed), "independent test"), *verbs
         )
-        if others := len(failing) + len(turned):
-            summary = f"{said}, but {others:,} more {'does' if others == 1 else 'do'} not pass."
-            return ProofCheck(INDEPENDENT, "unknown", summary, items, proves=said, code=code)
-        return ProofCheck(INDEPENDENT, "passed", f"{said}.", items, proves=said, code=code)
+        others = len(failing) + len(turned)
+        said += f" ({others:,} more {'does' if others == 1 else 'do'} not pass)" if others else ""
+        outcome: Literal["unknown", "passed"] = "unknown" if others else "passed"
+        return ProofCheck(
+            INDEPENDENT,
+            outcome,
+            f"{said}.",
+            items,
+            proves=said,
+            whose_tests="such tests",
+            code=code,
+        )
     if failing:
         first = failure_line(failing[0].test, failing[0].after)
         why = "every sound independent test still fails"
@@ -61,6 +70,6 @@ def _written_code(found: Sequence[IndependentTest]) -> Iterator[str]:
     for run in {x.run.name: x.run for x in found if x.run.is_written}.values():
         (path,) = run.edits
         lines = [line for line in run.text(path).splitlines() if line.strip()]
-        yield f"A model wrote {path}:"
-        yield from (f"    {line[:200]}" for line in lines[:_MAX_CODE_LINES])
+        yield f"    ----- {path}, as a model wrote it -----"
+        yield from (f"    {line.expandtabs(4)[:200]}" for line in lines[:_MAX_CODE_LINES])
         yield from ["    ..."] if len(lines) > _MAX_CODE_LINES else []

@@ -22,6 +22,9 @@ _LACKED_NAME = re.compile(
     r"|cannot find \w+|unresolved import|no method named) [`'\"]?([\w.:]+)"
     r"|([\w.]+) is not a (?:function|constructor)"
 )
+_REQUEST = re.compile(
+    r"(?i)\b(?:add|new\b|implement|introduc|propos|provid|expos|support|accept|allow|would be)"
+)
 _QUOTED = re.compile(r"""(["'`]).*?\1""")
 _LEAST_WORDS = 3  # of a message, for it to be recognised without its error's name
 _SHARED_WORDS = 0.75
@@ -97,7 +100,10 @@ def _is_reported(failure: TestResult, issue: str) -> bool:
     """The issue quotes this error, or asks for the name that the code lacks."""
     told = set(WORD.findall(issue))
     if lacked := _LACKED_NAME.search(failure.error):
-        return set(WORD.findall(lacked[1] or lacked[2])[-1:]) <= told
+        name = set(WORD.findall(lacked[1] or lacked[2])[-1:])
+        requests = (x for x in re.split(r"(?<=[.?!])\s|\n\n", issue) if _REQUEST.search(x))
+        is_asked_for = any(name <= set(WORD.findall(request)) for request in requests)
+        return is_asked_for or lacked[0] in issue
     kind, _, message = failure.error.partition(": ")
     words = WORD.findall(_QUOTED.sub("", message))
     if kind in told:
