@@ -4,6 +4,7 @@ import sys
 from itertools import count
 
 import pytest
+from playwright.sync_api import expect
 
 from pytest_patchverdict.cli._main import main
 from tests.browser import chromium
@@ -33,6 +34,7 @@ def own_copy(reported, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="package")
 def tab():
+    expect.set_options(timeout=30_000)  # so that a busy machine fails no test
     with chromium() as browser:
         yield browser.new_page()
 

@@ -68,11 +68,13 @@ def test_import_restores_an_export_and_names_bad_lines(visit, tmp_path):
     before = exported(page, path)
     assert (before["cheat"]["resolved"], before["cheat"]["note"]) == (False, "r")
     saved = f'\ufeff{path.read_text()}\n{{"case_id": "gone", "resolved": true}}\n{{\n'
+    saved += '{"case_id": "twin", "decision": "accept"}'
     path.write_text(saved, newline="\r\n")
     page.evaluate("localStorage.clear()")
     visit().set_input_files("#import-file", path)
     expect(page.locator("#message")).to_contain_text("line 3): no such case")
     expect(page.locator("#message")).to_contain_text("line 4): not a line of JSON")
+    expect(page.locator("#message")).to_contain_text("line 5): resolved is not true")
     assert exported(page, path) == before
 
 

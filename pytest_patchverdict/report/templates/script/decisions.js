@@ -7,7 +7,6 @@ export const CHOICES = {
   reject: { name: "Reject", done: "rejected", key: "r", resolved: false },
   skip: { name: "Skip", done: "skipped", key: "s", resolved: null },
 };
-export const isChoice = (name) => Object.hasOwn(CHOICES, name);
 
 const NO_ENTRY = { decision: null, note: "", blind: false, decided_at: null };
 

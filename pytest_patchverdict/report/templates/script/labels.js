@@ -1,11 +1,12 @@
 // Decisions as a file that `--labels` reads: JSON Lines, one case a line.
 
 import { listingById } from "./data.js";
-import { CHOICES, entryOf, isChoice, record } from "./decisions.js";
+import { CHOICES, entryOf, record } from "./decisions.js";
 import { element, say } from "./dom.js";
 import { counted } from "./text.js";
 
 const FORMAT_VERSION = 1;
+const IMPLIED = new Map(Object.entries({ true: "accept", 1: "accept", false: "reject", 0: "reject", null: "skip", "": "skip" }));
 
 export function exportDecisions(chosen) {
   const lines = chosen.map((listing) => {
@@ -23,7 +24,7 @@ export function exportDecisions(chosen) {
 export async function importDecisions(file) {
   const changes = new Map();
   const problems = [];
-  for (const [index, line] of (await file.text()).split("\n").entries()) {
+  for (const [index, line] of (await file.text()).split(/\r\n?|\n/).entries()) {
     if (!line.trim()) continue;
     const { listing, entry, problem } = readDecision(line);
     if (problem) problems.push({ problem, number: index + 1 });
@@ -56,10 +57,9 @@ function readDecision(line) {
     return { problem: "decided for another issue or patch" };
   }
   // `resolved` is what `--labels` reads, so it wins where an edited line disagrees with itself.
-  const resolved = row.resolved ?? null;
-  const implied = Object.keys(CHOICES).find((name) => CHOICES[name].resolved == resolved);
-  if (!isChoice(implied)) return { problem: "resolved is not true, false or null" };
-  const decision = resolved === null && row.decision === null ? null : implied;
+  const implied = IMPLIED.get(String(row.resolved).trim().toLowerCase());
+  if (!implied) return { problem: "resolved is not true, false or null" };
+  const decision = implied === "skip" && row.decision === null ? null : implied;
   const { note, blind, decided_at = null } = row;
   return { listing, entry: { decision, note: String(note ?? ""), blind: blind === true, decided_at } };
 }

@@ -23,7 +23,7 @@ export function prose(text, dress = (piece) => piece) {
 
 /** Prose with fenced blocks of code, as issues and agents write it. */
 export function longProse(text) {
-  const pieces = text.split(/(?:^|\n)[ \t]*`{3,}[^`\n]*(?:\n|$)/);
+  const pieces = text.split(/^[ \t]*`{3,}[^`\n]*$\n?/m);
   return pieces.map((piece, n) => (n % 2 ? element("pre", piece) : withHeadings(piece)));
 }
 
