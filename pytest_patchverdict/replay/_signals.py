@@ -297,7 +297,7 @@ def describe_signals(signals: Signals) -> Iterator[str]:
 def _describe_independent(counts: dict[Standing, int]) -> Iterator[str]:
     fixed = counts.get("fixed", 0)
     if tally := Tally(fixed, fixed + counts.get("failing", 0)):
-        yield f"Passes {_of(tally, 'sound independent test')}, failing without the patch."
+        yield f"Passes {_of(tally, 'sound independent test')} that fail without the patch."
     if turned := counts.get("turned"):
         yield f"Fails {counted(turned, 'independent test')} that passed without the patch."
     if ignored := counts.get("broken", 0) + counts.get("idle", 0):

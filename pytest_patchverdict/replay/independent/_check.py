@@ -55,8 +55,10 @@ def check_independent(
         return ProofCheck(
             INDEPENDENT, "failed", sentence(why), items, holds=holds, findings=(finding,), code=code
         )
-    said = "No independent test shows the fault." if runs else "None was given for this issue."
-    return ProofCheck(INDEPENDENT, "unknown", said, items)
+    if not runs:
+        return ProofCheck(INDEPENDENT, "unknown", "None was given for this issue.")
+    why = "no independent test shows the fault"
+    return ProofCheck(INDEPENDENT, "unknown", sentence(why), items, lacks=why)
 
 
 def _not_counted(outcome: IndependentTest) -> str:

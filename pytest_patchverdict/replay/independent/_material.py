@@ -59,7 +59,7 @@ def nearest_test(about: str, tests: Texts, sources: Sequence[str] = ()) -> str |
 
     def nearness(path: str) -> float:
         named_for = sum(_is_named_for(path, x) / rank for rank, x in enumerate(sources, 1))
-        return (1 + named_for) * (1 + _relevance(path, tests[path], clues, about))
+        return (1 + 4 * named_for) * (1 + _relevance(path, tests[path], clues, about))
 
     return max(sorted(tests), key=nearness, default=None)
 

@@ -78,10 +78,8 @@ def _flaw(
     return flaw_in(now, test, issue, changed)
 
 
-def flaw_in(
-    failure: TestResult, test: str, issue: str, changed: Collection[str] | None = None
-) -> str | None:
-    """Why the failure is the test's own. With no patch in view, any source may be at fault."""
+def flaw_in(failure: TestResult, test: str, issue: str, suspects: Collection[str]) -> str | None:
+    """Why the failure is the test's own. `suspects` are the files where the fault may lie."""
     if failure.status != "failed":
         return "it has no outcome"
     if failure.cause in ("assertion", "crash", "") or _is_reported(failure, issue):
@@ -91,8 +89,8 @@ def flaw_in(
     places = [frame.rpartition(":")[0] for frame in failure.frames]
     if not places or places[-1] == file_of(test) or is_test_path(places[-1]):
         return "it fails in its own code"
-    if changed is not None and not set(places) & set(changed):
-        return "its error is not the issue's, and does not come through the changed files"
+    if not set(places) & set(suspects):
+        return "its error is not the issue's, and comes from unrelated code"
     return None
 
 

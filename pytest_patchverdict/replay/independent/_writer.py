@@ -12,7 +12,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json, write_json
 from pytest_patchverdict.arms import GivenTests
 from pytest_patchverdict.providers import Client, Message
-from pytest_patchverdict.replay._types import digest, shown, steady
+from pytest_patchverdict.replay._types import TestResult, digest, shown
 from pytest_patchverdict.replay.independent._material import (
     Material,
     choose_material,
@@ -114,11 +114,12 @@ class TestWriter:
 
     def _complaint(self, run: IndependentRun) -> str | None:
         """What the model is told of a file that cannot show the fault."""
+        assert self._material is not None
         failures = {x: y for x, y in run.before.tests.items() if y.status != "passed"}
         flaws = [
-            f"{shown(test)}: {flaw}.\n{steady(failure.detail or failure.error)[-_MAX_FAILURE:]}"
+            f"{shown(test)}: {flaw}.\n{_account(failure)}"
             for test, failure in failures.items()
-            if (flaw := flaw_in(failure, test, self._runner.issue))
+            if (flaw := flaw_in(failure, test, self._runner.issue, self._material.sources))
         ]
         if run.problem:
             flaws = [f"It was not run, as {run.problem}."]
@@ -128,6 +129,12 @@ class TestWriter:
             return None
         said = "\n\n".join(flaws[:3])
         return f"This is the result on the unfixed code.\n\n{said}\n\nReply with the mended file."
+
+
+def _account(failure: TestResult) -> str:
+    """Without the frames outside the project, which name the user's folders."""
+    detail = re.sub(r'(?m)^  File "/.*\n(?:    .*\n)*', "", failure.detail)
+    return detail[max(0, detail.find('  File "')) :][-_MAX_FAILURE:] or failure.error
 
 
 def _quoted(tag: str, text: str, path: str = "") -> str:
