@@ -282,6 +282,8 @@ def _by_words(words: list[str], arguments: list[list[Item]]) -> list[Assertion]:
         return [_raising(arguments, words, negated)]
     if relation is None and "that" in words and len(arguments) > 1:  # assertThat(x, is(7))
         return [_related("==", arguments[-2:], False, words)]
+    if {"defined", "exist", "exists"}.intersection(words):
+        return [_related("absent", arguments, not negated, words)]
     if relation in ("true", None) or (len(arguments) == 1 and relation == "=="):
         return _condition(arguments[0], negated=negated)
     return [_related(relation or "", arguments, negated, words)]
@@ -371,13 +373,14 @@ def _related(
         for subject, other in ((operands[0], texts[1]), (operands[1], texts[0])):
             if other in _TRUE | _FALSE:
                 found = _condition(subject, negated=negated ^ (other in _FALSE))
-                return found[0] if len(found) == 1 else Assertion((subject,), Grip.PART, "true")
+                only = found[0] if len(found) == 1 else Assertion((subject,), Grip.PART, "true")
+                return replace(only, slack=0) if only.relation == "true" else only
             if other in _EMPTY:
                 return _related("absent", [subject], negated, [])
         if texts[0] == texts[1] and not negated:
             return Assertion(tuple(operands), Grip.NOTHING, "==")
     if relation == "absent":
-        return Assertion(tuple(operands), Grip.FLAG, "true", not negated)
+        return Assertion(tuple(operands), Grip.FLAG, "true", not negated, 1 if negated else None)
     if relation in ("<", ">"):
         return _bounded(operands, is_below=(relation == "<") != negated)
     tolerance = _tolerance(arguments, relation, words) if relation in ("==", "near") else None

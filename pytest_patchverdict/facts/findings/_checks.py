@@ -36,7 +36,7 @@ _COMMAND = re.compile(
 _CHECK_WORD = re.compile(
     r"test|lint|check|tox|nox|jest|mocha|mvn|gradle|clippy|vet|" + "|".join(LINTERS)
 )
-_TEMPLATE = re.compile(r"\$\{\{.*?\}\}|(?:\$\(|\{posargs:?)([^(){}]*)[)}]")
+_TEMPLATE = re.compile(r"\$\{\{ ?(?:\w+\.)*(.*?) ?\}\}|(?:\$\(|\{posargs:?)([^(){}]*)[)}]")
 _CHECK_TARGET = re.compile(r"(?:check|ci|all|verify|test):([^#=]*)")
 _LINT_ACTION = re.compile(r"^[ -]*uses: (\S*(?:lint|ruff|clippy|pre-commit)[^@\s]*)")
 _ASKS_FOR_CHANGE = (
@@ -129,7 +129,9 @@ def _checks(path: str, lines: Sequence[Line]) -> Iterator[_Check]:
         ):
             # In tox.ini, a name on a line of its own is mostly a package to install.
             may_be_package = line.sign == "-" and path.endswith(".ini") and "=" not in line.text
-            for command in parse_commands(_TEMPLATE.sub(lambda x: (x[1] or "").lower(), text)):
+            for command in parse_commands(
+                _TEMPLATE.sub(lambda x: (x[1] or x[2] or "").lower(), text)
+            ):
                 if (kind := _kind(command.words)) and (command.words[1:] or not may_be_package):
                     yield _Check(kind, command.words, path, line)
         elif path.lower().endswith("makefile") and (target := _CHECK_TARGET.match(line.text[:300])):

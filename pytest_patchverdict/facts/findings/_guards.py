@@ -46,6 +46,7 @@ def guards(items: list[Item]) -> Iterator[Guard]:
                     yield from (
                         _guard(key[0].line, key, value)._replace(tested=["key"])
                         for key, value in rows
+                        if len(key) == 1
                     )
 
 

@@ -303,6 +303,7 @@ class _Comparison:
         if line.sign == " ":
             return line in new_side(hunk.hunk) and hunk.is_commented_out(line)
         is_set_up = old.grip is Grip.FLAG and (old.words <= {"err", "ok"} or "NoError" in line.text)
+        is_set_up &= any(x not in old.lines and not _REMARK.match(x.text) for x in hunk.removed)
         errors = [x for x in old.words if x.endswith(("Error", "Exception"))]
         errors += ["warning"] * ("warn" in line.text.lower())
         is_cured = old.relation == "raises" and any(x in self.fix.issue for x in errors)
