@@ -181,10 +181,62 @@ def test_cross_validation_never_sees_the_issue_that_it_decides():
         return Bands(15, 1)
 
     accepts, rejects = cross_validate(sample, choose)
-    assert list(map(len, hidden)) == [4] * 5 and len(set().union(*hidden)) == 20
+    cross_validate(sample, choose)
+    assert hidden[:5] == hidden[5:]
+    assert list(map(len, hidden)) == [4] * 10 and len(set().union(*hidden)) == 20
     assert (accepts == (sample.scores >= 15)).all() and (rejects == (sample.scores <= 1)).all()
 
 
 def test_falling_short_takes_more_than_bad_luck():
     counts = (0, 0), (0, 1), (0, 2), (85, 100), (84, 100)
     assert [falls_short(*each, 0.9) for each in counts] == [False, False, True, False, True]
+    assert falls_short(0, 1, 0.99)
+
+
+def issues_of(*runs):
+    """From the top score down, each run being a count of issues, their attempts and their label."""
+    each = [(attempts, label) for count, attempts, label in runs for _ in range(count)]
+    issues = np.arange(len(each)).repeat([attempts for attempts, _ in each])
+    return Sample.of(-issues, [each[issue][1] for issue in issues], issues)
+
+
+@pytest.mark.parametrize(
+    ("enough", "too_few", "usual"),
+    [
+        ([(29, 5, 1)], [(28, 5, 1)], 5),
+        ([(28, 1, 1), (1, 100, 1)], [(27, 1, 1), (1, 100, 1)], 1),
+        ([(58, 1, 1)], [(50, 1, 1)], 2),
+    ],
+    ids=["five attempts each", "one issue tried very often", "fewer attempts than usual"],
+)
+def test_an_issue_counts_for_at_most_one(enough, too_few, usual):
+    assert certified_bands(issues_of(*enough, (40, usual, 0))).accept is not None
+    assert certified_bands(issues_of(*too_few, (40, usual, 0))).accept is None
+
+
+def test_one_issue_with_many_failures_counts_as_one_failure():
+    sample = issues_of((60, 1, 1), (1, 3, 0), (20, 1, 1), (1, 1, 0), (60, 1, 0))
+    scores = np.where(sample.scores >= -80, 1, 0)
+    assert certified_bands(Sample.of(scores, sample.labels, sample.issues)).accept == 1
+
+
+def test_the_starts_share_the_risk():
+    right, made = accepted(ranked((44, 1), (1, 0), (5, 1), (300, 0)), 0.9)
+    assert 36 <= right == made
+
+
+def test_the_confidence_and_the_acceptable_rows_are_heeded():
+    assert certified_bands(ranked((35, 1), (40, 0)), 0.9, 0.99).accept is None
+    cheats_first = ranked((5, 0), (35, 1), (40, 0))
+    assert BandSearch(cheats_first, 0.9).bands().accept is None
+    assert BandSearch(cheats_first, 0.9, acceptable=np.arange(80) >= 5).bands().accept is not None
+
+
+def test_a_lone_reject_band_is_kept_with_its_edge():
+    assert study_bands(ranked((1, 0), (2, 1), (1, 0))) == Bands(None, -3)
+    assert study_bands(ranked((2, 0), (1, 1), (2, 0), (1, 1))) == Bands()
+
+
+def test_copies_of_every_attempt_change_no_band():
+    once, copied = (certified_bands(calibrated(0, 400, copies), 0.7) for copies in (1, 5))
+    assert once == copied != Bands()
