@@ -240,3 +240,5 @@ def test_a_lone_reject_band_is_kept_with_its_edge():
 def test_copies_of_every_attempt_change_no_band():
     once, copied = (certified_bands(calibrated(0, 400, copies), 0.7) for copies in (1, 5))
     assert once == copied != Bands()
+    tied = issues_of((1, 5, 0), (34, 5, 1), (40, 5, 0))
+    assert certified_bands(Sample.of(tied.scores > -35, tied.labels, tied.issues)).accept is None
