@@ -174,6 +174,12 @@ def test_rusts_inline_tests_count_as_tests(prove, project):
     assert verdict("3 + 0 * x.len() as i32", empty.replace("0)", "3)") + last) == "review"
 
 
+def test_the_cargo_feature_that_a_new_test_needs_is_turned_on(prove, project):
+    files = {"Cargo.toml": CRATE["Cargo.toml"] + "[features]\ntax = []\n"} | crate("x[0]", "")
+    gated = '#[cfg(feature = "tax")]\n#[test]\nfn last() { assert_eq!(total(&[1, 2]), 2); }\n'
+    assert prove(changing(files, crate("x[1]", gated)), at=project(files)).verdict == "accept"
+
+
 def test_a_new_function_in_go_is_shown_by_the_test_that_calls_it(prove, project):
     tests = 'package shop\n\nimport "testing"\n\nfunc TestOld(t *testing.T) {}\n'
     files = GO_MODULE | {"shop.go": "package shop\n", "shop_test.go": tests}

@@ -99,6 +99,8 @@ def _without_witness(trial: Trial, varying: list[str], remarks: list[str]) -> Pr
     elif unknown := [x for x in own if trial.before(x).status != "passed"]:
         cause = trial.before(unknown[0]).error or trial.without_fix.problem or "they did not run"
         why = f"the patch's tests say nothing without the source change ({cause})"
+    elif skipped := [x for x in trial.after.having("skipped") if trial.is_added(x)]:
+        why = f"the patch's test is skipped here: {named(skipped)}"
     elif written:
         why = "every test that the patch adds or edits passes without the fix too"
         findings = finding_at(trial, written[0], "vacuous_test", sentence(why))

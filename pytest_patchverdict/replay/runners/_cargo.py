@@ -26,6 +26,9 @@ from pytest_patchverdict.replay.runners._runner import (
 
 DOCUMENTATION = " (documentation)"  # after a library's root file, stands for its doctests
 _HOLDS_TESTS = re.compile(r"#\[(?:\w+::)*\w*test\w*\b|\b\w*test\w*! *[({]")
+_GATED_TEST = re.compile(r"(?:^[ \t]*#\[.*\n)*^[ \t]*#\[[\w:]*test\b.*\n(?:[ \t]*#.*\n)*.*", re.M)
+_GATED_FILE = re.compile(r"^#!\[cfg\(.*", re.MULTILINE)
+_FEATURE = re.compile(r'\bfeature *= *"([\w-]+)"')
 _RESULT = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. (?:(ok|FAILED|ignored)\b)?", re.M)
 _FAILURE = re.compile(r"^---- (.+?) stdout ----\n(.*?)(?=^---- |^failures:$)", re.M | re.S)
 _PANIC = re.compile(r"panicked at (.*(?:\n(?!note: |stack back).+){0,3})")
@@ -50,7 +53,7 @@ class CargoRunner(Runner):
             "RUST_TEST_THREADS": "1",  # so that a crash can be laid at one test's door
         }
         if self.project.wrapper:
-            return Access(variables=variables)
+            return Access(variables=variables, state=self._features)
         home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
         rustup = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
         cargo = shutil.which("cargo") or shutil.which("cargo", path=home / "bin")
@@ -66,7 +69,23 @@ class CargoRunner(Runner):
         mounts += [rustup, programs, Path(cargo).resolve().parent, *_vendored(home)]
         mounts += [Path(cargo).resolve().parent.parent / "lib"]
         crates = [stamps(x) for x in (*home.glob("registry/src/*"), rustup / "toolchains")]
-        return Access(mounts, [programs], variables, crates)
+        return Access(mounts, [programs], variables, (crates, self._features))
+
+    @cached_property
+    def _features(self) -> list[str]:
+        """Those without which a patch's new tests would not even be compiled."""
+        gates = []
+        for path, blob in self.project.changed.items():
+            if blob and path.endswith(".rs") and not self.local(path).startswith(".."):
+                old, new = self.project.base.text(path), blob.content.decode(errors="replace")
+                gates += [x[0] for x in _GATED_TEST.finditer(new) if x[0] not in old]
+                gates += _GATED_FILE.findall(new)
+        return sorted({x for gate in gates if "not(" not in gate for x in _FEATURE.findall(gate)})
+
+    def _cargo_test(self, tree: Tree) -> list[str]:
+        manifest = self._manifest(tree)
+        known = {*manifest.get("features", ()), *manifest.get("dependencies", ())}
+        return ["cargo", "test", *(f"--features={x}" for x in self._features if x in known)]
 
     def _manifest(self, tree: Tree) -> dict[str, Any]:
         with suppress(tomllib.TOMLDecodeError):
@@ -154,17 +173,16 @@ class CargoRunner(Runner):
             if target := self._target(path, shell.tree):
                 targets[target].append(path)
         together = {words for words, _ in targets if words != ("--doc",)}
-        start = ["cargo", "test", "--no-run"]
-        is_built = not shell.build(
-            [*start, *(x for y in sorted(together) for x in y)] if together else ["cargo", "build"]
-        ).status
+        command = self._cargo_test(shell.tree)
+        every = [word for words in sorted(together) for word in words] or ["--lib"]
+        is_built = not shell.build([*command, "--no-run", *every]).status
         result = JobResult(finished=set(job.files) - {x for y in targets.values() for x in y})
         for (words, root), files in targets.items():
             if not is_built and words in together:
-                shell.build([*start, *words])
+                shell.build([*command, "--no-run", *words])
             names = [name_of(test) for test in job.only if test.partition("::")[0] in files]
             exact = ["--", "--exact", *names] if all(names) and names and words in together else []
-            ended = shell.run(["cargo", "test", "--no-fail-fast", *words, *exact])
+            ended = shell.run([*command, "--no-fail-fast", *words, *exact])
             result.add(self._read(ended, root, files, shell.tree))
         return result
 

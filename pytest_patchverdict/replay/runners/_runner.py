@@ -13,7 +13,7 @@ import msgspec
 
 from pytest_patchverdict.replay._sandbox import Access, Ended
 from pytest_patchverdict.replay._tree import Tree
-from pytest_patchverdict.replay._types import TIMED_OUT, Job, JobResult, TestResult, file_of
+from pytest_patchverdict.replay._types import TIMED_OUT, Edits, Job, JobResult, TestResult, file_of
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ERROR_LINE = re.compile(
@@ -32,7 +32,7 @@ class Project:
     python: str | None = None
     wrapper: Sequence[str] = ()
     build_command: str | None = None
-    changed: set[str] = field(default_factory=set)  # by any patch at hand
+    changed: Edits = field(default_factory=dict)  # by any patch at hand
 
     @property
     def copy(self) -> Path:
@@ -112,7 +112,8 @@ def error_line(output: str) -> str:
     if "Traceback (most recent" in output:
         lines.reverse()
     last = [line for line in output.splitlines() if line.strip()][-1:]
-    return str((lines or last or ["it printed nothing"])[0]).strip()
+    line = str((lines or last or ["it printed nothing"])[0]).strip()
+    return line[:-1] if line.endswith("]") and "[" not in line else line  # Node's [Error: ...]
 
 
 def not_loaded(files: Sequence[str], ended: Ended) -> JobResult:
