@@ -25,6 +25,7 @@ from pytest_patchverdict.replay.runners._runner import (
     without_culprits,
 )
 
+_NOT_LOADING = re.compile(r"SyntaxError|Cannot find (?:module|package)|ERR_UNKNOWN_FILE")
 _LOADERS = ("--require", "-r", "--import", "--loader", "--experimental-loader", "--conditions")
 
 
@@ -142,17 +143,17 @@ class _FileByFile(NodeRunner):
         return ["node", *self.options]
 
     def _read(self, path: str, ended: Ended) -> JobResult | None:
-        if result := read_tap(path, ended):
+        """None for a file that did not load. A plain script of assertions is one test."""
+        if (result := read_tap(path, ended)) or ended.limit:
             return result
-        # A plain script of assertions is one test.
-        if ended.status == 0 and not ended.limit:
-            return JobResult(
-                tests={f"{path}::the whole file": TestResult("passed")}, finished={path}
-            )
-        if "AssertionError" in ended.output and not ended.limit:
-            failure = TestResult("failed", "assertion", error_line(ended.output), ended.output)
-            return JobResult(tests={f"{path}::the whole file": failure}, finished={path})
-        return None
+        said, test = error_line(ended.output), TestResult("passed")
+        if ended.status and said.startswith("Assert"):
+            test = TestResult("failed", "assertion", said, ended.output)
+        elif ended.status:
+            if self.programs or _NOT_LOADING.search(said):
+                return None
+            test = TestResult("failed", "exception", said, ended.output)
+        return JobResult(tests={f"{path}::the whole file": test}, finished={path})
 
 
 class NodeTestRunner(_FileByFile):
@@ -183,8 +184,6 @@ class NodeTestRunner(_FileByFile):
 
 
 class TapRunner(_FileByFile):
-    """tape, node-tap, and any test file that Node can run by itself."""
-
     programs = ("tape", "tap")
 
 
@@ -195,9 +194,7 @@ class AvaRunner(_FileByFile):
         return ["ava", "--tap"]
 
     def _read(self, path: str, ended: Ended) -> JobResult | None:
-        result = read_tap(path, ended)
-        is_unloaded = "Uncaught exception in" in ended.output
-        return None if result and is_unloaded and not result.having("passed") else result
+        return None if ended.status and "\n1..0\n" in ended.output else read_tap(path, ended)
 
     def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
         return super().test_files(
@@ -208,12 +205,17 @@ class AvaRunner(_FileByFile):
 _KINDS = (VitestRunner, JestRunner, MochaRunner, AvaRunner, TapRunner, NodeTestRunner)
 
 
-class JavaScript(TapRunner):
-    """Picks the runner that the package's test scripts name, or else one that it depends on."""
+class JavaScript(_FileByFile):
+    """Picks the runner that the package's test scripts name, or else one that it depends on.
+
+    Where there is none, Node runs each file of tests by itself.
+    """
+
+    programs = ()
 
     @classmethod
     def choose(cls, project: Project, root: str) -> Runner | None:
-        plain = TapRunner(project, root)
+        plain = cls(project, root)
         scripts = sorted((x for x in plain.scripts if re.search("test|unit|spec", x)), key=len)
         for words in (words for script in scripts for words in plain.commands(script)):
             for kind in _KINDS:
