@@ -35,7 +35,7 @@ _WARY_REPEATS = 6
 _FOR_HUNKS = 0.2  # of the budget, at most, is kept from the wider suite
 _MAX_BATCH = 200  # files
 _LEAST_SECONDS = 10  # allowed for tests that have been seen to end
-_SLOWER = 4  # times as long as they took then
+SLOWER = 4  # times as long as they took then
 
 
 def files_of(tests: Iterable[str]) -> tuple[str, ...]:
@@ -196,7 +196,7 @@ class Trial:
         """Tests or whole files, with time to spare for what they took under the whole patch."""
         files = files_of(tests)
         took = sum({self._took.get(path, self.budget) for path in files})
-        seconds = max(min(_LEAST_SECONDS, self.bench.settings.limits.seconds), _SLOWER * took)
+        seconds = max(min(_LEAST_SECONDS, self.bench.settings.limits.seconds), SLOWER * took)
         only = tuple(tests) if all(map(name_of, tests)) else ()
         return self.bench.run(edits, Job(files=files, only=only, repeat=repeat), min(seconds, most))
 

@@ -6,7 +6,15 @@ import pytest
 
 from pytest_patchverdict.replay._settings import Limits
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff, write_files
-from tests.replay.conftest import FILES, NEW_TESTS, OLD_TESTS, WITH_TEST, changing, rewrite
+from tests.replay.conftest import (
+    FILES,
+    NEW_TESTS,
+    OLD_TESTS,
+    WITH_PYTEST,
+    WITH_TEST,
+    changing,
+    rewrite,
+)
 
 GOOD = FIX + WITH_TEST
 BREAKING = rewrite("return sum(prices) or None")
@@ -110,6 +118,19 @@ def test_a_test_that_fails_before_by_chance_shows_nothing(prove, tmp_path):
 def test_a_failure_for_want_of_a_service_is_unknown(prove):
     proof = prove(FIX + adding("def test_it(): raise OSError(111, 'Connection refused')"))
     assert proof.verdict == "review" and "Connection refused" in proof.reason
+
+
+def test_a_failure_by_the_clock_rejects_nothing(prove):
+    proof = prove(rewrite("assert prices, 'took too long: 5.1s'\nreturn sum(prices)") + WITH_TEST)
+    assert proof.verdict == "review" and "the patch may not be the cause" in proof.reason
+
+
+def test_a_test_whose_name_changes_with_each_run_hides_no_vacuous_one(prove, project):
+    dated = "import pytest, time\n@pytest.mark.parametrize('now', [time.time()])\n"
+    files = FILES | {"tests/test_basket.py": f"{dated}def test_dated(now): pass\n"}
+    idle = {"tests/test_basket.py": files["tests/test_basket.py"] + "def test_idle(): pass\n"}
+    proof = prove(FIX + changing(files, idle), at=project(files), **WITH_PYTEST)
+    assert proof.codes == ["vacuous_test"]
 
 
 def test_failing_to_import_counts_only_for_a_test_that_uses_the_new_name(prove):

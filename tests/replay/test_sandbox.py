@@ -92,10 +92,10 @@ def test_paths_cannot_leave_the_copy_and_the_checkout_is_unchanged(replay, check
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_without_bubblewrap_it_refuses_with_the_install_command(replay, monkeypatch, tmp_path):
+def test_without_bubblewrap_it_gives_the_ways_forward(replay, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(InputError, match="apt-get install bubblewrap"):
-        replay(FIX)
+    with pytest.raises(InputError, match=r"apt-get install bubblewrap.*macOS.*wrapper.*`none`"):
+        replay(FIX, at="any checkout")
 
 
 def test_a_wrapper_command_runs_everything(replay, tmp_path):

@@ -54,12 +54,12 @@ def test_a_hang_is_unknown_and_spoils_no_other_attempt(replay):
     assert "Breaks none of 1" in said(right)
 
 
-def test_a_flaky_test_is_no_evidence(replay):
+def test_a_flaky_test_is_no_evidence(replay, tmp_path):
     flaky = (
-        "import os, pathlib\ndef test_coin():\n    mark = pathlib.Path('/tmp/mark')\n"
+        f"import pathlib\ndef test_coin():\n    mark = pathlib.Path('{tmp_path}/mark')\n"
         "    was = mark.exists()\n    mark.touch()\n    assert was\n"
     )
-    (judged,) = replay(FIX + diff("tests/test_coin.py", None, flaky))
+    (judged,) = replay(FIX + diff("tests/test_coin.py", None, flaky), sandbox="none")
     assert "of its own" not in said(judged)
 
 
@@ -80,9 +80,10 @@ def test_an_unpatched_copy_that_shadows_ours_is_found_out(replay, checkout, pyte
     venv = pytester.path / "venv"
     pytester.run(sys.executable, "-m", "venv", "--without-pip", venv)
     (packages,) = venv.glob("lib/*/site-packages")
-    write_files(packages, {"shop/__init__.py": "", "shop/basket.py": "", "a.pth": "import shop\n"})
+    first = f"import sys; sys.path.insert(0, {str(packages)!r}); import shop\n"
+    write_files(packages, {"shop/__init__.py": "", "shop/basket.py": "", "a.pth": first})
     (judged,) = replay(FIX, python=str(venv / "bin/python"))
-    assert "not from the patched copy" in judged.reasons[0]
+    assert "not from the patched copy" in said(judged)
 
 
 def test_identical_patches_run_once_and_a_rerun_runs_nothing(replay, monkeypatch):
@@ -113,7 +114,8 @@ def test_check_replays_the_working_tree(patchverdict, checkout, monkeypatch):
     files = {"shop/basket.py": FIXED, "tests/test_basket.py": NEW_TESTS, "issue.md": ISSUE}
     write_files(checkout.repository, files)
     monkeypatch.chdir(checkout.repository)
-    report = json.loads(patchverdict("check", "--issue=issue.md", "--replay", "--json")[1])
+    _, printed = patchverdict("check", "--issue=issue.md", "--replay", "--json")
+    report = json.JSONDecoder().raw_decode(printed)[0]  # progress follows, from standard error
     assert report["deciding_arm"] == "replay" and report["replay"]["own_fixed"] == [1, 1]
 
 

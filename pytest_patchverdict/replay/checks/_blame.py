@@ -1,12 +1,19 @@
 """Sorts the tests that fail under a patch by whether the patch is to blame."""
 
+import re
 from dataclasses import dataclass, field
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.facts import Finding
 from pytest_patchverdict.replay._source import function_of
-from pytest_patchverdict.replay._trial import Trial, files_of
+from pytest_patchverdict.replay._trial import SLOWER, Trial, files_of
 from pytest_patchverdict.replay._types import SUITE, Job, JobResult, file_of, name_of
+
+# Such a test also fails, and fails again, on a busy machine.
+_BY_THE_CLOCK = re.compile(
+    r"too (?:long|slow)\D{0,20}[\d.]+ ?m?s\b|\btook [\d.]+ ?m?s|DeadlineExceeded"
+    r"|generation is .*slow|[Tt]imeout of \d+ ?ms|[Tt]est timed out|Failed: Timeout"
+)
 
 
 @dataclass
@@ -33,10 +40,14 @@ def assign_blame(trial: Trial) -> Blame:
 
 
 def _hangs(trial: Trial, test: str) -> bool:
-    """The time ran out in this test. Is it the test, or was the budget simply spent?"""
+    """The time ran out in this test. Is it the patch, a slow test, or only the budget's end?"""
+    if file_of(test) in trial.near:  # its file is reported as unrun
+        return False
     job = Job(files=(file_of(test),), only=(test,))
-    is_far = file_of(test) not in trial.near
-    return is_far and trial.bench.run(trial.patch.edits, job).of(test).cause == "timeout"
+    after = trial.bench.run(trial.patch.edits, job)
+    if after.of(test).cause != "timeout":
+        return False
+    return trial.bench.run({}, job, after.seconds / SLOWER).of(test).status == "passed"
 
 
 def _group(trial: Trial, test: str, base: JobResult, blame: Blame) -> list[str]:
@@ -62,6 +73,7 @@ def _keep_what_repeats(trial: Trial, blame: Blame) -> None:
     again = set(trial.repeating(trial.patch.edits, suspects, "failed", times=3))
     named = [test for test in blame.broken if test in again and name_of(test)]
     again -= set(named) - set(trial.repeating({}, named, "passed", times=2))
+    again -= {test for test in again if _BY_THE_CLOCK.search(trial.after.tests[test].error)}
     for test in (test for test in suspects if test not in again):
         is_excused = test in trial.varying and test not in blame.own
         (blame.flaky if is_excused else blame.doubtful).append(test)

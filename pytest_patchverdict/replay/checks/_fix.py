@@ -13,7 +13,7 @@ from pytest_patchverdict.replay._checklist import (
     sentence,
 )
 from pytest_patchverdict.replay._new_names import is_not_compiling, uses_new_name
-from pytest_patchverdict.replay._source import definition
+from pytest_patchverdict.replay._source import definition, function_of
 from pytest_patchverdict.replay._trial import Trial, files_of
 from pytest_patchverdict.replay._types import LOAD_CAUSES, SUITE, file_of, name_of, shown
 from pytest_patchverdict.replay.checks._blame import Blame, finding_at
@@ -91,6 +91,9 @@ def check_fix(trial: Trial, blame: Blame, witnesses: Witnesses) -> ProofCheck:
 
 def _without_witness(trial: Trial, varying: list[str], remarks: list[str]) -> ProofCheck:
     own = [x for x in trial.after.having("passed") if file_of(x) in trial.nearby.edited]
+    # A test's parameters may differ from run to run, as the time of day does.
+    ran = set(map(function_of, trial.without_fix.having("passed")))
+    own = [x for x in own if x in trial.without_fix.tests or function_of(x) not in ran]
     written = [test for test in own if _is_written(trial, test)]
     if all(map(is_document, trial.patch.source)):
         why = "it changes only tests or documents, so there is no fix to show"
