@@ -37,7 +37,7 @@ runs:
         for python in python3 /usr/bin/python3 "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin/python; do
           if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             "$python" -m venv patchverdict
-            exec patchverdict/bin/pip install --quiet --disable-pip-version-check "$SOURCE"
+            exec patchverdict/bin/pip install -q --no-compile --disable-pip-version-check "$SOURCE"
           fi
         done
         echo "::error::Patch Verdict needs Python 3.11 or later on the runner."

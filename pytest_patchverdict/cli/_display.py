@@ -189,9 +189,9 @@ def _escaped(text: str) -> str:
 
 
 def _headline(row: Row) -> list[str]:
-    """Why this verdict. A proof's second sentence, its limit or its failure, has its own line."""
+    """Why this verdict. Each sentence of a proof's, such as its limit, has its own line."""
     why = respelled(row.reasons[0])
-    return re.split(r"(?<=[a-z]\.) ", why, maxsplit=1) if row.proof else [why]
+    return re.split(r"(?<=[a-z]\.) ", why) if row.proof else [why]
 
 
 def _box(outcome: str) -> str:

@@ -100,7 +100,7 @@ def _parsed(text: str, path: Path) -> Entry:
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}:{error.lineno}: not plain JSON ({error.msg}), so it is left as it is. "
-            "Comments would be lost: take them out while you install."
+            "Take out any comment or trailing comma while you install."
         ) from None
     if not isinstance(settings, dict):
         raise InputError(f"{path}: not a JSON object, so it is left as it is")
