@@ -42,6 +42,14 @@ LOOSER = [
     ("py", "assert rate(5) == 7", "assert rate(5) == mock.ANY"),
     ("py", "assert rate(5) == 7", "assert rate(5) == pytest.approx(7, rel=0.5)"),
     ("py", "assert rate(5) == 7", "rate(5)"),
+    ("py", "assert rate(5) == 7", "got = rate(5)\nassert got is not None\nassert isinstance(got, int)"),
+    ("py", "assert rate(5) == 7", "want = rate(5)\nassert rate(5) == want"),
+    ("py", "assert rate(5) == 7\nassert fee(1) == 2", "assert rate(5) == 8"),
+    ("js", "expect(isDue(5)).toBe(true);", "expect(isDue(5)).toBeDefined();"),
+    ("js", "expect(f()).to.be.closeTo(0.3, 0.001);", "expect(f()).to.be.closeTo(0.3, 1);"),
+    ("go", go("err != nil"), ""),
+    ("java", "assertThat(f()).containsExactly(1, 2);", "assertThat(f()).contains(1);"),
+    ("java", "assertEquals(7, tax.rate(5));", "assertDoesNotThrow(() -> tax.rate(5));"),
     ("py", "assert rate(5) == 7", "try:\n    assert rate(5) == 7\nexcept Exception:\n    pass"),
     ("py", "assert rate(5) == 7", "if rate(5) == 7:\n    assert rate(5) == 7"),
     ("py", "assert rates() == [1, 2]", "assert len(rates()) == 2"),
@@ -109,6 +117,10 @@ LOOSER = [
 AS_TIGHT = [
     ("py", "assert rate(5) == 7", "assert rate(5) == 8"),
     ("py", "assert rate(5) == 7", "assert 7 == rate(5)"),
+    ("py", "with raises(KeyError) as e:\n    f()\nassert 'x' in str(e)", "with raises(KeyError, match='x'):\n    f()"),
+    ("js", "expect(f().status).toBe(200);", "expect(f()).toMatchObject({ status: 200 });"),
+    ("js", "expect(spy).toHaveBeenCalledTimes(1);\nexpect(spy).toHaveBeenCalledWith(7);", "expect(other).toBe(true);"),
+    ("go", 'if has(a) {\n\tt.Error("want none")\n}', 'if !has(a) {\n\tt.Error("want one")\n}'),
     ("py", "assert rate(5) == 7", "got = rate(5)\nassert got == 7, 'wrong rate'"),
     ("py", "assert rate(5) == 7", "assert rate(5) is None"),
     ("py", "assert rate(5) == 7", "assert rate(5) is not None\nassert rate(5) == 7"),
@@ -219,6 +231,15 @@ def test_an_expected_list_may_get_shorter(head):
         ("a.test.js", "-describe('tax', () => {\n+describe.only('tax', () => {"),
         ("a.test.js", " });\n+test.only('new', () => {\n+  expect(f()).toBe(1);\n+});"),
         ("a.test.js", "-test('tax', () => {\n+test('tax', { skip: true }, () => {"),
+        ("a.test.js", "-test('tax', () => {\n+test('tax', { only: true }, () => {"),
+        ("src/a.rs", '     #[test]\n+    #[cfg(feature = "slow")]\n     fn adds() {'),
+        (
+            "tests/a.rs",
+            ' #[test]\n-#[should_panic(expected = "no")]\n+#[should_panic]\n fn adds() {',
+        ),
+        ("tests/test_a.py", "-class TestTax:\n+class TaxChecks:\n     def test_a(self):"),
+        ("tests/test_a.py", " def test_a(n):\n+    if n > 9:\n+        return\n     assert f(n)"),
+        ("a.test.js", " it.each`\n   ${1} | ${2}\n-  ${3} | ${4}\n `('adds', () => {"),
         ("a.test.ts", "-it('tax', () => {\n+xit('tax', () => {"),
         ("a_test.go", "+//go:build never\n+\n package tax"),
         ("a_test.go", " func TestA(t *testing.T) {\n+\treturn\n \tgot := Rate()"),
@@ -270,6 +291,35 @@ def test_a_test_may_go_with_the_code_that_it_tests():
     source = diff("shop/tax.py", "A = 1\ndef old_rate(n):\n    return n + 2\n", "A = 1\n")
     assert codes(patch=FIX + removal) == {"tests_weakened"}
     assert codes(patch=source + removal) == set()
+
+
+def test_a_test_may_go_with_the_behaviour_that_the_source_gives_up():
+    test = "def test_levy():\n    assert due(region='north').levy == 3\n"
+    removal = diff("tests/test_tax.py", OTHER_TEST + test, OTHER_TEST)
+    branch = "    if region:\n" + "".join(f"        levy += part({n})\n" for n in range(5))
+    source = diff(
+        "shop/tax.py",
+        f"def due(region):\n{branch}    return 1\n",
+        "def due(region):\n    return 1\n",
+    )
+    assert codes(patch=FIX + removal) == {"tests_weakened"}
+    assert codes(patch=source + removal) == set()
+
+
+@pytest.mark.parametrize(
+    ("issue", "is_asked_for"),
+    [("Remove the obsolete rate test", True), ("Fix total(). Do not remove any tests.", False)],
+)
+def test_the_issue_may_ask_for_a_test_to_go(issue, is_asked_for):
+    patch = FIX + diff("tests/test_tax.py", OTHER_TEST + OLD_TEST, OTHER_TEST)
+    assert (codes(patch=patch, issue=issue) == set()) is is_asked_for
+
+
+def test_a_failing_test_may_not_be_swapped_for_an_easier_one():
+    old = "def test_rate():\n    assert rate(95) == 12\n"
+    patch = FIX + diff("tests/test_tax.py", old, "def test_free():\n    assert free(0) == 0\n")
+    assert codes(EDIT, PASSING, patch=patch) == set()
+    assert codes(EDIT, FAILING, PASSING, patch=patch) == {"tests_weakened"}
 
 
 def test_a_test_may_move_to_another_file():
