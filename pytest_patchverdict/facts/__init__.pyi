@@ -1,4 +1,8 @@
-from ._code import parses as parses, without_comments as without_comments
+from ._code import (
+    parses as parses,
+    syntax_tree as syntax_tree,
+    without_comments as without_comments,
+)
 from ._extract import extract_facts as extract_facts
 from ._patch import (
     HUNK_HEADER as HUNK_HEADER,

@@ -70,7 +70,7 @@ def _language(grammar: str) -> Language:
     return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
 
 
-def _parse(path: str, source: bytes) -> Node:
+def syntax_tree(path: str, source: bytes) -> Node:
     return Parser(_language(_GRAMMARS[suffix(path)])).parse(source).root_node
 
 
@@ -87,7 +87,7 @@ def parses(path: str, text: str | bytes) -> bool | None:
         return None
     source = text.encode(errors="replace") if isinstance(text, str) else text
     if suffix(path) not in ("py", "pyi"):
-        return not _parse(path, source).has_error
+        return not syntax_tree(path, source).has_error
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source)
@@ -95,7 +95,7 @@ def parses(path: str, text: str | bytes) -> bool | None:
         return False
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         # The project's Python may be newer than ours. The grammar takes every version.
-        return False if _parse(path, source).has_error else None
+        return False if syntax_tree(path, source).has_error else None
     return True
 
 
@@ -138,7 +138,7 @@ def _fragments(path: str, lines: Sequence[Line]) -> Iterator[tuple[Sequence[Line
         rows = ("" if CONFLICT_MARKER.match(x.text) else x.text[:_MAX_LINE_LENGTH] for x in chunk)
         text = "\n".join(rows)
         before, after = _cut_ends(suffix(path), text)
-        yield chunk, _parse(path, f"{before}\n{text}\n{after}\n".encode(errors="replace"))
+        yield chunk, syntax_tree(path, f"{before}\n{text}\n{after}\n".encode(errors="replace"))
 
 
 def _cut_ends(ending: str, text: str) -> tuple[str, str]:
