@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -100,6 +101,18 @@ LANGUAGES = {
         ("basket.js", ".slice(1)"),
         ("test/basket.test.js", 'test("whole", () => require("assert").equal(total([1]), 1));\n'),
     ),
+    "go": (
+        {
+            "go.mod": "module shop\n\ngo 1.19\n",
+            "basket.go": "package shop\n\nfunc Count(x []int) int { return len(x) - 1 }\n",
+            "basket_test.go": 'package shop\n\nimport "testing"\n\nfunc TestOld(t *testing.T) {}\n',
+        },
+        ("basket.go", " - 1"),
+        (
+            "basket_test.go",
+            "\nfunc TestNew(t *testing.T) {\n\tif Count(nil) != 0 { t.Fail() }\n}\n",
+        ),
+    ),
     "rust": (
         {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\n', "src/lib.rs": RUST},
         ("src/lib.rs", ".skip(1)"),
@@ -116,6 +129,11 @@ def test_only_the_added_test_counts_in_other_languages(check, rows, tmp_path, fi
     given = rows(diff(path, files[path], files[path] + test))
     report = check(f"--tests={given}", patch=patch, at=tmp_path / "project")
     assert report["replay"]["independent"] == {"fixed": 1}
+
+
+def test_a_test_command_runs_them_too(check, rows):
+    command = f"--test-command={sys.executable} -m pytest --junitxml=out.xml"
+    assert check(f"--tests={rows(ADDED)}", command)["replay"]["independent"] == {"fixed": 1}
 
 
 @pytest.mark.parametrize("name", ["repro.py", "given.diff"])
