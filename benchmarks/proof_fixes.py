@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -17,14 +18,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fixes", type=Path, help="holds manifest.json, the issues and the diffs")
     parser.add_argument("checkouts", type=Path, help="clones named owner__name, ready to test")
-    parser.add_argument("--only", default="", help="a part of FIX/KIND")
+    parser.add_argument("--only", default="", help="a pattern for FIX/KIND")
     arguments = parser.parse_args()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for fix in json.loads((arguments.fixes / "manifest.json").read_text()):
         repository = arguments.checkouts / fix["repository"].replace("/", "__")
         issue = (arguments.fixes / fix["name"] / "issue.md").read_text()
         for kind, recipe in fix["kinds"].items():
-            if arguments.only in (name := f"{fix['name']}/{kind}"):
+            if re.search(arguments.only, name := f"{fix['name']}/{kind}"):
                 patch = make_patch(repository, fix, recipe, arguments.fixes)
                 base = fix["parent_commit"]
                 result = judge(issue, patch, prove=True, repository=repository, base=base)
