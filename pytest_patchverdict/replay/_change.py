@@ -4,6 +4,7 @@ import ast
 import difflib
 import posixpath
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -114,7 +115,23 @@ def split_patch(subject: Subject, bench: Bench) -> PatchParts:
     roles = {x: each.role for each in facts.files for x in (each.path, each.old_path) if x}
     for path, blob in applied.edits.items():
         _sort(parts, path, blob, roles.get(path) or role_of(path, new=False))
+    if parts.code and parts.tests:
+        manifests = (x for x in parts.source if posixpath.basename(x) == "Cargo.toml")
+        needed = [x for x in manifests if _only_adds(parts.base.text(x), parts.tree.text(x))]
+        parts.tests |= {path: parts.edits[path] for path in needed}
     return parts
+
+
+def _only_adds(old: str, new: str) -> bool:
+    """A crate's new tests need its new features and test dependencies, with or without the fix."""
+    try:
+        before, after = tomllib.loads(old), tomllib.loads(new)
+        for table in ("features", "dev-dependencies"):
+            added = {x: y for x, y in after.get(table, {}).items() if x != "default"}
+            before |= {table: added | before.get(table, {})} if added else {}
+    except (tomllib.TOMLDecodeError, AttributeError, TypeError):
+        return False
+    return before == after
 
 
 def _sort(parts: PatchParts, path: str, blob: Blob | None, role: Role) -> None:
@@ -147,12 +164,16 @@ def _code(tree: Tree, path: str) -> str:
 
 
 def _meaning(path: str, content: bytes) -> object:
-    """Equal for two texts that differ only in comments, docstrings and layout."""
+    """Equal for two texts that differ only in comments, docstrings, type hints and layout."""
     text = content.decode(errors="replace")
     if path.endswith(".py") and (module := parse_python(text)):
         for node in ast.walk(module):
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 node.value.value = None
+            elif isinstance(node, ast.arg):
+                node.annotation = None
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                node.returns = None
         return ast.dump(module)
     if language_of(path):
         return re.sub(r"(?m)^\s*(?://.*|/\*(?s:.*?)\*/)", "", text).split()

@@ -63,7 +63,8 @@ class NearbyTests:
     def support(self) -> list[str]:
         """The changed files that serve tests and hold none."""
         patch = self._patch
-        return [x for x in patch.tests if x not in self._texts and x not in self.deleted]
+        others = (x for x in patch.tests if x not in self._texts and x not in self.deleted)
+        return [path for path in others if posixpath.basename(path) != "Cargo.toml"]
 
     @cached_property
     def deleted(self) -> list[str]:

@@ -9,9 +9,9 @@ import typing
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pytest_patchverdict.facts import is_test_path
+from pytest_patchverdict.facts import is_test_path, syntax_tree
 from pytest_patchverdict.replay._bench import Bench
-from pytest_patchverdict.replay._source import parse_python, syntax_tree, test_functions
+from pytest_patchverdict.replay._source import parse_python, test_functions
 from pytest_patchverdict.replay._types import Blob, Edits, Job
 from pytest_patchverdict.replay.runners._cargo import CargoRunner
 from pytest_patchverdict.replay.runners._go import GoRunner
@@ -64,7 +64,7 @@ def issue_snippets(issue: str, bench: Bench, sources: Sequence[str]) -> list[Sni
 def _javascript_statements(block: str) -> Iterator[str]:
     """Each is run in a `try` of its own, so all declarations become `var`."""
     block = re.sub(r"(?m)^> ", "", block)
-    for node in syntax_tree("javascript", block.encode()).named_children:
+    for node in syntax_tree("issue.js", block.encode()).named_children:
         text = (node.text or b"").decode()
         if node.has_error or node.type in ("labeled_statement", "export_statement"):
             return  # people paste the output under the code

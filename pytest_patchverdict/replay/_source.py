@@ -3,13 +3,9 @@
 import ast
 import re
 import warnings
-from functools import cache
-from typing import TYPE_CHECKING
 
+from pytest_patchverdict.facts import syntax_tree
 from pytest_patchverdict.replay._types import name_of
-
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
 
 WORD = re.compile(r"[A-Za-z_$]\w*")
 _MAX_LENGTH = 1_000_000
@@ -75,24 +71,11 @@ def _block(text: str, position: int) -> str:
     return (marks[0] if marks else "") + "\n".join([first, *rest[:length]]).rstrip() + "\n"
 
 
-@cache
-def _parser(language: str) -> "Parser":
-    from importlib import import_module
-
-    from tree_sitter import Language, Parser
-
-    return Parser(Language(import_module(f"tree_sitter_{language}").language()))
-
-
-def syntax_tree(language: str, source: bytes) -> "Node":
-    return _parser(language).parse(source).root_node
-
-
 def split_rust(source: bytes) -> tuple[bytes, bytes]:
     """A file's code, and its inline tests. Blank lines keep the code's line numbers."""
     if len(source) > _MAX_LENGTH or not _FOR_TESTS.search(source):
         return source, b""
-    root = syntax_tree("rust", source)
+    root = syntax_tree("any.rs", source)
     code, tests, position = [], [], 0
     start: int | None = None
     for node in root.children:

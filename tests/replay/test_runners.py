@@ -175,9 +175,11 @@ def test_rusts_inline_tests_count_as_tests(prove, project):
 
 
 def test_the_cargo_feature_that_a_new_test_needs_is_turned_on(prove, project):
-    files = {"Cargo.toml": CRATE["Cargo.toml"] + "[features]\ntax = []\n"} | crate("x[0]", "")
+    files = CRATE | crate("x[0]", "")
+    feature = {"Cargo.toml": CRATE["Cargo.toml"] + "[features]\ntax = []\n"}
     gated = '#[cfg(feature = "tax")]\n#[test]\nfn last() { assert_eq!(total(&[1, 2]), 2); }\n'
-    assert prove(changing(files, crate("x[1]", gated)), at=project(files)).verdict == "accept"
+    patch = changing(files, feature | crate("x[1]", gated))
+    assert prove(patch, at=project(files)).verdict == "accept"
 
 
 def test_a_new_function_in_go_is_shown_by_the_test_that_calls_it(prove, project):
