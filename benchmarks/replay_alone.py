@@ -1,5 +1,6 @@
 """The figures for one patch at a time, from what `benchmarks.replay_trials` kept."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -66,7 +67,13 @@ def main() -> None:
         for repository in {trial.example.key.repo for trial in trials}
     }
     outcomes = {name: [x.key.resolved for x in own] for name, own in by_agent(data.patches).items()}
-    report(trials, unseen, {name for name, x in outcomes.items() if sum(x) >= _STRONG * len(x)})
+    strong = {name for name, x in outcomes.items() if sum(x) >= _STRONG * len(x)}
+    report(trials, unseen, strong, verified_issues(arguments.data))
+
+
+def verified_issues(data: Path) -> set[str]:
+    tasks = map(json.loads, (data / "tasks.jsonl").read_text().splitlines())
+    return {task["instance_id"] for task in tasks if task["benchmark"] == "verified"}
 
 
 def read_trials(entries: Sequence[CaseEntry], folder: Path) -> list[Trial]:
@@ -102,7 +109,9 @@ def fitted(trials: Sequence[Trial], start: Weights) -> Weights:
     return fit_replay([trial.example for trial in trials if not trial.is_run], start)
 
 
-def report(trials: Sequence[Trial], unseen: dict[str, Weights], strong: set[str]) -> None:
+def report(
+    trials: Sequence[Trial], unseen: dict[str, Weights], strong: set[str], verified: set[str]
+) -> None:
     """`unseen` has the evidence's weights for each repository, fitted without it."""
     weights = {
         repository: fitted([x for x in trials if x.example.key.repo != repository], start)
@@ -112,6 +121,7 @@ def report(trials: Sequence[Trial], unseen: dict[str, Weights], strong: set[str]
     parts = defaultdict(list, {"All patches": patches})
     for trial in patches:
         parts[trial.example.key.repo].append(trial)
+    parts["Verified issues"] = [x for x in patches if x.example.issue in verified]
     parts["Systems at 60% or more"] = [x for x in patches if x.example.key.agent in strong]
     header = ["Cases", "Issues", "Evidence", "Replay", "With the tests", "Gain", "Same issue"]
     show("AUROC", header, (_scores(name, own, weights) for name, own in parts.items()))
@@ -186,7 +196,13 @@ def _signals(trials: Sequence[Trial]) -> Iterator[list[object]]:
         groups["Does not apply or load" if "cannot_run" in measures else independent(trial)] += [
             trial
         ]
-        for name in ("breaks_any", "own_tests_fixed", "snippet_mended", "snippet_raises"):
+        for name in (
+            "breaks_any",
+            "own_tests_fixed",
+            "snippet_mended",
+            "snippet_raises",
+            "independent_raises",
+        ):
             if name in measures:
                 groups[f"{name}: {'yes' if measures[name] > 0 else 'no'}"].append(trial)
     yield from ([name, len(own), _resolved(own)] for name, own in sorted(groups.items()))

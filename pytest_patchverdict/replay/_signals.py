@@ -49,6 +49,7 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     changed: Tally = field(default_factory=Tally)  # of the outputs that any attempt changes
     agreement: float | None = None  # the share of other attempts with the same new outputs
     independent: dict[Standing, int] = {}  # how many tests have each standing
+    independent_error: str | None = None  # that the patch brings a sound one to
     nearby_broken: Tally = field(default_factory=Tally)
     broken_alone: int = 0  # of those, the ones that most other attempts keep
     broken_by_most: int = 0  # and the ones that most others break too
@@ -83,7 +84,8 @@ def read_signals(seen: Observations, subject: Subject) -> Signals:
     _read_written(signals, ran, attempt, tree)
     _read_outputs(signals, ran, tree, others)
     changed = [change.path for change in subject.facts.patch.files]
-    tests = outcomes(seen.independent, tree, subject.attempt.issue, changed)
+    tests = list(outcomes(seen.independent, tree, subject.attempt.issue, changed))
+    signals.independent_error = next((x.after.error for x in tests if x.newly_raises), None)
     signals.independent = dict(Counter(test.standing for test in tests))
     signals.unfinished += [f"{x.name}: {x.problem}" for x in seen.independent if x.problem]
     return signals
@@ -246,6 +248,8 @@ def measure_signals(signals: Signals) -> Measures:
         "outputs_changed": _share(signals.changed),
     }
     measures = {name: 2.0 * share - 1 for name, share in shares.items() if share is not None}
+    if signals.independent_error:
+        measures["independent_raises"] = 1
     if signals.issue_mended:
         measures["snippet_mended"] = 1
     if signals.issue_raises:
@@ -273,6 +277,8 @@ def describe_signals(signals: Signals) -> Iterator[str]:
     if signals.imports is False:
         yield f"The patched code does not load ({signals.import_error})."
     yield from _describe_independent(signals.independent)
+    if error := signals.independent_error:
+        yield f"With the patch, an independent test meets a new error ({error[:160]})."
     if tally := signals.others_fixed:
         yield f"Passes {_of(tally, 'test')} from other attempts that fail without a fix."
     if tally := signals.own_fixed:

@@ -21,4 +21,5 @@ FEATURES = {
     "independent_fixed": Feature("replay", None, signed=True),  # 1 if it passes any
     "independent_left": Feature("replay", None, signed=True),  # then, the share that still fail
     "independent_failing": Feature("replay", None, signed=True),  # 1 if every sound one does
+    "independent_raises": Feature("replay", None, signed=True),  # 1 if one meets a new error
 }

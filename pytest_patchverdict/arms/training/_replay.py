@@ -39,7 +39,13 @@ _STEPS = {
     "snippet_mended": 1,
     "independent_fixed": 1,
 }
-_NEVER_GOOD = ("breaks_nearby", "snippet_raises", "independent_left", "independent_failing")
+_NEVER_GOOD = (
+    "breaks_nearby",
+    "snippet_raises",
+    "independent_left",
+    "independent_failing",
+    "independent_raises",
+)
 
 
 def fit_replay(examples: Sequence[Example], start: Weights) -> Weights:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pytest_patchverdict.facts import is_test_path
 from pytest_patchverdict.replay._source import WORD
-from pytest_patchverdict.replay._types import TestResult, file_of, name_of
+from pytest_patchverdict.replay._types import TestResult, file_of, name_of, steady
 from pytest_patchverdict.replay.independent._runs import IndependentRun
 
 Standing = Literal[
@@ -37,6 +37,12 @@ class IndependentTest(NamedTuple):
     before: TestResult
     after: TestResult
     flaw: str | None = None  # of a broken one
+
+    @property
+    def newly_raises(self) -> bool:
+        """It is sound, and the patch brings it to an error that it did not have."""
+        is_new = steady(self.after.error) != steady(self.before.error)
+        return self.standing == "failing" and self.after.cause == "exception" and is_new
 
 
 def outcomes(

@@ -56,6 +56,13 @@ def test_a_change_under_the_patch_shows_whose_fault_it_is():
     assert (standing(PASSED, PASSED), standing(PASSED, WRONG)) == ("idle", "turned")
 
 
+@pytest.mark.parametrize(("now", "is_new"), [("KeyError: 0", False), ("TypeError: None", True)])
+def test_an_error_that_the_patch_brings_is_told_apart(now, is_new):
+    before, after = (JobResult(tests={TEST: raised(x, "a.py:2")}) for x in ("KeyError: 0", now))
+    run = IndependentRun(name="row", before=before, after={"ours": after})
+    assert [x.newly_raises for x in outcomes([run], "ours", ISSUE, ["a.py"])] == [is_new]
+
+
 def test_a_test_that_another_attempt_passes_is_sound():
     assert standing(TYPO, TYPO, another=PASSED) == "failing"
 
