@@ -78,7 +78,10 @@ def decide(checks: Sequence[ProofCheck]) -> tuple[Literal["accept", "reject", "r
     if not proofs:
         missing += [check.lacks for check in checks if check.lacks]
     if missing or not proofs:
-        clauses = list(dict.fromkeys(missing))[:_MAX_HOLDS] or ["no test shows the fix"]
+        by_cause: dict[str, str] = {}
+        for clause in missing:  # a cause stands in brackets, and is told once
+            by_cause.setdefault(clause.partition(" (")[2] or clause, clause)
+        clauses = list(by_cause.values())[:_MAX_HOLDS] or ["no test shows the fix"]
         return "review", " ".join(map(sentence, clauses))
     return "accept", (
         f"{sentence(proofs[0].proves or '')[:-1]}, and no test that ran broke. That does not "

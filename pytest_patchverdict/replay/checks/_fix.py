@@ -41,7 +41,10 @@ def find_witnesses(trial: Trial, blame: Blame) -> Witnesses:
     present = [test for test in found if not _comes_with_its_source(trial, test)]
     varying = set(present) - set(trial.repeating(patch.tests, present, "failed"))
     steady = trial.repeating(patch.edits, [x for x in found if x not in varying], "passed")
-    return Witnesses(steady, [test for test in found if test not in steady])
+    # A test that the patch leaves alone may have been mended by its edits to other tests.
+    mended = {x for x in varying if patch.tests and file_of(x) not in trial.nearby.edited}
+    settled = {*steady, *mended}
+    return Witnesses(steady, [test for test in found if test not in settled])
 
 
 def _comes_with_its_source(trial: Trial, test: str) -> bool:
