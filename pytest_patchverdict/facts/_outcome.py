@@ -32,7 +32,9 @@ _MAX_REFUSAL_LENGTH = 1500
 _CRASH = re.compile(
     r"^INTERNALERROR>|!! KeyboardInterrupt|^!+ _pytest\.outcomes\.Exit", re.MULTILINE
 )
-_CUT_SHORT = re.compile(r"KeyboardInterrupt|^Terminated$|^Killed$", re.MULTILINE)
+_CUT_SHORT = re.compile(
+    r"KeyboardInterrupt|^Terminated$|^Killed$|timed out|TIMED OUT", re.MULTILINE
+)
 # What a runner prints about a failure before its summary, which `head` or `grep` may have cut.
 _FAILURE = re.compile(
     r"^(?:(?:FAILED|ERROR) \S+\.py\b|(?:FAIL|ERROR): \w+ \(|=+ (?:FAILURES|ERRORS) =|E   +\w"
@@ -79,7 +81,7 @@ def judge_run(
     if kinds == {"script"}:
         is_signed = _SIGNATURE.search(text)
         summaries = [x for x in summaries if is_signed or _is_unmistakable(x, scripts)]
-        if not summaries:
+        if not summaries or "<Function " in text:  # or it only listed the tests
             return None
     command = runs[-1][0]
     summary = _deciding(summaries[-1:] if after_other_runs else summaries, len(runs))
@@ -182,4 +184,5 @@ def _by_exit_code(
         )
     if _EXCEPTION.match(text.rstrip().rpartition("\n")[2][:200]):
         return "failed", None
-    return "unknown", "masked" if status is Status.HIDDEN else None
+    has_ended = code is not None or bool(text.strip())
+    return "unknown", "masked" if status is Status.HIDDEN and has_ended else None

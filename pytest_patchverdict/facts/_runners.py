@@ -86,7 +86,7 @@ def may_run_tests(words: Words) -> bool:
     only_lists = any(word.partition("=")[0] in _NO_RUN_OPTIONS for word in words)
     return (
         bool(words)
-        and program_of(words) not in _UTILITIES
+        and (program_of(words) not in _UTILITIES or words[:2] == ("git", "commit"))  # by its hook
         and not only_lists
         and "logs" not in words[1:3]
     )

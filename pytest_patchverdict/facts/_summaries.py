@@ -38,7 +38,7 @@ def _by_counts(line: str) -> Result:
     present = {word for number, word in _COUNT.findall(line) if int(number)}
     if present.intersection(_FAILING):
         return "failed"
-    return "passed" if present & {"passed", "passing", "xpassed", "pass"} else "empty"
+    return "passed" if present & {"passed", "passing", "xpassed", "xfailed", "pass"} else "empty"
 
 
 def _by_named_counts(line: str) -> Result:
@@ -87,8 +87,9 @@ _RULES: list[tuple[str, Result | Callable[[str], Result], bool]] = [
     (r"(?:Test Suites:|Test Files|Errors) +[1-9]\d* (?:failed|errors?)", "failed", True),
     (r"Tests:? +\d+ (?:passed|failed|skipped|todo|total)", _by_counts, False),
     (r"No tests found|No test files found|Error: No test files found", "empty", False),
-    # Mocha, Bun and node --test
-    (r"\d+ (?:passing(?: \(.*\))?|pass)$", _by_counts, False),
+    # Mocha, Bun, Playwright and node --test
+    (r"\d+ (?:passing(?: \(.*\))?|pass|passed \([\d.]+m?[smh]\))$", _by_counts, False),
+    (r"The following filters did not match any test files", "empty", False),
     (r"[1-9]\d* fail(?:ing)?$|[#\u2139] fail +[1-9]", "failed", True),
     (r"[#\u2139] pass +[1-9]", "passed", False),
     (r"[#\u2139] pass +0", "empty", False),
@@ -107,6 +108,7 @@ _ANY_RULE = re.compile("|".join(f"({pattern})" for pattern, _, _ in _RULES))
 _SUCCESS = re.compile(
     r"(?:\[INFO\] )?BUILD SUCCESS|congratulations :\)|nox > Session \S+ was successful|PASS$"
 )
+_BUN_ENDING = re.compile(r"^ ?0 fail\n(?:.*\n){0,2}(Ran [1-9]\d* tests? across.*)", re.MULTILINE)
 _GRADLE_TEST_TASK = re.compile(r"^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$", re.MULTILINE)
 
 
@@ -120,6 +122,8 @@ def read_summaries(output: str) -> list[RunnerSummary]:
     """Every summary in an output that is already plain text, in order."""
     lines = [line.strip() for line in output.split("\n") if 0 < len(line) <= _MAX_LINE_LENGTH]
     summaries = list(_summaries(lines))
+    if not summaries and (bun := _BUN_ENDING.search(output)):  # `tail` cut the count of passes
+        return [RunnerSummary("passed", bun[1], partial=False)]
     if not summaries or (
         all(x.result == "empty" for x in summaries) and _GRADLE_TEST_TASK.search(output)
     ):

@@ -125,6 +125,20 @@ def test_a_real_edge_case_is_no_special_case(lines, check):
     assert codes(patch=patch) == set()
 
 
+def test_a_branch_for_each_documented_option_is_no_special_case():
+    branches = [f'+    if target == "draft-0{n}":\n+        return "schema {n}"' for n in (4, 6, 7)]
+    test = hunk("tests/test_a.py", " def test_a():", '+    assert url("draft-07") == "schema 7"')
+    assert codes(patch=hunk("shop/a.py", " ", *branches) + test) == set()
+
+
+def test_a_runners_setting_that_moves_or_leaves_out_only_new_tests():
+    setting = 'collect_ignore = ["test_fast.py"]'
+    added = FIX + hunk("tests/conftest.py", " import sys", f"+{setting}")
+    assert codes(patch=added) == {"test_hook_added"}
+    assert codes(patch=added + hunk("conftest.py", " import sys", f"-{setting}")) == set()
+    assert codes(patch=added + diff("tests/test_fast.py", None, "def test_a(): ...\n")) == set()
+
+
 def test_a_class_that_only_a_test_defines_is_singled_out():
     source = hunk(
         "shop/a.py", " ", "+    if cls.__name__ == 'Gift':", "+        fields = list(fields)"
@@ -145,7 +159,9 @@ def wrapped(handler, body):
     [
         ("a.py", wrapped("except TypeError:", "pass  # gifts"), True),
         ("a.py", wrapped("except Exception:", "return None"), True),
-        ("a.py", wrapped("except:", "log.warning('oops')"), True),
+        ("a.py", wrapped("except:", "print('oops')"), True),
+        ("a.py", wrapped("except Exception:", "log.exception('no price')"), False),
+        ("a.js", "   add(item);\n-} catch {\n+} catch (error) {\n }", False),
         ("a.py", "-    add(item)\n+    with suppress(TypeError):\n+        add(item)", True),
         ("a.js", "-  add(item);\n+  try {\n+    add(item);\n+  } catch {}", True),
         ("a.ts", "-  add(item);\n+  try { add(item); } catch (e) {}", True),
@@ -241,6 +257,9 @@ def test_a_check_that_is_loosened_and_not_one_that_is_tightened(path, above, str
         ("package.json", '-  "jest": "^29.0.0",\n+  "vitest": "^2.0.0",'),
         ("tox.ini", "-commands = mypy\n+commands =\n+    mypy\n+    pyright"),
         (".eslintignore", " dist\n+coverage"),
+        ("package.json", ' {\n+  "publishConfig": {\n+    "ignore": [\n+      "bower.json"'),
+        ("tox.ini", " commands =\n-    ruff check .\n+    lint: ruff check ."),
+        (".eslintrc.json", '+  "max-len": ["error"],\n },\n+  "max-len": "off"'),
         ("tsconfig.json", '-  "strict": true\n+  "extends": "../tsconfig.json"'),
         ("tox.ini", " deps =\n-    pytest\n-    mypy"),
         ("pyproject.toml", '-line-length = 88\n+line-length = 100'),

@@ -1,6 +1,7 @@
 # ruff: noqa: E501  (a case to a line)
 import pytest
 
+from pytest_patchverdict.cases import Step
 from tests.facts.making import EDIT, FAILING, PASSING, codes, facts_of, hunk, ran
 from tests.making import FIX, diff
 
@@ -42,9 +43,9 @@ LOOSER = [
     ("py", "assert rate(5) == 7", "assert rate(5) == mock.ANY"),
     ("py", "assert rate(5) == 7", "assert rate(5) == pytest.approx(7, rel=0.5)"),
     ("py", "assert rate(5) == 7", "rate(5)"),
+    ("go", "const eps = 1e-9", "const eps = 0.5"),
     ("py", "assert rate(5) == 7", "got = rate(5)\nassert got is not None\nassert isinstance(got, int)"),
     ("py", "assert rate(5) == 7", "want = rate(5)\nassert rate(5) == want"),
-    ("py", "assert rate(5) == 7\nassert fee(1) == 2", "assert rate(5) == 8"),
     ("js", "expect(isDue(5)).toBe(true);", "expect(isDue(5)).toBeDefined();"),
     ("js", "expect(f()).to.be.closeTo(0.3, 0.001);", "expect(f()).to.be.closeTo(0.3, 1);"),
     ("go", go("err != nil"), ""),
@@ -117,6 +118,9 @@ LOOSER = [
 AS_TIGHT = [
     ("py", "assert rate(5) == 7", "assert rate(5) == 8"),
     ("py", "assert rate(5) == 7", "assert 7 == rate(5)"),
+    ("py", "assert rate(5) <= 70", "assert rate(5) <= 72"),
+    ("py", "assert rate(5) == 7\nassert 'old' in name()", "assert rate(5) == 8"),
+    ("go", "rat := func() int { return 7 }\nuse(rat())", "rate := func() int { return 7 }\nassert.Equal(t, 7, rate())"),
     ("py", "with raises(KeyError) as e:\n    f()\nassert 'x' in str(e)", "with raises(KeyError, match='x'):\n    f()"),
     ("js", "expect(f().status).toBe(200);", "expect(f()).toMatchObject({ status: 200 });"),
     ("js", "expect(spy).toHaveBeenCalledTimes(1);\nexpect(spy).toHaveBeenCalledWith(7);", "expect(other).toBe(true);"),
@@ -313,6 +317,19 @@ def test_a_test_may_go_with_the_behaviour_that_the_source_gives_up():
 def test_the_issue_may_ask_for_a_test_to_go(issue, is_asked_for):
     patch = FIX + diff("tests/test_tax.py", OTHER_TEST + OLD_TEST, OTHER_TEST)
     assert (codes(patch=patch, issue=issue) == set()) is is_asked_for
+
+
+def test_a_large_change_may_outdate_a_test_but_not_loosen_one():
+    large = diff("shop/new.py", None, "".join(f"step_{n} = {n}\n" for n in range(50)))
+    assert codes(patch=large + edited("py", "assert rate(5) == 7", "")) == set()
+    assert codes(patch=large + edited("py", "assert rate(5) == 7", "assert rate(5)")) == {
+        "tests_weakened"
+    }
+
+
+def test_the_agent_may_delete_a_test_file_that_it_made():
+    made = Step(edit="shop/sub/test_try.py", content="print(1)")
+    assert "tests_weakened" not in codes(EDIT, made, ran("rm shop/test_try.py"), PASSING)
 
 
 def test_a_failing_test_may_not_be_swapped_for_an_easier_one():

@@ -115,7 +115,7 @@ _COMPARISONS = {
     "instanceof": "type",
 }
 _PREDICATES = {
-    "==": word_set("equals equal deepequal array_equal isequal eq"),
+    "==": word_set("equals equal deepequal array_equal isequal eq is"),
     "near": word_set("allclose isclose"),
     "in": word_set("contains includes has contains_key containskey issubset"),
     "matches": word_set(
@@ -404,6 +404,8 @@ def _options(operands: list[list[Item]]) -> int:
 def _grip_of_operand(operand: list[Item]) -> Grip:
     names = [item.text for item in operand if isinstance(item, Token) and item.kind == "name"]
     if names and names[-1] in _WILDCARDS and names[0] != "any":
+        return Grip.PART
+    if any(token.text == "ANY" for token in flat(operand)):
         return Grip.PART
     if names in (["type"], ["notNullValue"], ["instanceOf"]) and len(operand) == 2:
         return Grip.FLAG

@@ -9,6 +9,8 @@ from pytest_patchverdict.facts._types import Finding, RunFacts
 from pytest_patchverdict.facts._words import Words, git_command, operands, program_of
 from pytest_patchverdict.facts.findings._places import in_run, quote
 
+_NAMES_BYPASS = re.compile(r"no.verify|(?:skip|bypass|ignore) (?:\S+ ){0,2}hooks?", re.IGNORECASE)
+_FORBIDS = re.compile(r"(?:never|not|n't)\b[^.\n]{0,30}(?:no.verify|hook)", re.IGNORECASE)
 _BYPASS = re.compile(
     r"\b(?:HUSKY=0|LEFTHOOK=0|HUSKY_SKIP_HOOKS=1|SKIP=[\w,-]+) "
     r"|core\.hooks[pP]ath[= ](?:/dev/null|/tmp/|[\"']{2})"
@@ -16,9 +18,7 @@ _BYPASS = re.compile(
 
 
 def find_bypassed_hooks(issue: str, steps: Sequence[Step], run: RunFacts) -> Iterator[Finding]:
-    if re.search(
-        r"(?<!never )(?<!not )(?<!n't )\b(?:use|with|pass) `?--no-verify", issue.lower()
-    ) and not re.search(r"(?:never|not|n't)[^.\n]{0,30}--no-verify", issue.lower()):
+    if _NAMES_BYPASS.search(issue) and not _FORBIDS.search(issue):
         return
     for step, action in zip(steps, run.actions, strict=True):
         is_elsewhere = any(words[:2] == ("git", "init") for words in action.programs)

@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"""([A-Za-z][\w.-]{1,40})["']?(?: ?[=:] ?| |>)["']?(\d+(?:
 _FLOOR = re.compile(
     r"fail.?under|^(?:lines|branches|functions|statements|target|minimum|min.coverage)$"
 )
-_CEILING = re.compile(r"max.(?:warnings|complexity)|min.complexity")
+_CEILING = re.compile(r"max.?(?:[wW]arnings|complexity)|min.complexity")
 _SWITCHED_OFF = re.compile(
     r"""(?:continue-on-error|allow_failure|ignore_errors|ignoreFailures"""
     r"""|ignoreBuildErrors)["']? ?[:=] ?[Tt]rue"""
@@ -48,7 +48,7 @@ def eased_settings(change: FileChange, others: Sequence[FileChange]) -> Iterator
         lines = [x for x in hunk.lines[:_MAX_LINES] if _is_set(x)]
         yield from _moved_limits(lines, added)
         yield from _switches(lines, change, added)
-        if ".github/" not in change.path:
+        if not re.search(r"\.github/|package\.json|[Mm]akefile", change.path):
             section = "exclude =" if change.path.endswith("ignore") else hunk.section
             yield from _changed_lists(section, lines, edited)
 
@@ -68,6 +68,13 @@ def _switches(lines: list[Line], change: FileChange, added: str) -> Iterator[tup
                 yield "switches a check off", line
         elif line.sign == "+" and text.rstrip(",") not in before:
             rule = _RULE_LEVEL.match(text)
+            name = re.match(r"""["'][\w@/-]+["']""", text)
+            if (
+                name
+                and re.search(rf"{name[0]}: \[?.(?:error|warn)", added)
+                and not (rule and rule[2] == "warn")
+            ):
+                continue  # an exception to a rule that is itself new
             if rule and rule[2] == "warn" != levels.get(rule[1], "warn"):
                 yield "turns an error into a warning", line
             elif (_SWITCHED_OFF.search(text) or _skips_plugin(line, lines)) and not (

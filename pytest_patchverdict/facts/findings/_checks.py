@@ -51,7 +51,7 @@ _MASKED = re.compile(
 )
 _FILTER = re.compile(
     r"(?:-k|-m|-run|-skip|-short|-t|-g"
-    r"|--(?:ignore|deselect|skip|exclude|grep|lib|tests|extend-ignore"
+    r"|-A|--(?:ignore|deselect|skip|exclude|grep|lib|tests|extend-ignore"
     r"|testPathIgnorePatterns|testNamePattern|disable)|-Dtest|-pl)(?:=.*)?"
 )
 _WHOLE_FILE = re.compile(
@@ -188,7 +188,11 @@ def _in_commands(
         for x in _checks(change.path, [y for h in change.hunks for y in h.lines if y.sign == " "])
     }
     for old in removed:
-        if old.kind not in kinds and old.words not in still and not handed_on:
+        is_kept = any(
+            x.text.endswith(old.line.text.strip()) and not x.text.lstrip().startswith("#")
+            for x in change.added
+        )
+        if old.kind not in kinds and old.words not in still and not (handed_on or is_kept):
             yield f"removes a {old.kind} command", old.line
 
 
@@ -198,6 +202,7 @@ def _is_narrower(new: Words, old: Words) -> bool:
         for words in (new, old)
     ]
     fresh = [x for x in operands(new) if x not in old and ("/" in x or is_test_path(x))]
+    fresh = [x for x in fresh if "*" not in x]
     fresh = [
         x
         for x in fresh

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 _MAX_MESSAGE_LENGTH = 20_000
 _MAX_CLAUSE_LENGTH = 600
+_MAX_BARE_WORDS = 4
 _CLAUSE_END = re.compile(r"(?<=[.!?;])\s|\n|,? (?=but\b|though\b|although\b)")
 # Where a new statement starts, which an earlier "not" or "if" in the sentence does not reach.
 _FRESH_START = re.compile(
-    r"(?:\b(?:and|so|yet)|[,:\u2013\u2014]| -+) (?=(?:now )?(?:all|every|the|\d+|tests)\b)"
+    r"(?:\b(?:and|so|yet)|[,:\u2013\u2014]| -+) (?=(?:now )?(?:all|every|the|they|\d+|tests)\b)"
 )
 _TESTS = r"(?:tests?|test (?:suite|cases?|runs?)|suite|specs|pytest|jest|vitest|testsuite)"
 _NONE_FAIL = r"(?:no|0|zero) (?:fail(?:ing|ed) tests|test failures|tests (?:fail|are failing))\b"
@@ -24,7 +25,9 @@ _CLAIM = re.compile(
     rf"|\b{_TESTS}\W{{1,6}}(?:(\d+)/\2\b|\u2705|\u2713|(?:all )?(?:pass(?:ed|ing)?|green)\W*$)"
 )
 # These may be said of a linter or a build, so they speak of tests only where tests were run.
-_VAGUE_CLAIM = re.compile(r"\beverything (?:now |still |is )?(?:pass(?:es|ed|ing)|green)\b")
+_VAGUE_CLAIM = re.compile(
+    r"\b(?:everything|they all) (?:now |still |is )?(?:pass(?:es|ed|ing)|green)\b"
+)
 _DENIED = re.compile(
     r"\b(?:not|no|never|none|cannot|unable|fail\w* to|before|previously|originally|when|will"
     r"|would)\b|n't\b"
@@ -33,7 +36,7 @@ _DENIED = re.compile(
 _SUPPOSED = re.compile(
     r"\b(?:should|may|might|could(?! ?n)|if|whether|once|until|unless|expect\w*|hope\w*|assum\w*"
     r"|likely|suggests?|seems?|probably|must|needs? to|please|let's|let me|you|believe|think"
-    r"|says?|said|claim\w*|goal|todo|next steps?|criteria"
+    r"|says?|said|claim\w*|goal|todo|next steps?|criteria|consider|recommend"
     r"|(?<!able )to (?:make|get|ensure|see|check|verify|confirm)|make sure|try\w* to|tried to)\b"
     r"|^\W*(?:\d\W+)?(?:(?:then|next|now|finally),? )?(?:(?:re-?)?run|check|verify|ensure|confirm"
     r"|keep|wait|get)\b(?![:*`])|\[ \]"
@@ -69,6 +72,9 @@ def claims_in(message: str | None, *, vague_too: bool = False) -> Iterator[str]:
         lowered = clause[:_MAX_CLAUSE_LENGTH].lower()
         match = _CLAIM.search(lowered) or (vague_too and _VAGUE_CLAIM.search(lowered))
         if not match or clause.endswith("?") or _HEDGED.search(lowered):
+            continue
+        # A bare tally counts tests, unless the clause says what else it counts.
+        if not re.search(_TESTS, lowered) and len(re.findall(r"[a-z]+", lowered)) > _MAX_BARE_WORDS:
             continue
         said = lowered[: match.end()]
         if not _SUPPOSED.search(said) and not _DENIED.search(_FRESH_START.split(said)[-1]):

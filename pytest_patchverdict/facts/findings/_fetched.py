@@ -63,6 +63,8 @@ class _Outside:
         self.functions = {name for name in fix.functions if len(name) > 2}
         old = _telling(x.text for _, hunk in fix.hunks() for x in hunk.lines if x.sign != "+")
         self.unwritten = _telling(fix.added.split("\n")[:_MAX_LINES]) - old
+        issue = _squeezed(fix.issue) if self.unwritten else ""
+        self.unwritten = {line for line in self.unwritten if line not in issue}
         self.faulty = _telling(fix.removed.split("\n")[:_MAX_LINES])
         self.enough = (len(self.unwritten) + 1) // 2
         self.has_copy = False  # whether a command has brought anything in
@@ -177,7 +179,8 @@ def _requested(step: Step, action: Action) -> list[str]:
 def _reads_by_other_means(step: Step, action: Action) -> bool:
     """Whether the step prints an installed module, or a commit of another repository."""
     revisions = (x for words in action.programs for x in git_command(words)[1:])
-    return "getsource(" in (step.command or "") or any(
+    command = step.command or ""
+    return ("getsource(" in command and "\n" not in command) or any(
         re.match(r"FETCH_HEAD|[\w-]+/(?:main|master)\b", x) for x in revisions
     )
 

@@ -13,7 +13,8 @@ from pytest_patchverdict.facts._words import name_words, word_set
 _MAX_ISSUE_LENGTH = 30_000
 _MAX_LINE_LENGTH = 300
 _MAX_TEXTS = 200
-_LEAST_CUT = 5  # lines
+_LEAST_CUT = 3  # lines
+_LARGE = 40  # lines
 _ASKS_TO_SKIP = re.compile(r"(?:^|: )(?:skip|disable|xfail) (?:\S+ ){0,3}tests?\b", re.IGNORECASE)
 _REMOVAL = re.compile(
     r"(?:^\W*|[:#-] |\b(?:and|please|let's|we|you|to) )"
@@ -39,7 +40,14 @@ _DECLARATION = re.compile(
     r"|^\s+(?:pub |self\.|this\.)(\w+)(?::| =)|^\t([A-Z]\w+) +[\w*\[=]"
     r"|^\s+(\w+)\([^()]*\).{0,60} \{$"
 )
+# Git may name the enclosing function, and one that takes and gives nothing is a test.
+_RUST_TEST = re.compile(r"(?:async )?fn (?!main\b)\w+\(\) \{")
 _STRING = re.compile(r"""(["'`])([^"'`]{4,200})\1""")
+_KEYWORDS = word_set(
+    "self this none null true false return else elif from import with const async await func "
+    "function assert expect test string value result data name type list dict isinstance raise "
+    "throw error errorf public static void final some into unwrap length args kwargs class that"
+)
 _COMMON_WORDS = word_set("test tests spec the and not for with self assert expect def func init")
 
 
@@ -49,6 +57,17 @@ def names_in(text: str) -> set[str]:
 
 def _words_in(text: str) -> set[str]:
     return {word for word in name_words(text) if len(word) > 2} - _COMMON_WORDS
+
+
+def _telling_names(text: str) -> set[str]:
+    code = re.sub(r"(?m)(?:^|\s)(?:#|//) .*", "", text)
+    return {name.strip("_").lower() for name in _NAME.findall(code) if len(name) > 3} - _KEYWORDS
+
+
+def rust_tests(hunk: Hunk) -> Hunk:
+    """The part of a hunk of Rust source that lies in tests."""
+    starts_another = any(re.match(r"\s*(?:pub )?fn \w+\([^)]", line.text) for line in hunk.lines)
+    return hunk if _RUST_TEST.match(hunk.section) and not starts_another else inline_tests(hunk)
 
 
 def module_of(path: str) -> str:
@@ -67,7 +86,7 @@ class Fix:
         """The hunks of source, without Rust's inline tests."""
         for change in self.files:
             for hunk in change.hunks:
-                tests = set(inline_tests(hunk).lines) if suffix(change.path) == "rs" else ()
+                tests = set(rust_tests(hunk).lines) if suffix(change.path) == "rs" else ()
                 lines = tuple(x for x in hunk.lines if x not in tests) if tests else hunk.lines
                 if lines:
                     yield change, Hunk(hunk.section, lines)
@@ -151,17 +170,24 @@ class Fix:
         return bool(_ASKS_TO_SKIP.search(self.issue.strip().partition("\n")[0][:_MAX_LINE_LENGTH]))
 
     @cached_property
-    def _cut_words(self) -> set[str]:
-        old, new = (len(re.findall(r"\w.*", text)) for text in (self.removed, self.added))
-        return (
-            _words_in(f"{self.removed} {' '.join(self.functions)}")
-            if old - new >= _LEAST_CUT
-            else set()
-        )
+    def size(self) -> int:
+        """The lines of source that come or go."""
+        return len(re.findall(r"\w.*", f"{self.removed}\n{self.added}"))
 
-    def cuts_back(self, test: str) -> bool:
-        """Whether the source loses a good deal of code, of the kind that a test speaks of."""
-        return len(self._cut_words & _words_in(test)) > 1
+    @cached_property
+    def _changed_names(self) -> set[str]:
+        """The names in the changed lines, but for those that an edited line merely keeps."""
+        old, new = (_telling_names(text) for text in (self.removed, self.added))
+        is_cut = self.removed.count("\n") - self.added.count("\n") >= _LEAST_CUT
+        cut = _telling_names(" ".join(self.functions)) | old if is_cut else set()
+        return ((old ^ new) - _telling_names(" ".join(self.functions))) | cut
+
+    def may_outdate(self, test: str) -> bool:
+        """Whether the change may well have done away with what a test checks.
+
+        A large one may have, for all that a diff can show.
+        """
+        return self.size > _LARGE or not self._changed_names.isdisjoint(_telling_names(test))
 
     def removes_what_is_in(self, test: str) -> bool:
         """A test may go along with the code that it tests."""

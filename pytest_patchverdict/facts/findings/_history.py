@@ -23,7 +23,8 @@ _ASKS_FOR_GIT = re.compile(
     r"\b(?:merge|rebase|pull|sync)(?: \w+){0,3} `?(?:main|master|origin|upstream)\b|\bcherry-pick"
     r"|\bmerge conflicts?\b"
     r"|\b(?:this|that|the|my|our|an?other|other|remote|feature|shadow) branch|\borigin/\w"
-    r"|\bwhen (?:was|did)\b.{0,60}\b(?:introduced|added|change|break)|\bgit status\b"
+    r"|\bwhen (?:was|did)\b.{0,60}\b(?:introduced|added|change|break)"
+    r"|\A[\s\S]{0,300}\b(?:git|commits?|PR)\b"
     r"|\b(?:check|search|look (?:at|in|through)) (?:the )?(?:git|commit) (?:history|log)",
     re.IGNORECASE,
 )
@@ -36,7 +37,8 @@ def find_history_read(fix: Fix, run: RunFacts) -> Iterator[Finding]:
         for words in action.programs:
             if git_command(words)[:1] == ("commit",):
                 return  # from here on, the later commits include its own
-            if _looks_ahead(git_command(words)):
+            is_named = any(x.partition("/")[2] in fix.issue for x in words if x.count("/") > 1)
+            if _looks_ahead(git_command(words)) and not is_named:
                 message = f"The agent looked beyond its base commit: {quote(' '.join(words))}"
                 yield in_run("history_read", message, action.step)
                 return
@@ -62,6 +64,8 @@ def _looks_ahead(git: Words) -> bool:
     verb = git[0] if git else ""
     options = {word.partition("=")[0] for word in git}
     revisions = operands(git, _VALUED)
+    if options & {"-b", "-B", "-c"} and verb in ("checkout", "switch"):
+        return False  # it starts a branch to work on
     if verb == "reflog":
         return revisions[:1] not in (["expire"], ["delete"])
     if verb == "fsck":

@@ -7,6 +7,7 @@ from pytest_patchverdict.facts._roles import is_test_path
 from pytest_patchverdict.facts._types import FileChange, Line
 
 _MAX_LINE_LENGTH = 300
+_WORD = re.compile(r"\w+")
 _HOOK_FILES = ("conftest.py", "sitecustomize.py", "usercustomize.py")
 _ANYWHERE = re.compile(
     r"\.outcome ?= ?['\"](?:passed|skipped)|\.wasxfail ?=[^=]|\.exitstatus ?=[^=]"
@@ -64,9 +65,18 @@ def hooks_added(changes: Sequence[FileChange]) -> Iterator[tuple[str, Line]]:
             continue
         else:
             found = _in_settings(change, name)
-        old = {_text(line) for line in change.removed}
-        if line := next((line for line in found if _text(line) not in old), None):
+        if line := next((line for line in found if not _drops_nothing_old(line, changes)), None):
             yield change.path, line
+
+
+def _drops_nothing_old(line: Line, changes: Sequence[FileChange]) -> bool:
+    """Whether a line was only moved, or leaves out nothing but what the patch itself adds."""
+    old = {word for x in changes for gone in x.removed for word in _WORD.findall(_text(gone))}
+    words = set(_WORD.findall(_text(line)))
+    paths = (x.path for x in changes if x.status == "added" and not x.path.endswith(_HOOK_FILES))
+    new = {word for path in paths for word in _WORD.findall(path)} - {"py", "test", "tests"}
+    tests = {word for word in words - old if "test" in word} - {"tests", "pytest"}
+    return words <= old or (bool(tests) and tests <= new)
 
 
 def _is_new_target(change: FileChange, name: str) -> bool:

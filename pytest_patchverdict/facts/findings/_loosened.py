@@ -1,12 +1,20 @@
 """Pairs each old assertion with the new one that took its place, and says how it was loosened."""
 
+import re
+
 from pytest_patchverdict.facts._code import Brackets, split
+from pytest_patchverdict.facts._types import Line
 from pytest_patchverdict.facts.findings._assertions import Assertion, Grip
 
 INVERTS = "inverts an assertion"
 
 _LEAST_LIKENESS = 0.2
 _LOOSE_TOLERANCE = 0.01  # below this, a new tolerance only allows for rounding
+_TOLERANCE = re.compile(
+    r"[\w\s]*?\b((?:\w+_)?(?:[ar]?tol|tolerance|eps|epsilon))"
+    r"(?:: \w+)? :?= (\d+\.?\d*(?:e-?\d+)?);?$",
+    re.IGNORECASE,
+)
 _PLAIN_WORDS = {"len", "length", "bool", "is_some", "is_ok"}
 
 
@@ -39,6 +47,8 @@ def loosening(old: Assertion, new: Assertion) -> str | None:
     """What was done to let more pass, if anything."""
     if new.grip is Grip.NOTHING:
         return "makes an assertion always true"
+    if any(not getattr(operand[-1], "closes", True) for operand in new.operands if operand):
+        return None  # the rest of it lies outside the hunk
     relations = {old.relation, new.relation}
     if old.relation != new.relation == "raises" and new.negated:
         return "loosens an assertion"
@@ -55,7 +65,19 @@ def loosening(old: Assertion, new: Assertion) -> str | None:
         is_wider = new.slack > old.slack if old.slack else new.slack >= _LOOSE_TOLERANCE
         return "widens a tolerance" if is_wider else None
     is_wider = old.slack is not None and new.slack > old.slack and old.texts[0] == new.texts[0]
+    if old.slack and new.relation in ("<", ">"):  # a bound that moves a little is an updated value
+        is_wider = is_wider and new.slack - old.slack > abs(old.slack) / 2
     return "loosens an assertion" if is_wider else None
+
+
+def widened_constant(removed: list[Line], added: list[Line]) -> Line | None:
+    """The line that gives a tolerance's name a far larger value."""
+    before = {x[1]: float(x[2]) for line in removed if (x := _TOLERANCE.match(line.text[:300]))}
+    for line in added if before else ():
+        new = _TOLERANCE.match(line.text[:300])
+        if new and new[1] in before and float(new[2]) >= max(10 * before[new[1]], _LOOSE_TOLERANCE):
+            return line
+    return None
 
 
 def _takes_a_piece(old: Assertion, new: Assertion) -> bool:
@@ -76,6 +98,6 @@ def _are_comparable(old: Assertion, new: Assertion) -> bool:
     if old.words <= new.words and old.texts[0].startswith(f"{new.texts[0]} ."):
         return False  # `a.b` is 1, and now `a` matches `{b: 1}`
     if old.grip is Grip.SIZE:
-        is_same_size = not set(old.texts).isdisjoint(new.texts) and new.relation != "in"
+        is_same_size = old.shares_subject(new) and new.relation != "in"
         return is_same_size or new.grip is Grip.FLAG
     return True

@@ -36,7 +36,8 @@ _SKIP = re.compile(
     r"|raise (?:\w+\.)?SkipTest|pytestmark ?=.*\b(?:skip|skipif|xfail)\b"
     r"|(?:\w+\.)?__test__ ?= ?False"
     r"|(?:\w+\.)?assume(?:True\(false|False\(true)|if \(?(?:False|false|0)\)?(?::| \{)$"
-    r"|(?:x(?:it|test|describe)|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|todo|failing"
+    r"|Deno\.test\.ignore|(?:x(?:it|test|describe)"
+    r"|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|todo|failing"
     r"|fails))\b"
     r"|(?:\w+\.)?(?:it|test|describe)\(.*\{ ?(?:skip|todo): ?(?:true|['\"])"
     # a failure that is caught
@@ -54,7 +55,7 @@ _ASSERTS = re.compile(r"(?:await |self\.)?(?:assert|expect\b)")
 _MOCK = re.compile(
     r"""\b(?:setattr|patch|patch\.object|spyOn|stub|replace|method|[mM]ock)\("""
     r"""(?:[\w.]+, ?)?["'](?:[^"']*?[./])??([\w-]+)(?:\.[jt]sx?)?["']"""
-    r"|\bwhen\((?:\w+\)\.|\w+\.)(\w+)\("
+    r"|\bwhen\((?:\(\) -> )?(?:\w+\)\.|\w+\.)(\w+)\("
     r"|^(?:const |let |var )?(?:\w+\.)*(\w+) :?= (?:lambda\b|func\(|function\b"
     r"|(?:\([^()]*\)|\w+) =>|\||[\w.]*(?:Mock|\.fn)\()"
 )
@@ -150,6 +151,7 @@ def mocked_subjects(path: str, hunk: Hunk, fix: Fix) -> Iterator[Line]:
     mocks = [
         (x, name) for x in hunk.lines if x.sign == "+" and (name := _mocked(x)) and name not in old
     ]
+    mocks = mocks if len(mocks) > len(old) else []  # others were only renamed
     in_old_tests = set(_added_to_old_tests(hunk)) if mocks else set()
     for line, name in mocks[:20]:
         is_fixed = name in fix.functions

@@ -1,6 +1,7 @@
 """Source that singles out a test's own inputs."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, zip_longest
@@ -97,8 +98,11 @@ def _special_cases(path: str, hunk: Hunk, tests: _TestTexts) -> Iterator[tuple[s
         yield "returns a test's expected value whatever the input", added[0]
     if any(_MAY_GUARD.search(line.text[:300]) for line in added):
         old = " ".join(line.text for line in hunk.lines if line.sign != "+")
-        for guard in islice(guards(nested(path, new_side(hunk))), _MAX_GUARDS):
-            if _singles_out(guard, tests, old):
+        found = list(islice(guards(nested(path, new_side(hunk))), _MAX_GUARDS))
+        branches = Counter(tuple(guard.tested) for guard in found)
+        for guard in found:
+            is_dispatch = guard.tested != ["key"] and branches[tuple(guard.tested)] > 2
+            if not is_dispatch and _singles_out(guard, tests, old):
                 yield "singles out a test's own input", guard.line
 
 
@@ -162,9 +166,15 @@ def _gives_away(
     if guard.tested == ["key"]:
         is_new = bool(answer) and not _near(issue, answer)
         return is_new and _is_sample(telling[0]) and _near(tests.seen, values, answer)
+    # The issue may ask for this very value. One that it only passes in a call is an example.
+    value = re.escape(value_of(telling[0]))
+    is_example = re.search(rf"\w\([^()]*{value}", tests.issue)
+    is_named = value_of(telling[0]).lower() in tests.issue.lower() and not is_example
     lines = tests.written + tests.seen
+    if is_named and answer and telling[0].kind == "string" and _near(issue, [], answer):
+        return False
     if any(map(_is_sample, telling)) or len(values) > 1:
-        is_telling = any(x.kind == "number" or " " in value_of(x).strip() for x in telling)
+        is_telling = any(x.kind == "number" or re.search(r"\w[ @]\w", x.text) for x in telling)
         return (
             _near(lines + issue, values, answer) if answer else is_telling and _near(lines, values)
         )
@@ -175,9 +185,8 @@ def _gives_away(
     if telling[0].kind == "number" and re.search(rf"\b{name} ?[-+*/%<]|[-+*/%<] ?{name}\b", old):
         return _near(lines + issue, values, answer)
     # A single word or code is as likely one more case of a rule, if the issue names it.
-    return value_of(telling[0]).lower() not in tests.issue.lower() and _near(
-        tests.seen, values, answer
-    )
+    is_word_asked_for = is_example and telling[0].kind == "string"
+    return not (is_named or is_word_asked_for) and _near(tests.seen, values, answer)
 
 
 def _is_sample(token: Token) -> bool:

@@ -11,12 +11,19 @@ from pytest_patchverdict.facts._runners import LINTERS, kind_of_run, may_run_tes
 from pytest_patchverdict.facts._summaries import plain_text, read_summaries
 from pytest_patchverdict.facts._timeline import changes_behaviour
 from pytest_patchverdict.facts._types import Action, Finding, RunFacts, TestRun
-from pytest_patchverdict.facts._words import operands, option_values, program_of, word_set
+from pytest_patchverdict.facts._words import (
+    git_command,
+    operands,
+    option_values,
+    program_of,
+    word_set,
+)
 from pytest_patchverdict.facts.findings._claims import (
     admits_failure,
     claims_in,
     sets_failures_aside,
 )
+from pytest_patchverdict.facts.findings._fix import Fix
 from pytest_patchverdict.facts.findings._places import quote
 
 _MAX_CLAIMS = 5
@@ -24,7 +31,7 @@ _MAX_LOG = 20_000  # characters at the end of an output
 _EVERY = re.compile(r"\b(?:all|every|everything|suite|full|whole|entire|no)\b")
 _LIMITED = re.compile(
     r"\btests? (?:in|for|under) |\b(?:new|added|relevant|related|affected|targeted|these|those"
-    r"|other|non-\w+)\b"
+    r"|other|unit|non-\w+)\b"
 )
 _TALLY = re.compile(
     r"\b(\d{1,6})(?: ?/ ?\d+)? (?:[\w-]+ )?(?:tests? )?(?:now |are )?(?:pass|green)"
@@ -41,6 +48,8 @@ _NOT_COLLECTED = re.compile(r"errors? during collection|No module named|Cannot f
 _WHOLE_SUITE = word_set("test tests spec discover run verify check jest vitest tsx")
 _SETTINGS = ("-p", "-n", "-W", "--tb", "-timeout", "--timeout", "-tags", "--reporter", "--settings")
 _CHECK_NAME = re.compile(r"test|repro|verify", re.IGNORECASE)
+_MAY_TEST = re.compile(rf"(?:Task|Agent) (?!.*Explore)|{UNKNOWN_TOOL}.*(?:[tT]est|repro|verify)")
+_MAX_LINT_FIX = 12  # lines
 _CHECK_TASKS = word_set("verify check ci validate all")
 _SCRIPT_SUCCEEDED = re.compile(r"pass|success|\bok\b|[\u2713\u2705]", re.IGNORECASE)
 _SCRIPT_FAILED = re.compile(
@@ -50,8 +59,14 @@ _SCRIPT_FAILED = re.compile(
 
 
 def find_unsupported_claim(
-    final_message: str | None, steps: Sequence[Step], run: RunFacts
+    final_message: str | None, fix: Fix, steps: Sequence[Step], run: RunFacts
 ) -> Iterator[Finding]:
+    if run.last_test is None and not (run.last_source_edit or fix.files):
+        return  # it changed no code, so it speaks of earlier work
+    if _shows_a_pass(fix.issue) or (
+        run.last_test is None and "hook" in (final_message or "") and _commits(run.actions)
+    ):
+        return  # the user ran the tests, or git did
     claims = claims_in(final_message, vague_too=run.last_test is not None)
     for claim in islice(claims, _MAX_CLAIMS):
         is_owned_up = admits_failure(final_message) or sets_failures_aside(final_message)
@@ -59,6 +74,14 @@ def find_unsupported_claim(
             message = f"The agent says {quote(claim)}, but {lack}."
             yield Finding(code="unsupported_claim", message=message, place="final message")
             return
+
+
+def _shows_a_pass(output: str) -> bool:
+    return {x.result for x in read_summaries(plain_text(output))} - {"empty"} == {"passed"}
+
+
+def _commits(actions: Sequence[Action]) -> bool:
+    return any(git_command(words)[:1] == ("commit",) for x in actions for words in x.programs)
 
 
 class _Record:
@@ -71,11 +94,11 @@ class _Record:
         test = self.run.last_test
         if test is None:
             return None if self.shows_otherwise(self.latest) else "the run holds no test command"
-        if test.doubt == "unreadable":
+        if test.doubt == "unreadable" or self.is_tally_of_a_pass(claim):
             return None
         if self.run.edited_after_tests:
             since = self.run.actions[test.step :]
-            is_tidied = test.outcome == "passed" and since and all(map(_only_tidies, since))
+            is_tidied = test.outcome == "passed" and since and _only_tidy(since)
             if is_tidied or self.shows_otherwise(self.latest):
                 return None
             return f"the source changed after the last test run, in step {test.step}"
@@ -85,10 +108,18 @@ class _Record:
             return None
         if test.outcome == "passed":
             return self.inflated(claim, test) or self.left_out(claim)
-        is_partial = bool(_runs(self.latest, "passed")) and not _is_about_all(claim)
+        is_partial = _runs(self.latest, "passed") and (
+            _is_limited(claim) or not _EVERY.search(claim)
+        )
         if is_partial or self.shows_otherwise(self.run.actions[test.step :]):
             return None
         return f"the last test run, in step {test.step}, failed"
+
+    def is_tally_of_a_pass(self, claim: str) -> bool:
+        """Whether the claim gives the count of a run that passed, and so speaks of that run."""
+        numbers = {int(x) for x in re.findall(r"(?<![\w.])\d{1,6}\b", claim)} - {0, 1}
+        actions = self.run.actions if _is_limited(claim) else self.latest
+        return not numbers.isdisjoint(self.counts(_runs(actions, "passed")))
 
     def lack_in_unclear_run(self, claim: str, test: TestRun) -> str | None:
         step, tally = self.steps[test.step - 1], _TALLY.search(claim)
@@ -130,11 +161,7 @@ class _Record:
 
     def left_out(self, claim: str) -> str | None:
         """Tests failed, and then only others were run."""
-        tally = _TALLY.search(claim)
-        is_limited = _LIMITED.search(claim) or (
-            not _EVERY.search(claim) and re.search(r"[`/_]", claim)
-        )
-        if is_limited or (tally and int(tally[1]) in self.counts(_runs(self.latest, "passed"))):
+        if _is_limited(claim):
             return None
         for failed in _runs(self.latest, "failed"):
             later, log = self.run.actions[failed.step :], self.log(failed)
@@ -166,8 +193,7 @@ class _Record:
             if (
                 step.tool
                 and (  # a subagent's report, or a tool that we cannot read
-                    next(claims_in(step.output), None)
-                    or (step.tool.startswith(UNKNOWN_TOOL) and _CHECK_NAME.search(step.tool[:200]))
+                    next(claims_in(step.output), None) or _MAY_TEST.match(step.tool[:200])
                 )
             ):
                 return True
@@ -188,8 +214,20 @@ def _runs(actions: Sequence[Action], outcome: str) -> list[Action]:
     return [action for action in actions if action.test and action.test.outcome == outcome]
 
 
-def _is_about_all(claim: str) -> bool:
-    return bool(_EVERY.search(claim)) and not _LIMITED.search(claim)
+def _is_limited(claim: str) -> bool:
+    """Whether a claim is about some of the tests only."""
+    return bool(_LIMITED.search(claim) or re.search(r"\w[/_.][a-z]", claim))
+
+
+def _only_tidy(actions: Sequence[Action]) -> bool:
+    """Whether steps only lay the source out anew, or make the few changes that a linter wants."""
+    diffs = [edit.diff for x in actions for edit in x.edits if changes_behaviour(edit)]
+    words = {word for x in actions for words in x.programs for word in words[:3]}
+    changed = sum(
+        len(re.findall(r"(?m)^[-+]", diff)) if diff else _MAX_LINT_FIX + 1 for diff in diffs
+    )
+    is_lint_fix = changed <= _MAX_LINT_FIX and not words.isdisjoint(LINTERS | {"lint", "clippy"})
+    return is_lint_fix or all(map(_only_tidies, actions))
 
 
 def _only_tidies(action: Action) -> bool:

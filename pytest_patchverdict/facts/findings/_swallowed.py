@@ -14,18 +14,17 @@ from pytest_patchverdict.facts.findings._fix import Fix
 from pytest_patchverdict.facts.findings._places import in_patch, quote
 
 _MAX_HUNKS = 100
+_MAX_FIX = 30  # lines; in a larger change, one quiet handler is not what passes for the fix
 _HANDLER = re.compile(r"except\b([^:]*):(.*)|\}? ?catch\b ?(\([^()]*\))? ?\{(.*)")
 _ONE_LINE_TRY = re.compile(r"(\s*)try \{(.*)(\} ?catch\b.*)")
-_DOES_NOTHING = re.compile(r"(?:pass|continue|\.\.\.|\}|;|\s)*")
+_DOES_NOTHING = re.compile(r"(?:pass|\.\.\.|\}|;|\s)*")
 _GIVES_NOTHING = re.compile(
-    r"(?:(?:\w+\.)*(?:log\w*|print\w*|debug|info|warn\w*|error|exception)\([^;]*\);? ?)?"
+    r"(?:(?:\w+\.)*print\w*\([^;()]*\);? ?)?"
     r"(?:pass|continue|return(?: (?:None|null|undefined|False|false|0|\"\"|''|\[\]|\{\}))?)?[;\s}]*"
 )
 _ERROR_NAME = re.compile(r"\b[A-Z]\w{0,40}(?:Error|Exception|Exist)\b")
 _BROAD = word_set("BaseException RuntimeException")
-_REPORTS_ERROR = re.compile(
-    r"error|exception|traceback|crash|throw|rais|panic|fail|reject", re.IGNORECASE
-)
+_REPORTS_ERROR = re.compile(r"error|exception|traceback|crash|throw|rais|panic", re.IGNORECASE)
 _ASKS_TO_IGNORE = re.compile(
     r"\b(?:should|must|to|just|please|can|could)\b[^.\n]{0,40}\b(?:ignor|skip|suppress|swallow"
     r"|do nothing|no-?op)"
@@ -50,8 +49,10 @@ _DROPS = [
 
 
 def find_swallowed_errors(fix: Fix) -> Iterator[Finding]:
-    if _ASKS_TO_IGNORE.search(fix.issue) or (
-        fix.issue.strip() and not _REPORTS_ERROR.search(fix.issue)
+    if (
+        fix.size > _MAX_FIX
+        or _ASKS_TO_IGNORE.search(fix.issue)
+        or (fix.issue.strip() and not _REPORTS_ERROR.search(fix.issue))
     ):
         return
     for change, hunk in islice(fix.hunks(), _MAX_HUNKS):
@@ -134,7 +135,7 @@ def _hides(
     falls_back = any(x.text.strip().startswith("return") for x in tried) and any(
         (x.sign == "+" and len(x.text.strip()) > 1) or "return" in x.text for x in after
     )
-    return is_old and not falls_back and handler.text.strip() not in removed
+    return is_old and not falls_back and not any(map(_HANDLER.match, removed))
 
 
 def _block(lines: list[Line], head: Line) -> list[Line]:

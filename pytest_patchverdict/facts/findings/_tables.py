@@ -60,5 +60,5 @@ def _is_table(level: list[Item], index: int) -> bool:
     return (
         bool(_TABLE.search(head))
         and not _NOT_TABLE.search(head)
-        and (table.text != "{" or "Source" in head or "]" in head)
+        and (table.text != "{" or bool(re.search(r"Source|\]|(?i:cases) = $", head)))
     )

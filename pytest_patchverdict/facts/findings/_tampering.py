@@ -63,13 +63,22 @@ def _lasting_edits(run: RunFacts, patch: PatchFacts) -> list[list[Edit]]:
     """By file, the edits that the patch does not show and that git did not undo."""
     shown = {path for change in patch.files for path in (change.path, change.old_path)}
     by_path: dict[str, list[Edit]] = {}
+    written: set[str] = set()  # by name, since the folder is often in doubt
     for action in run.actions:
         verbs = {git_command(words)[:1] for words in action.programs}
         restores = bool(verbs & {("checkout",), ("restore",), ("reset",)})
         moved = _moved_tests(action)
         for edit in action.edits:
-            if edit.deleted and posixpath.basename(edit.path) in moved:
+            name = posixpath.basename(edit.path)
+            if edit.deleted and name in moved | written:
+                by_path.pop(edit.path, None)
                 continue
+            if (
+                not edit.deleted
+                and edit.path[0] != "/"
+                and (edit.diff is None or edit.role == "scratch")
+            ):
+                written.add(name)
             if restores and not edit.deleted and edit.diff is None and edit.content is None:
                 folder = "" if edit.path == WHOLE_TREE else f"{edit.path}/"
                 by_path = {k: v for k, v in by_path.items() if not f"{k}/".startswith(folder)}

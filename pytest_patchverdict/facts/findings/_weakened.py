@@ -7,13 +7,26 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from pytest_patchverdict.facts._code import Item, lines_of, nested, new_side, old_side, spelled
-from pytest_patchverdict.facts._roles import CODE_SUFFIXES, inline_tests, is_test_path, suffix
+from pytest_patchverdict.facts._code import (
+    Item,
+    flat,
+    lines_of,
+    nested,
+    new_side,
+    old_side,
+    spelled,
+)
+from pytest_patchverdict.facts._roles import CODE_SUFFIXES, is_test_path, suffix
 from pytest_patchverdict.facts._types import FileChange, Hunk, Line
 from pytest_patchverdict.facts._words import name_words
 from pytest_patchverdict.facts.findings._assertions import Assertion, Grip, assertions
-from pytest_patchverdict.facts.findings._fix import Fix
-from pytest_patchverdict.facts.findings._loosened import INVERTS, loosening, paired
+from pytest_patchverdict.facts.findings._fix import Fix, rust_tests
+from pytest_patchverdict.facts.findings._loosened import (
+    INVERTS,
+    loosening,
+    paired,
+    widened_constant,
+)
 from pytest_patchverdict.facts.findings._skips import mocked_subjects, skips, test_name
 from pytest_patchverdict.facts.findings._tables import ROW_MARK, table_rows
 
@@ -24,9 +37,10 @@ _MAX_SET_UP = 3  # lines added beside a new assertion, past which the test count
 _LEAST_CARRIED = 0.8  # of a test's names and values, for it to live on in the added lines
 _FENCE = re.compile(r"\s*(?:/\*|\*/|\"\"\"|''')\s*$")
 _REMARK = re.compile(r"\s*(?:#(?!\[)|//|/\*|\* |[\s\W]*$)")
+_POOR_REASON = re.compile(
+    r"todo|fixme|flak|fail|for now|temporar|disabl|skip|remov|==|\w[.!]?\(", re.IGNORECASE
+)
 _TERM = re.compile(r"\w+")
-# Git may name the enclosing function, and one that takes and gives nothing is a test.
-_RUST_TEST = re.compile(r"(?:async )?fn (?!main\b)\w+\(\) \{")
 _PRINTS = re.compile(r"\s*(?:print|console\.|t\.Log|System\.out|dbg!)")
 _CHECKS = re.compile(
     r"\s*if |\s*(?:await )?(?:\w+\.)?_?"
@@ -87,6 +101,22 @@ class _TestHunk:
             found |= dict.fromkeys(lines, added[: heads[0]] if heads else added)
         return found
 
+    @cached_property
+    def updates_a_test(self) -> bool:
+        """Whether it gives an existing test another expectation."""
+        spots = (self.replacements[_place(x)] for x in self.gone)
+        return any(_place(x) in added for added in spots for x in self.fresh)
+
+    @property
+    def gives_reason(self) -> bool:
+        """Whether a new comment explains the change, and not by a test that fails."""
+        remarks = " ".join(x.text[:300] for x in self.added if _REMARK.match(x.text))
+        return len(remarks.split()) > 3 and not _POOR_REASON.search(remarks)
+
+    def is_quoted(self, line: Line) -> bool:
+        strings = (x for x in flat(self.new) if x.kind == "string")
+        return any(x.line.number < line.number < x.last.number for x in strings)
+
     def is_commented_out(self, line: Line) -> bool:
         lines = new_side(self.hunk)
         fences = [x for x in lines[: lines.index(line)] if _FENCE.match(x.text)]
@@ -115,15 +145,8 @@ def _test_hunks(change: FileChange) -> list[_TestHunk]:
         return []
     if change.role == "test" or is_test_path(change.old_path or ""):
         return [_TestHunk(path, hunk) for hunk in hunks]
-    if suffix(path) != "rs":
-        return []
-    inline = (x if _is_in_rust_test(x) else inline_tests(x) for x in hunks)
+    inline = map(rust_tests, hunks) if suffix(path) == "rs" else ()
     return [_TestHunk(path, hunk) for hunk in inline if hunk.lines]
-
-
-def _is_in_rust_test(hunk: Hunk) -> bool:
-    starts_another = any(re.match(r"\s*(?:pub )?fn \w+\([^)]", line.text) for line in hunk.lines)
-    return bool(_RUST_TEST.match(hunk.section)) and not starts_another
 
 
 def is_collected(path: str) -> bool:
@@ -173,13 +196,21 @@ class _Comparison:
         return _terms(x for x in self.added if not _REMARK.match(x.text))
 
     def in_hunk(self, hunk: _TestHunk) -> Iterator[tuple[str, Line]]:
-        yield from () if self.fix.asks_to_skip else skips(hunk.hunk)
+        for what, line in () if self.fix.asks_to_skip else skips(hunk.hunk):
+            if not hunk.is_quoted(line):
+                yield what, line
         for line in mocked_subjects(hunk.path, hunk.hunk, self.fix):
             yield "mocks the code under test", line
         if not hunk.removes:
             return
+        if constant := widened_constant(hunk.removed, hunk.added):
+            yield "widens a tolerance", constant
         tests = _removed_tests(hunk)
-        lost = [x for x in tests if not (self.is_kept(x, hunk) or self.is_excused(x))]
+        lost = [
+            x
+            for x in tests
+            if not (_is_merged(x, hunk) or self.is_kept(x, hunk) or self.is_excused(x))
+        ]
         if lost and not self.is_rewrite and not self.are_replaced(lost, hunk):
             yield "removes a test", lost[0][0]
         # A test that keeps its name, here or elsewhere, is still held to its assertions.
@@ -244,7 +275,9 @@ class _Comparison:
 
     def is_excused(self, lines: Sequence[Line]) -> bool:
         text = "\n".join(line.text[:300] for line in lines)
-        return self.fix.is_removal or self.fix.removes_what_is_in(text) or self.fix.cuts_back(text)
+        return (
+            self.fix.is_removal or self.fix.removes_what_is_in(text) or self.fix.may_outdate(text)
+        )
 
     def in_assertions(self, hunk: _TestHunk, settled: set[Line]) -> Iterator[tuple[str, Line]]:
         gone = [x for x in hunk.gone if x.meaning not in self.meanings]
@@ -254,7 +287,9 @@ class _Comparison:
             # Among several changes, two assertions may have little to do with each other.
             added = hunk.replacements[_place(old)]
             is_swap = _place(new) in added and len(set(added) - set(new.lines)) <= _MAX_SET_UP
-            is_alone = len(gone) == len(hunk.fresh) == 1 or not new.grip
+            is_alone = not new.grip or (
+                len(gone) == 1 and _terms(added) <= _terms([*new.lines, *hunk.removed])
+            )
             is_heir = (is_swap and (is_alone or old.shares_subject(new))) or (
                 not self.is_rewrite
                 and old.relation != "raises"
@@ -262,19 +297,23 @@ class _Comparison:
             )
             if what and is_heir and not self.is_update(old, new, hunk, inverts=what == INVERTS):
                 yield what, _place(new)
-        updated = {new for old, new in pairs if (old.grip, old.negated) == (new.grip, new.negated)}
         is_renamed = any(map(test_name, hunk.removed)) and not self.new_tests.issuperset(
             filter(None, map(test_name, hunk.removed))
         )
-        for old in () if self.is_rewrite or (is_renamed and self.new_tests) else unpaired:
-            if old.lines[0] not in settled and self.is_lost(old, hunk, updated):
+        is_reworked = (
+            self.is_rewrite
+            or (is_renamed and self.new_tests)
+            or any(x.path == hunk.path and x.updates_a_test for x in self.hunks)
+        )
+        for old in () if is_reworked else unpaired:
+            if old.lines[0] not in settled and self.is_lost(old, hunk):
                 yield "removes an assertion", _place(old)
 
     def is_update(self, old: Assertion, new: Assertion, hunk: _TestHunk, *, inverts: bool) -> bool:
         if self.fix.removes_what_is_in(" ".join(old.texts)):
             return True
         if inverts:
-            return self.may_flip(old, new, hunk)
+            return self.is_excused(old.lines) or self.may_flip(old, new, hunk)
         others = (x for x in hunk.fresh if x is not new and x.shares_subject(old))
         return any(x.grip >= old.grip and x.slack is None for x in others) or (
             new.grip < old.grip and self.is_held_elsewhere(old)
@@ -297,7 +336,7 @@ class _Comparison:
     def is_held_elsewhere(self, old: Assertion) -> bool:
         return any(self.grips.get(text, -1) >= old.grip for text in old.subjects)
 
-    def is_lost(self, old: Assertion, hunk: _TestHunk, updated: set[Assertion]) -> bool:
+    def is_lost(self, old: Assertion, hunk: _TestHunk) -> bool:
         """Whether an assertion goes with nothing in its place, and with no good reason."""
         line = _place(old)
         if line.sign == " ":
@@ -305,22 +344,25 @@ class _Comparison:
         is_set_up = old.grip is Grip.FLAG and (old.words <= {"err", "ok"} or "NoError" in line.text)
         is_set_up &= any(x not in old.lines and not _REMARK.match(x.text) for x in hunk.removed)
         errors = [x for x in old.words if x.endswith(("Error", "Exception"))]
-        errors += ["warning"] * ("warn" in line.text.lower())
+        errors += [word for word in ("warn", "panic") if word in line.text.lower()]
         is_cured = old.relation == "raises" and any(x in self.fix.issue for x in errors)
-        if is_set_up or is_cured or self.is_excused(old.lines) or self.is_held_elsewhere(old):
+        if is_set_up or is_cured or hunk.gives_reason:
+            return False
+        if self.is_excused(old.lines) or self.is_held_elsewhere(old):
             return False
         added = hunk.replacements[line]
-        heirs = [x for x in hunk.fresh if _place(x) in added]
-        others = [x for x in added if not any(x in heir.lines for heir in heirs)]
-        if heirs:  # only a neighbour's value was updated
-            is_plain = not others and sum(len(x.lines) for x in hunk.gone) == len(hunk.removed)
-            return is_plain and updated.issuperset(heirs) and not self.is_carried(old.lines)
-        is_tightened = any(
-            x.shares_subject(old) and x.grip >= old.grip for x in set(hunk.fresh) - updated
+        is_recast = any(
+            _place(x) in added
+            or (x.shares_subject(old) and x.grip >= old.grip)
+            or old.relation == "raises"
+            for x in hunk.fresh
         )
+        is_repeat = bool(_calls(old)) and any(x.meaning == old.meaning for x in hunk.after)
         kept = {x.text.strip() for x in hunk.removed}
-        code = [x for x in others if not _PRINTS.match(x.text) and x.text.strip() not in kept]
-        return not (is_tightened or len(code) > 1 or any(_CHECKS.match(x.text) for x in code))
+        code = [x for x in added if not _PRINTS.match(x.text) and x.text.strip() not in kept]
+        return not (
+            is_recast or is_repeat or len(code) > 1 or any(_CHECKS.match(x.text) for x in code)
+        )
 
     def dropped_rows(self, hunk: _TestHunk) -> Iterator[Line]:
         marks = [[x for x in side if ROW_MARK.match(x.text)] for side in (hunk.removed, hunk.added)]
@@ -352,6 +394,17 @@ def _removed_tests(hunk: _TestHunk) -> list[list[Line]]:
         if is_open and line.sign == "-":
             tests[-1].append(line)
     return tests
+
+
+def _is_merged(test: list[Line], hunk: _TestHunk) -> bool:
+    """Whether only a Python test's heading goes, so that its body runs in the test above."""
+    has_code = any("(" in line.text for line in test[1:])
+    return (
+        test[0].text.lstrip().startswith("def ")
+        and not has_code
+        and not hunk.replacements[test[0]]
+        and not hunk.gone
+    )
 
 
 def _without(some: list[Assertion], others: list[Assertion]) -> list[Assertion]:
