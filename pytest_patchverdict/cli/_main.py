@@ -1,13 +1,13 @@
 """The patchverdict command. Only the chosen subcommand's module is imported."""
 
 import argparse
-import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import printable
+from pytest_patchverdict.cli._streams import prepare_streams
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -36,8 +36,7 @@ class _Version(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
+    prepare_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="patchverdict", description="Did the coding agent's patch really fix the issue?"

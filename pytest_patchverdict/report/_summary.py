@@ -37,7 +37,9 @@ from pytest_patchverdict.results import (
 
 
 def summary_lines(result: Result) -> list[str]:
-    return render_lines(summary_blocks(result, stored_summary(result)))
+    """For the end of a pass, which says in a note of its own that a model went unheard."""
+    noted = Paragraph(unheard_model(result) or "")
+    return render_lines(x for x in summary_blocks(result, stored_summary(result)) if x != noted)
 
 
 def summary_markdown(result: Result) -> str:

@@ -35,5 +35,7 @@ def test_a_pass_of_nothing_but_errors_can_be_tried_again(pytester, give, live, s
 def test_it_says_when_the_paid_answers_decide_nothing(pytester, give, live):
     give(numbered(1))
     note = "*evidence decides the verdicts*--pv-arms=one_call*"
-    pytester.runpytest(*live, "--pv-arms=one_call,evidence").stdout.fnmatch_lines([note])
+    printed = pytester.runpytest(*live, "--pv-arms=one_call,evidence").stdout
+    printed.fnmatch_lines([note])
+    assert printed.str().count("--pv-arms=one_call") == 1
     pytester.runpytest(*live).stdout.no_fnmatch_line("*decides the verdicts*")
