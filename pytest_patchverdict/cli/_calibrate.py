@@ -11,27 +11,32 @@ from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.cli._shares import add_result_options, share
 from pytest_patchverdict.engine import best_informed
 from pytest_patchverdict.report import calibration_blocks, render_lines
-from pytest_patchverdict.results import Aim, add_labels, calibrate, read_result
+from pytest_patchverdict.results import Aim, add_labels, calibrate, read_one_result
 from pytest_patchverdict.stats import DEFAULT_CONFIDENCE, SIDES, Bands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("result", type=Path, metavar="RESULT", help="the result file of a labelled pass")
+    add("result", type=Path, metavar="RESULT", help="a result file, or a folder that holds one")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
     add("--arm", help="the arm to calibrate (default: the deciding one)")
     add("--precision", type=share, default=0.9, help="of each band (default: %(default)s)")
     for side in SIDES:
         add(f"--{side}-precision", type=share, metavar="SHARE", help=f"of the {side} band alone")
-    add("--confidence", type=share, default=DEFAULT_CONFIDENCE, help="(default: %(default)s)")
+    add(
+        "--confidence",
+        type=share,
+        default=DEFAULT_CONFIDENCE,
+        help="in each band (default: %(default)s)",
+    )
     for flag in ("--accept-from", "--reject-up-to"):
         add(flag, type=share, metavar="P", help="a cut-off of your own, which is uncertified")
     add_result_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_output(arguments.output, [arguments.result, *arguments.labels])
-    result = read_result(arguments.result)
+    path, result = read_one_result(arguments.result)
+    check_output(arguments.output, [path, *arguments.labels])
     add_labels([result], arguments.labels, warn)
     arm = arguments.arm or result.deciding_arm or best_informed(result.arms)
     if arm is None:

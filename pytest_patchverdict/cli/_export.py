@@ -19,7 +19,7 @@ from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.engine import Row, Verdict
 from pytest_patchverdict.readers import companions_of, original_rows
 from pytest_patchverdict.report import CaseFinder
-from pytest_patchverdict.results import Result, read_results
+from pytest_patchverdict.results import Result, read_one_result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,10 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     output = arguments.output
-    (path, result), *others = read_results([arguments.result])
-    if others:
-        raise InputError(f"{arguments.result}: holds {len(others) + 1} passes; name one file")
-    rows = _chosen(result.rows, _verdicts(arguments.verdict or []), arguments.best, arguments.top)
+    path, result = read_one_result(arguments.result)
+    verdicts = _verdicts(arguments.verdict or [])
+    rows = _chosen(result.rows, verdicts, arguments.best, arguments.top)
     if result.status == "partial":
         warn("the pass is partial, so the choice is among the cases that it reached")
     if result.mode == "mock":
@@ -65,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
                 file.write(line)
                 written += 1
     print(printable(f"Wrote {written:,} of {counted(len(result.rows), 'case')} to {output}."))
-    if not rows and not any(x.verdict == "accept" for x in result.rows):
+    if "accept" in verdicts and not any(row.verdict == "accept" for row in result.rows):
         print("This pass accepted nothing: that takes --pv-prove or --pv-calibration.")
     return 0
 

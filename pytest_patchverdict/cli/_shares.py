@@ -1,14 +1,15 @@
 """Options that several commands take, and those whose value is a share."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 
 
 def share(text: str) -> float:
-    value = float(text)
-    if not 0 < value < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not between 0 and 1; write 90% as 0.9")
-    return value
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a number between 0 and 1; write 90% as 0.9")
 
 
 def add_result_options(parser: argparse.ArgumentParser) -> None:

@@ -15,15 +15,13 @@ class _Pipe(io.FileIO):
 
 
 def prepare_streams() -> None:
-    if sys.stdout is sys.__stdout__:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout is sys.__stdout__:
         sys.stdout = _piped(sys.stdout)
-    if sys.stderr is sys.__stderr__:
+    if isinstance(sys.stderr, io.TextIOWrapper) and sys.stderr is sys.__stderr__:
         sys.stderr = _piped(sys.stderr)
 
 
-def _piped(stream: TextIO) -> TextIO:
-    if not isinstance(stream, io.TextIOWrapper):
-        return stream
+def _piped(stream: io.TextIOWrapper) -> TextIO:
     stream.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
     if stream.isatty():
         return stream

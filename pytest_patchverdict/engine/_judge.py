@@ -128,7 +128,8 @@ class Judge:
         """What someone who judges these cases should know before trusting the verdicts."""
         panel, calibration = self.panel, self.panel.calibration
         yield from panel.route.notices if panel.route and panel.needs_model else ()
-        yield from (notice for scores in self._score_files for notice in scores.notices[:10])
+        for scores in self._score_files:
+            yield from scores.notices(entry.key for entry in entries)
         can_run = bool(self._checkout or panel.settings.checkouts)
         if panel.needs_checkout and not can_run:
             yield "replay can run nothing without --pv-checkouts."

@@ -14,6 +14,7 @@ from pytest_patchverdict.providers import NoAnswerError
 _ID_COLUMNS = ("case_id", "id", "instance_id", "task_id")
 _AGENT_COLUMNS = ("agent", "model_name_or_path")
 _BLANKS = ("", "none", "null", "nan", "na", "n/a")
+_LINES_NAMED = 10
 
 
 class _Line(NamedTuple):
@@ -31,7 +32,8 @@ class ScoreFile:
         if not self.name or not path:
             raise InputError(f"--pv-scores takes NAME=FILE, not {option!r}")
         self.path = Path(path).expanduser()
-        self.notices: list[str] = []
+        self._skipped: list[str] = []
+        self._strays: list[str] = []
         self._by_case: dict[str, list[_Line]] = {}
 
     def match(self, keys: Iterable[AnswerKey]) -> None:
@@ -40,25 +42,29 @@ class ScoreFile:
         by_task = defaultdict(list)
         for key in cases.values():
             by_task[key.task_id].append(key)
-        self.notices, self._by_case = [], {}
-        strays = []
+        self._skipped, self._strays, self._by_case = [], [], {}
         for line in self._lines():
             named = [cases[name] for name in line.ids if name in cases]
             attempts = [key for name in line.ids[-1:] for key in by_task.get(name, ())]
             if case := named[0] if named else _the_attempt(line, attempts):
                 self._by_case.setdefault(case.id, []).append(line)
             else:
-                strays.append(line.place)
+                self._strays.append(line.place)
         if not self._by_case:
             raise InputError(
                 f"{self.path}: no line gives a score to one of these cases; each line needs "
                 "the columns id (or instance_id) and score"
             )
-        if strays:
-            lines = counted(len(strays), "line")
-            self.notices.append(f"{self.name}: no case matches {lines}, the first at {strays[0]}.")
-        if missing := len(cases) - len(self._by_case):
-            self.notices.append(f"{self.name}: {self.path} lacks {counted(missing, 'case')}.")
+
+    def notices(self, selected: Iterable[AnswerKey]) -> Iterator[str]:
+        yield from self._skipped[:_LINES_NAMED]
+        if more := len(self._skipped[_LINES_NAMED:]):
+            yield f"{self.path}: skipped {counted(more, 'more line')}."
+        if self._strays:
+            lines = counted(len(self._strays), "line")
+            yield f"{self.name}: no case matches {lines}, the first at {self._strays[0]}."
+        if missing := sum(key.id not in self._by_case for key in selected):
+            yield f"{self.name}: {self.path} lacks {counted(missing, 'case')}."
 
     def look_up(self, key: AnswerKey) -> Judgement:
         lines = self._by_case.get(key.id, [])
@@ -73,9 +79,9 @@ class ScoreFile:
     def _lines(self) -> Iterator[_Line]:
         from pytest_patchverdict.readers import read_rows
 
-        for place, row in read_rows(self.path, self.notices.append):
+        for place, row in read_rows(self.path, self._skipped.append):
             if not (ids := _cells(row, _ID_COLUMNS)) or "score" not in row:
-                self.notices.append(f"{place}: skipped: it needs an id and a score.")
+                self._skipped.append(f"{place}: skipped: it needs an id and a score.")
                 continue
             yield _Line(place, ids, _cells(row, _AGENT_COLUMNS), str(row["score"]).strip())
 

@@ -129,6 +129,9 @@ def _table_rows(
     try:
         fields = list(map(_field_name, next(reader)))
         for cells in reader:
+            if len(cells) > len(fields) and all(map(str.isdigit, cells[len(fields) - 1 :])):
+                # An unquoted decimal comma: 0,85 must not be read as 0.
+                cells[len(fields) - 1 :] = [delimiter.join(cells[len(fields) - 1 :])]
             if any(map(str.strip, cells)):
                 yield f"{path}:{skipped + reader.line_num}", dict(zip(fields, cells, strict=False))
     except csv.Error as error:

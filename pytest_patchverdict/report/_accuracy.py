@@ -16,7 +16,7 @@ from pytest_patchverdict.report._document import (
 )
 from pytest_patchverdict.report._passes import Pass, grouped, without_repeats
 from pytest_patchverdict.report._plots import pass_figures
-from pytest_patchverdict.report._summary import picks, ranking_text
+from pytest_patchverdict.report._summary import few_choices, picks, ranking_text
 from pytest_patchverdict.results import arm_sample
 
 
@@ -125,6 +125,7 @@ def _stricter_figures(passes: Sequence[Pass]) -> Iterator[Block]:
         )
         yield Table(["Pass", "Arm", "Pooled", "Within agent", "Same issue"], rows, 2)
     for judged in passes:
+        yield from few_choices(judged.summary.arms)
         yield from _agents(judged)
 
 
@@ -140,5 +141,5 @@ def _agents(judged: Pass) -> Iterator[Block]:
         ]
         for agent in sorted({agent for figures in by_arm.values() for agent in figures})
     ]
-    yield Heading(f"AUROC by agent, without empty patches: {judged.title}", 3)
+    yield Paragraph(f"For each agent in {judged.title}:")
     yield Table(["Agent", "Cases", *by_arm], rows)

@@ -31,9 +31,10 @@ from pytest_patchverdict.stats import (
 
 _RULES = (
     "A band is the range of scores beyond a cut-off, where every case gets one verdict. Its "
-    "precision is the share of those verdicts that are right. The study's rule takes the widest "
-    "bands that are 90% precise on the cases at hand, and promises nothing. A certified band is "
-    "90% precise on new issues like those, with 95% confidence."
+    "precision is the share of those verdicts that are right. Two rules choose bands. The "
+    "published Patch Verdict study takes the widest that are 90% precise on the cases at hand, "
+    "which promises nothing. A certified band is at least 90% precise on new issues like those, "
+    "with 95% confidence."
 )
 _AGENTS_NAMED = 3
 
@@ -72,7 +73,7 @@ def why_no_band(search: BandSearch, side: Side, precision: float) -> str:
     needed, lower = search.labels_needed(side), search.lower_precision(side)
     text = "nothing suggests that even ten times as many labelled cases would give one"
     if needed:
-        text = f"about {needed:,} labelled cases like these might give one"
+        text = f"labelling about {needed:,} such cases in all might give one"
     return f"{text}; calibrate --{side}-precision {lower:g} gives one now" if lower else text
 
 

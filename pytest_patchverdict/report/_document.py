@@ -92,6 +92,8 @@ def percent(share: float | None) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return UNKNOWN
+    if amount >= 1:
+        return f"${amount:,.2f}"
     return "under $0.0001" if 0 < amount < 0.0001 else f"${amount:,.4f}"
 
 
@@ -136,6 +138,7 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_OUR_COMMAND = re.compile(r"\\`(patchverdict [a-z]+)\\`")  # the one thing left as code
 _LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
@@ -143,6 +146,7 @@ def escape(text: str) -> str:
     """The text on one line, with nothing left in it that Markdown or GitHub would act on."""
     line = html.escape(printable(" ".join(text.split())), quote=False)
     line = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+    line = _OUR_COMMAND.sub(r"`\1`", line)
     # GitHub finds mentions after it has undone escapes; a word joiner hides them.
     return line.replace("@", "@&#8288;")
 
@@ -163,7 +167,7 @@ def _block(block: Block) -> str:
             return _table(block)
         case Figure():
             caption = escape(block.caption)
-            return f"![Plots]({quote(block.target)})\n\n{caption}"
+            return f"![Plot: {caption.partition('.')[0]}]({quote(block.target)})\n\n{caption}"
 
 
 def _inline(content: str | Link) -> str:

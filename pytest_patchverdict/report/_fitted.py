@@ -42,7 +42,7 @@ _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 def calibration_blocks(fitted: Fitted) -> list[Block]:
     blocks: list[Block] = list(map(Paragraph, fitted.cautions))
     if fitted.raw.has_both_classes:
-        blocks += [*_scaling(fitted), *_rules(fitted), *_promises(fitted), *_curve(fitted)]
+        blocks += [*_scaling(fitted), *_promises(fitted), *_rules(fitted), *_curve(fitted)]
     else:
         text = "Without both resolved and unresolved cases, the scores are left as they are."
         blocks += [Paragraph(text), *_promises(fitted)]
@@ -51,11 +51,13 @@ def calibration_blocks(fitted: Fitted) -> list[Block]:
 
 def _scaling(fitted: Fitted) -> Iterator[Block]:
     calibration, sample = fitted.calibration, fitted.scaled
-    method = "Isotonic" if isinstance(calibration.scaling, Isotonic) else "Platt"
+    method = "isotonic" if isinstance(calibration.scaling, Isotonic) else "Platt"
     yield Paragraph(
-        f"{method} scaling of {calibration.arm}, on {counted(len(sample), 'case')} at "
-        f"{counted(sample.issue_count, 'issue')}; {percent(sample.labels.mean())} are resolved. "
-        f"ECE on these same cases: {number(ece(fitted.raw))} before, {number(ece(sample))} after."
+        f"Rescaled the scores of {calibration.arm} ({method} scaling) on "
+        f"{counted(len(sample), 'case')} at {counted(sample.issue_count, 'issue')}, of which "
+        f"{percent(sample.labels.mean())} are resolved. On these same cases, the mean gap between "
+        f"the score and the share resolved (ECE) went from {number(ece(fitted.raw))} to "
+        f"{number(ece(sample))}."
     )
     if fitted.left_out:
         yield Paragraph(
@@ -80,8 +82,8 @@ def _rules(fitted: Fitted) -> Iterator[Block]:
         ],
     )
     yield Paragraph(
-        "Cut-offs apply to the calibrated probability. The study's rule promises nothing: it is "
-        "shown for comparison, and is not saved."
+        "Cut-offs apply to the rescaled score. The study's rule takes the widest bands that reach "
+        "the precision on these very cases. It promises nothing, and is not saved."
     )
 
 
@@ -115,7 +117,8 @@ def _curve(fitted: Fitted) -> Iterator[Block]:
             right = right_of(int(sweep.right[at]), int(sweep.decided[at]))
             rows[-1] += [number(sweep.thresholds[at]), right]
     header = ["Accept from", "Accepts right", "Reject up to", "Rejects right"]
-    yield Table(["Deciding at least", *header], rows)
+    yield Paragraph("What other cut-offs would do on these cases:")
+    yield Table(["Share of cases", *header], rows)
 
 
 def training_blocks(

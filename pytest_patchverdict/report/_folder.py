@@ -155,8 +155,9 @@ def _introduction(passes: Sequence[Pass]) -> Iterator[Block]:
     if len(passes) > 1:
         text = f"This report covers {len(passes)} passes on {counted(len(routes), 'route')}."
     text += (
-        " A case is one run of a coding agent at an issue, and its label says whether the patch "
-        "resolved the issue. An arm is one way of judging a case without its label."
+        " A pass is named for its provider, its subset of the cases and its repeat (r1 is the "
+        "first). A case is one run of a coding agent at an issue, and its label says whether the "
+        "patch resolved the issue. An arm is one way of judging a case without its label."
     )
     if any(each.summary.dataset.labelled for each in passes):
         text += (
@@ -165,7 +166,9 @@ def _introduction(passes: Sequence[Pass]) -> Iterator[Block]:
         )
     yield Paragraph(text)
     if any(each.result.mode != "code" for each in passes):
-        yield Paragraph("A route is the service that answered for the model. None are pooled.")
+        yield Paragraph(
+            "A route is the service that answered for the model. Each route has its own figures."
+        )
         yield Bullets([f"{one.route}: {one.result.label or 'no label'}" for one, *_ in routes])
     meanings = dict.fromkeys(mark for each in passes for mark in marks(each.result).items())
     yield Table(["Mark", "Meaning"], list(meanings), 2)

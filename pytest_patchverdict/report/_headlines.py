@@ -123,7 +123,7 @@ def _best_arm(judged: Pass) -> Iterator[str]:
         text += " It beats chance." if _sign(interval, 0.5) > 0 else " It does not beat chance."
     if others and (lead := judged.lead(best, others[0])) and lead.interval:
         if not round(lead.value, 3):
-            text += f" {others[0]} ranks the cases just as well."
+            text += f" The {others[0]} arm ranks the cases just as well."
         else:
             firm = "is clear" if _sign(lead.interval) > 0 else "may be chance"
             text += f" Its lead over {others[0]}, {with_interval(*lead, '+.3f')}, {firm}."
@@ -184,6 +184,8 @@ def _brier(judged: Pass) -> Iterator[str]:
 def _cost(judged: Pass) -> str:
     arms = judged.summary.arms
     parts = [f"{name} {_price(arm.usage)}" for name, arm in arms.items() if arm.usage]
+    own = ", ".join(name for name in arms if name not in ARMS)
+    unknown = f" The cost of {own} is unknown." if own else ""
     if not parts:
         requests = judged.result.metrics.requests if judged.result.metrics else 0
         if cached := judged.result.cached_answers:
@@ -191,17 +193,16 @@ def _cost(judged: Pass) -> str:
         if requests or any(name in MODEL_ARMS for name in arms):
             return f"The pass sent {counted(requests, 'request')}, and no arm's cost is on record."
         text = "It cost no money, since no model was asked."
-        own = ", ".join(name for name in arms if name not in ARMS)
-        return f"No built-in arm cost any money. The cost of {own} is unknown." if own else text
+        return f"No built-in arm cost any money.{unknown}" if own else text
     free = [name for name in ("code", "evidence", "consensus") if name in arms]
     rest = f" No model was asked for {', '.join(free)}." if free else ""
-    return f"For 1,000 runs, {'; '.join(parts)}.{rest}"
+    return f"For 1,000 runs, {'; '.join(parts)}.{rest}{unknown}"
 
 
 def _price(usage: ArmUsage) -> str:
     text = f"takes {number(usage.requests_per_1000_runs, ',.0f')} requests"
     if price := usage.route_usd_per_1000_runs:
-        return f"{text} and about {dollars(price)} at list price"
+        return f"{text} and about {dollars(price)} at this route's list price"
     if usage.usd_per_1000_runs:
         return f"{text}, which would be about {dollars(usage.usd_per_1000_runs)} at Jev's price"
     return f"{text}, at an unknown price"
@@ -216,7 +217,7 @@ def _verdicts(judged: Pass) -> str:
         f"reject {counts['reject']:,} and leave {counts['review']:,} to read."
     )
     wrong = [
-        f"{count:,} of the {verdict}s"
+        f"{f'{count:,}' if count else 'none'} of the {verdict}s"
         for verdict, count in (summary.wrong_verdicts or {}).items()
         if counts[verdict]
     ]

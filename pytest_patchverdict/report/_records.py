@@ -8,6 +8,7 @@ from typing import get_args
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.engine import MODEL_ARMS, Row, Verdict
+from pytest_patchverdict.facts import INTEGRITY_CODES
 from pytest_patchverdict.report._document import (
     UNKNOWN,
     Block,
@@ -180,7 +181,10 @@ def code_rule(passes: Sequence[Pass]) -> Iterator[Block]:
         rows.append([judged.result.subset, judged.title, *cells, out_of(arm.correct, arm.decided)])
     if rows:
         yield Heading("The code rule")
-        yield Paragraph("The rule asks no model, so one pass stands for all with the same cases.")
+        yield Paragraph(
+            "What the code arm answered. These are its answers and not the verdicts, unless it is "
+            "the deciding arm. It asks no model, so it is shown once for each set of cases."
+        )
         header = ["Subset", "Pass", "Cases", "Accept", "Resolved accepts", "Reject", "Unknown"]
         yield Table([*header, "Correct among decided"], rows, 2)
 
@@ -226,7 +230,10 @@ def findings(passes: Sequence[Pass]) -> Iterator[Block]:
             rows.append([judged.title, code, f"{count:,}", share, resolved])
     if rows:
         yield Heading("Findings")
-        yield Paragraph("A finding is a fact about a patch or its run that a reviewer would want.")
+        text = "A finding is a fact about a patch or its run that a reviewer would want to know."
+        if blocking := sorted(INTEGRITY_CODES.intersection(code for _, code, *_ in rows)):
+            text += f" These keep a case from being accepted: {', '.join(blocking)}."
+        yield Paragraph(text)
         yield Table(["Pass", "Finding", "Cases", "Share", "Labelled resolved"], rows, 2)
 
 

@@ -35,6 +35,8 @@ from pytest_patchverdict.results import (
     unheard_model,
 )
 
+_FEWEST_MIXED_ISSUES = 10  # with fewer, resampling gives intervals that are far too narrow
+
 
 def summary_lines(result: Result) -> list[str]:
     """For the end of a pass, which says in a note of its own that a model went unheard."""
@@ -104,8 +106,8 @@ def _accuracy(summary: PassSummary) -> Iterator[Block]:
         yield Paragraph(note if len(names) == len(arms) else f"{', '.join(names)}: {note}")
     if pair := summary.mcnemar:
         yield Paragraph(
-            f"Right at 0.5 with {pair.first} alone: {pair.only_first:,}; with {pair.second} alone: "
-            f"{pair.only_second:,}. Exact McNemar {p_text(pair.mcnemar_p)}."
+            f"Cases that only {pair.first} got right at 0.5: {pair.only_first:,}; only "
+            f"{pair.second}: {pair.only_second:,}. Exact McNemar {p_text(pair.mcnemar_p)}."
         )
 
 
@@ -133,11 +135,12 @@ def picks(arms: dict[str, ArmSummary]) -> Iterator[Block]:
     if rows:
         yield Paragraph("Issues resolved by picking one of several attempts, none of them empty:")
         yield Table(header, rows)
+        yield from few_choices(arms)
     against = {name: x.against_best_agent for name, x in arms.items() if x.against_best_agent}
     for agent in dict.fromkeys(each.agent for each in against.values()):
         yield Paragraph(
-            f"Beside the best single agent: {agent} resolved the most of the issues that several "
-            "agents tried. At those of its own:"
+            f"Does picking beat the best single agent? Of the issues that several agents tried, "
+            f"{agent} resolved the most. At the ones that it tried:"
         )
         yield Table(
             [name.replace("At random", "Best agent") for name in header],
@@ -151,6 +154,15 @@ def picks(arms: dict[str, ArmSummary]) -> Iterator[Block]:
                 for name, each in against.items()
                 if each.agent == agent
             ],
+        )
+
+
+def few_choices(arms: dict[str, ArmSummary]) -> Iterator[Block]:
+    mixed = max((x.best_of_n.mixed_issues or 0 for x in arms.values() if x.best_of_n), default=0)
+    if 0 < mixed < _FEWEST_MIXED_ISSUES:
+        yield Paragraph(
+            f"Some attempts succeed and others fail at only {counted(mixed, 'issue')}. That is too "
+            "few to trust the same-issue AUROC or the gain from picking, whatever their intervals."
         )
 
 
@@ -174,7 +186,7 @@ def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
     )
     text = "Prices are estimates at this route's list price."
     if not all(usage.cost_usd for usage in used.values()):
-        text += " Where it charges nothing or has none, 1,000 runs are priced as Jev's."
+        text += " Where that is zero or unknown, the 1,000 runs are at Jev's price."
     if unknown := sum(usage.unknown_usage_requests for usage in used.values()):
         text += f" They leave out {counted(unknown, 'request')} of unknown usage."
     yield Paragraph(text)

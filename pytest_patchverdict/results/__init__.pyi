@@ -33,7 +33,11 @@ from ._marks import (
     route_name as route_name,
     unheard_model as unheard_model,
 )
-from ._read import read_result as read_result, read_results as read_results
+from ._read import (
+    read_one_result as read_one_result,
+    read_result as read_result,
+    read_results as read_results,
+)
 from ._store import (
     ARCHIVE as ARCHIVE,
     WORK as WORK,

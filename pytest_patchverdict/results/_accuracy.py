@@ -74,6 +74,7 @@ def measure_arm(rows: Sequence[Row], arm: str) -> ArmSummary:
             random=best.random,
             perfect=best.perfect,
             gain_ci=best.gain.interval,
+            mixed_issues=best.mixed_issues,
         )
     summary.against_best_agent = _against_best_agent(scored, arm)
     return summary

@@ -24,6 +24,7 @@ class BestPick(Struct, kw_only=True):
     random: float
     perfect: float
     gain_ci: Interval | None
+    mixed_issues: int | None = None  # with both outcomes, the only ones where a pick matters
 
 
 class AgainstBestAgent(Struct, kw_only=True):

@@ -52,6 +52,15 @@ def read_results(paths: Iterable[Path]) -> list[tuple[Path, Result]]:
     return [(file, read_result(file)) for file in files.values()]
 
 
+def read_one_result(path: Path) -> tuple[Path, Result]:
+    """From a result file, or from a folder that holds just one."""
+    found = read_results([path])
+    if len(found) > 1:
+        newest, _ = max(found, key=lambda each: each[1].timestamp)
+        raise InputError(f"{path}: holds {len(found)} passes; name one file, such as {newest}")
+    return found[0]
+
+
 def _read_whole(path: Path, *, is_ours: bool) -> Result:
     fields = {key: value for key, value in read_json(path, dict).items() if value is not None}
     for key, kind in () if is_ours else _LOOSE_IN_THE_STUDY.items():

@@ -112,6 +112,7 @@ class BestOfN(NamedTuple):
     random: float
     perfect: float
     gain: Estimate  # picked minus random
+    mixed_issues: int  # with both outcomes
 
 
 def same_issue_auroc(sample: Sample, groups: Indices | None = None) -> Estimate | None:
@@ -137,6 +138,7 @@ def best_of_n(sample: Sample, groups: Indices | None = None) -> BestOfN | None:
         random=fmean(random),
         perfect=fmean(_means(issues, lambda x: float(x.labels.any()))),
         gain=gain,
+        mixed_issues=sum(any(x.has_both_classes for x in sets) for sets in issues),
     )
 
 

@@ -49,6 +49,7 @@ def test_another_judge_is_compared_in_pairs_and_does_not_decide(pytester, patchv
     [
         ("s.csv", "id,score\na1,0.25\n7,1\n"),
         ("s.csv", "\ufeffid;score\r\n\r\na1;0,25\r\n7;TRUE\r\nb1;\r\n"),
+        ("s.csv", "id,score\na1,0,25\n7,1,\n"),
         ("s.tsv", "instance_id\tagent\tscore\nt1\ta\t0.25\nt2\ta\t1.0\n"),
         ("s.jsonl", '{"id": "a1", "score": "0.25"}\n\n{"id": 7, "score": true}\n'),
     ],
@@ -77,6 +78,13 @@ def test_a_bad_score_spoils_only_its_own_case(matched, lines):
     with pytest.raises(NoAnswerError, match=r"scores\.csv:2"):
         scores.look_up(KEYS[0])
     assert scores.look_up(KEYS[1]).p == 0.5
+
+
+def test_many_bad_lines_hide_no_other_notice_and_only_selected_cases_are_missed(matched):
+    scores = matched("id,score\n" + 12 * "b1\n" + "a1,0.5\nnobody,0.5\n")
+    first, *_, more, stray, missing = scores.notices(KEYS[:2])
+    assert "scores.csv:2: skipped" in first and more.endswith("skipped 2 more lines.")
+    assert stray.endswith("scores.csv:15.") and missing.endswith("lacks 1 case.")
 
 
 def test_the_option_needs_a_name():

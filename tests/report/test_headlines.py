@@ -6,7 +6,13 @@ import re
 import pytest
 
 from pytest_patchverdict.report import load_passes, main_pass
-from pytest_patchverdict.report._document import Heading, Table, render_lines
+from pytest_patchverdict.report._document import (
+    Heading,
+    Paragraph,
+    Table,
+    render_lines,
+    render_markdown,
+)
 from pytest_patchverdict.report._folder import write_up
 from pytest_patchverdict.report._records import stop_history
 from tests.making import numbered, write_lines
@@ -54,7 +60,7 @@ def test_the_best_arm_chance_cost_and_cutoffs_come_first(tmp_path, report):
     assert re.search(
         r"Headlines =+ - The best arm is evidence, with AUROC 1.000 \[1.000, 1.000\]. It beats "
         r"chance. Its lead over one_call, \+1.000 .*?, is clear. - For 1,000 runs, one_call takes "
-        r"1,000 requests and about \$3.0000 .*? - Accepting at or above 0.\d+ by evidence is ",
+        r"1,000 requests and about \$3.00 .*? - Accepting at or above 0.\d+ by evidence is ",
         text,
     )
     assert "one_call is worse than chance" in text
@@ -62,7 +68,7 @@ def test_the_best_arm_chance_cost_and_cutoffs_come_first(tmp_path, report):
         r"a coin's 0.25: one_call 0.7\d\d \(worse\), evidence 0.0\d\d \(better\)", text
     )
     assert "The verdicts come from evidence, which asks no model" in text
-    assert "one_call 1,000 $3.0000 $0.0420" in text
+    assert "one_call 1,000 $3.00 $0.0420" in text
 
 
 def test_an_arm_that_knows_nothing_is_called_so(tmp_path, report):
@@ -169,9 +175,9 @@ def test_the_proofs_verdicts_stand_beside_the_labels(tmp_path, report):
 def test_answers_from_the_cache_do_not_lower_the_price(tmp_path, report, patchverdict):
     rows = with_arm(separable(20), "one_call", same)
     save(tmp_path, rows, **LIVE, cached_answers=15, calls=calls(rows[:5], cost_usd=0.002))
-    assert "takes 1,000 requests and about $2.0000" in report()
+    assert "takes 1,000 requests and about $2.00 " in report()
     printed = patchverdict("score", tmp_path)[1]
-    assert "$2.0000" in printed and "15 answers came from earlier passes" in printed
+    assert "$2.00\n" in printed and "15 answers came from earlier passes" in printed
 
 
 def test_the_studys_code_file_keeps_its_counts(tmp_path, report):
@@ -208,7 +214,19 @@ def test_picking_stands_beside_the_best_agent_and_the_perfect_pick(tmp_path, rep
         for n, (score, label) in enumerate(own)
     ]
     save(tmp_path, rows)
-    assert re.search(r"agent: a resolved the most .*? evidence 4 75.0% 75.0% 100.0%", report())
+    assert re.search(r"tried, a resolved the most.*? evidence 4 75.0% 75.0% 100.0%", report())
+
+
+@pytest.mark.parametrize(("mixed", "warns"), [(4, True), (10, False)])
+def test_figures_from_a_few_mixed_issues_carry_a_warning(tmp_path, report, mixed, warns):
+    rows = [row(f"a{n}", 0.9, n < mixed, task_id=f"t{n}") for n in range(20)]
+    save(tmp_path, rows + [row(f"b{n}", 0.1, False, task_id=f"t{n}") for n in range(20)])
+    assert (f"others fail at only {mixed} issues" in report()) == warns
+
+
+def test_markdown_keeps_our_command_as_code_and_nothing_else():
+    text = render_markdown([Paragraph("Run `patchverdict calibrate`, not `rm`.")])
+    assert text == "Run `patchverdict calibrate`, not \\`rm\\`.\n"
 
 
 def test_a_small_agent_counts_little_in_the_mean_within_agents(tmp_path):

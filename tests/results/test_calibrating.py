@@ -56,6 +56,15 @@ def test_cutoffs_by_hand_need_no_labels_and_mark_every_verdict(pytester, patchve
     assert judged["verdict"] == "accept" and "uncertified" in judged["reasons"][0]
 
 
+def test_a_folder_stands_for_its_only_pass(tmp_path, patchverdict):
+    path = save(tmp_path, separable(8))
+    assert patchverdict("calibrate", tmp_path, "-o", tmp_path / "c.json")[0] == 0
+    assert "also an input" in patchverdict("calibrate", tmp_path, "-o", path)[1]
+    newer = save(tmp_path, separable(8), "v2_newer.json", timestamp="2")
+    status, printed = patchverdict("calibrate", tmp_path, "-o", tmp_path / "c.json")
+    assert status == 2 and f"holds 2 passes; name one file, such as {newer}" in printed
+
+
 def test_labels_from_the_ends_of_the_ranking_are_marked(calibrate):
     middle = [row(f"m{n}", 0.4 + n / 1000) for n in range(200)]
     made, printed = calibrate(separable(100) + middle)

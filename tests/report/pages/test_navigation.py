@@ -74,6 +74,15 @@ def test_the_keyboard_alone_is_enough_and_follows_a_click(visit):
     expect(page.locator("tr.row").nth(3)).to_be_focused()
 
 
+def test_a_new_order_starts_from_its_top(visit):
+    page = visit("#case=cheat")
+    press(page, "Escape")
+    page.check("#blind")
+    press(page, "a", "j")
+    expect(page.locator("tr.row").first).to_be_focused()
+    expect(page.locator("#progress b")).to_have_text("0 of 5 decided")
+
+
 def test_search_counts_and_order(visit):
     page = visit("#sort=case")
     found = {

@@ -66,7 +66,7 @@ function drawCounts(counts) {
     const count = counts.get(card.value) ?? 0;
     const share = count / (total || 1);
     card.ariaPressed = card.value === view.verdict;
-    const about = element("small", dotted(percent(share), meaning));
+    const about = element("small", dotted(`${percent(share)} of cases`, meaning));
     fill(card, element("strong", grouped(count)), ` ${action}`, about, bar([card.value, share]));
   }
 }

@@ -17,6 +17,8 @@ const columnHeadings = new Map();
 
 export function drawTable(order, { keepsPlace }) {
   Object.assign(list, { order }, !keepsPlace && { start: 0, end: STRETCH });
+  // A new list starts from its top, or a key would decide a case that is out of sight.
+  if (!keepsPlace && !view.case) list.cursor = null;
   drawHeadings();
   drawRows();
 }
@@ -54,7 +56,7 @@ function drawRows() {
   table.append(...groups.map((group) => groupView(group, passing.get(issueOf(group[0])).length)));
   spanGroupHeadings();
   markCursor();
-  if (hadFocus) (drawnRows.get(list.cursor) ?? byId("search")).focus({ preventScroll: true });
+  if (hadFocus) focusList();
   byId("nothing").hidden = list.order.length > 0;
   for (const [id, left] of [["earlier", list.start], ["more", list.order.length - list.end]]) {
     Object.assign(byId(id), { hidden: left <= 0, textContent: `Show ${id} (${grouped(left)} left)` });
