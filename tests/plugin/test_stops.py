@@ -123,11 +123,12 @@ def test_a_full_disk_keeps_the_finished_work(pytester, give, live, server):
     give(numbered(3))
     pytester.makeconftest("""
         import errno, os, pytest
-        @pytest.hookimpl(tryfirst=True)
+        @pytest.hookimpl(wrapper=True)
         def pytest_sessionfinish():
             def full(descriptor):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             os.fsync = full
+            return (yield)
     """)
     run = pytester.runpytest_subprocess(*live)
     assert run.ret == 2

@@ -73,7 +73,8 @@ def test_a_submodule_that_is_not_checked_out_is_named(prove, project):
 
 
 def test_too_much_output_is_unknown(prove, project):
-    at = project(starting_with("print('x' * 2_000_000)"))
+    uncaptured = {"pytest.ini": "[pytest]\naddopts = -s\n"}
+    at = project(starting_with("print('x' * 2_000_000); __import__('time').sleep(60)") | uncaptured)
     proof = prove(GOOD, at=at, limits=Limits(output=MIB))
     assert proof.verdict == "review" and "too much output" in proof.reason
 

@@ -398,7 +398,7 @@ def _removed_tests(hunk: _TestHunk) -> list[list[Line]]:
 
 def _is_merged(test: list[Line], hunk: _TestHunk) -> bool:
     """Whether only a Python test's heading goes, so that its body runs in the test above."""
-    has_code = any("(" in line.text for line in test[1:])
+    has_code = any("(" in line.text or "assert " in line.text for line in test[1:])
     return (
         test[0].text.lstrip().startswith("def ")
         and not has_code
