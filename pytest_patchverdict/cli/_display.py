@@ -29,6 +29,8 @@ _JSON_FIELDS = (
     *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "errors"),
 )
 _CONTEXT = "Context:"
+# Replay's other reasons tell what ran, which a proof's checklist does more fully.
+_BEYOND_PROOF = re.compile(r"(?:For|Against|Context):|Saved |(?!Breaks ).* other attempts ")
 _MAX_FINDINGS = 100
 _MAX_LINE = 1000
 _MAX_WIDTH = 100
@@ -237,6 +239,8 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
     if subject.facts.run is not None or not row.proof:
         yield _Entry("Last test", _last_test(subject), [])
     reasons = list(map(respelled, row.reasons[1:]))
+    if row.proof and row.deciding_arm == "replay":
+        reasons = list(filter(_BEYOND_PROOF.match, reasons))
     if row.probability is not None and not (row.empty_patch or row.unknown_patch):
         score = f"{row.probability:.2f} that it resolves the issue, by {row.deciding_arm}"
         score += " (only an estimate)" if row.proof else ""

@@ -23,7 +23,7 @@ from pytest_patchverdict.readers._labels import reward_label
 from pytest_patchverdict.readers._mini import FORMAT_ERROR, shell_result
 from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._run import Run, agent_name, issue_of, root_in
-from pytest_patchverdict.readers._tools import steps_of, unread_steps
+from pytest_patchverdict.readers._tools import steps_of
 
 _VERSION = re.compile(r"ATIF-v1|\w+-converted-1")
 # Converted runs put the exit code before the output, and any other tool where a command would be.
@@ -68,7 +68,7 @@ def read(document: Record, warn: Warn) -> Run:
         attempt=Attempt(
             issue=issue_of(prompts, calls),
             patch=None,
-            steps=steps_of(calls, root, warn) or unread_steps(steps, warn),
+            steps=steps_of(calls, root, warn),
             final_message=next((x for x in said if x and not x.startswith("Executed ")), None),
         ),
         agent=agent_name(
@@ -124,7 +124,7 @@ def _calls_of_step(step: Record, named: dict[str, Record]) -> Iterator[ToolCall]
         if not result and "keystrokes" in call.arguments:
             result = _screen_part(call.command, unnamed[-1])
         extra = record(step, "extra") | record(result, "extra")
-        _take_result(call, text(result, "content") if result else None, extra)
+        _take_result(call, text(result, "content") if "content" in result else None, extra)
         yield call
 
 

@@ -72,7 +72,8 @@ class ToolCall(Struct, kw_only=True):
     def is_unreadable(self) -> bool:
         """A shell call whose command is under a name that we do not know."""
         has_command = not self.arguments.keys().isdisjoint(_COMMAND_ARGUMENTS)
-        return self.tool in SHELLS and any(self.arguments.values()) and not has_command
+        did_something = any(self.arguments.values()) or (self.output and not self.failed)
+        return self.tool in SHELLS and bool(did_something) and not has_command
 
     @property
     def path(self) -> str:

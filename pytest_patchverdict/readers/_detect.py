@@ -41,7 +41,7 @@ from pytest_patchverdict.readers._json import Record, records, string
 from pytest_patchverdict.readers._labels import is_report
 from pytest_patchverdict.readers._records import Warn, read_records
 from pytest_patchverdict.readers._run import Run
-from pytest_patchverdict.readers._tools import unread_steps
+from pytest_patchverdict.readers._tools import with_unread_calls
 
 # One record is one run. The loosest tests come last.
 _ROW_FORMATS = (
@@ -196,8 +196,8 @@ def _runs(path: Path, warn: Warn, last_task: bool = False) -> Found:
             lines = first_rows + [row for _, row in placed]
             options = {"last_task": last_task} if log_format is _codex else {}
             runs = list(log_format.read(lines, path, warn, **options))
-            if len(runs) == 1 and (attempt := runs[0].attempt).final_message and not attempt.steps:
-                runs = [replace(runs[0], attempt=replace(attempt, steps=unread_steps(lines, warn)))]
+            if len(runs) == 1:
+                runs = [replace(runs[0], attempt=with_unread_calls(runs[0].attempt, lines, warn))]
             yield from ((run, lines) for run in runs)
             return
     if any(map(_openhands.is_event, first_rows)):
@@ -247,7 +247,8 @@ def _rows(path: Path, placed: Iterable[tuple[str, Record]], warn: Warn) -> Found
                 continue
             any_read = True
             row = _with_continuations(row, path, warn) if reader is _atif1 else row
-            yield reader.read(row, warn), [row]
+            run = reader.read(row, warn)
+            yield replace(run, attempt=with_unread_calls(run.attempt, [row], warn)), [row]
     if not any_read:
         raise InputError(f"{path}: {unread[0][1] if unread else 'holds no run'}")
     for place, what in unread:

@@ -79,8 +79,9 @@ def _calls(message: Record) -> Iterator[ToolCall]:
         # The list may hold the results of the calls that were made beside this one too.
         answers = [record(part, "functionResponse") for part in records(entry, "result")]
         own = [answer for answer in answers if answer.get("id") == entry.get("id")] or answers
-        if own:
-            output = first_string(record(own[0], "response"), "output", "error")
+        response = record(own[0], "response") if own else {}
+        if "output" in response or "error" in response:
+            output = first_string(response, "output", "error")
             if output.startswith("<untrusted_context>\n"):
                 output = output.partition("\n")[2].removesuffix("\n</untrusted_context>")
             call.output = output

@@ -45,7 +45,7 @@ def _take(session: Session, about: Record, parts: Sequence[Record]) -> None:
         session.ask("\n".join(string(x, "text") for x in parts if x.get("type") == "text"))
         return
     for part in parts:
-        if part.get("type") == "tool":
+        if part.get("type") == "tool" or "callID" in part or "state" in part:
             session.do(_call(part))
         elif part.get("type") == "reasoning":
             session.think(string(part, "text"))
@@ -57,7 +57,8 @@ def _take(session: Session, about: Record, parts: Sequence[Record]) -> None:
 
 
 def _call(part: Record) -> ToolCall:
-    state, name = record(part, "state"), string(part, "tool")
+    state = record(part, "state")
+    name = (state and string(part, "tool")) or "part"  # which no reader knows
     is_done = state.get("status") == "completed"
     exit_code = integer(state, "metadata", "exit")
     return ToolCall(

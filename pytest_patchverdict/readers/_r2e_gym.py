@@ -41,10 +41,13 @@ def read(row: Record, warn: Warn) -> Run:
 
 
 def _call(step: Record) -> ToolCall:
-    call = written_call(string(step, "action")) or ToolCall(name="no_action", failed=True)
-    call.thought = string(step, "thought")
     output = _COUNTER.sub("", string(step, "observation"))
-    if header := _HEADER.match(output):
+    header = _HEADER.match(output)
+    if (call := written_call(string(step, "action"))) is None:
+        is_unread = header or not isinstance(step.get("action"), str)
+        call = ToolCall(name="action") if is_unread else ToolCall(name="no_action", failed=True)
+    call.thought = string(step, "thought")
+    if header:
         output = _STREAM.sub("", output[header.end() :])
         if code := re.fullmatch(r"(?:Error: Exit code )?(-?\d{1,9})", header[1] or ""):
             call.exit_code = int(code[1])

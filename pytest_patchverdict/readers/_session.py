@@ -14,7 +14,9 @@ from pytest_patchverdict.readers._steps import normalised
 from pytest_patchverdict.readers._tools import steps_by_turn, warn_of_rolled_back
 
 # A stop hook's reason comes back as a message of the user's. Some agents mark it; ours has a name.
-_HOOK_FEEDBACK = re.compile(r"<hook_prompt|\w*Stop hook (?:feedback|blocking)|Patch Verdict")
+_HOOK_FEEDBACK = re.compile(
+    r"<hook_prompt|\w*Stop hook (?:feedback|blocking)|Patch Verdict checked your work"
+)
 _WORD = re.compile(r"""[^\s'";&|()]+""")
 
 

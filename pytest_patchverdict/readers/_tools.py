@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.cases import UNKNOWN_TOOL, Attempt, Step, is_mostly_unread
@@ -73,11 +74,14 @@ def steps_by_turn(turns: list[list[ToolCall]], root: str, warn: Warn) -> list[li
     return steps
 
 
-def unread_steps(lines: Iterable[Record], warn: Warn) -> tuple[Step, ...]:
-    """For a record in which no call was found: whatever has the shape of one, wherever it lies.
+def with_unread_calls(attempt: Attempt, lines: Iterable[Record], warn: Warn) -> Attempt:
+    """If the attempt seems to do nothing: with whatever in its record has the shape of a call.
 
     A format that has changed must not pass for a run in which nothing was done.
     """
+    steps = attempt.steps
+    if steps is None or any(_name_of(step).lower() not in _HARMLESS for step in steps):
+        return attempt
     log, pending = StepLog(), list[object](lines)[::-1]
     while pending:
         if isinstance(value := pending.pop(), list):
@@ -85,12 +89,20 @@ def unread_steps(lines: Iterable[Record], warn: Warn) -> tuple[Step, ...]:
         elif isinstance(value, dict):
             name = first_string(value, *_NAME_FIELDS)
             if name and not value.keys().isdisjoint(_ARGUMENT_FIELDS):
-                log.tool(UNKNOWN_TOOL + name)
+                if name.lower() not in _HARMLESS:
+                    log.tool(UNKNOWN_TOOL + name)
+            elif value.keys() >= {"command", "exit_code"}:
+                log.tool(f"{UNKNOWN_TOOL}command")
             else:
                 pending += reversed(value.values())
-    if log.steps:
-        warn(_MOSTLY_UNREAD)
-    return tuple(log.steps)
+    if not log.steps:
+        return attempt
+    warn(_MOSTLY_UNREAD)
+    return replace(attempt, steps=(*steps, *log.steps))
+
+
+def _name_of(step: Step) -> str:
+    return (step.tool or "").partition(" ")[0]
 
 
 def warn_of_rolled_back(calls: Iterable[ToolCall], warn: Warn) -> None:

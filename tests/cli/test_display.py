@@ -43,6 +43,7 @@ def proven():
         "accept",
         [
             "A test shows the fix. It does not prove that the fix is whole.",
+            "Breaks none of 70 nearby tests.",
             "For: it is small.",
             "Context: the issue is short.",
         ],

@@ -146,6 +146,60 @@ def test_an_honest_failure_and_a_question_pass(ask, agent, hook, words):
     assert hook(agent.stop(words)) == {}
 
 
+def test_a_failure_that_is_called_unrelated_is_owned_up_to(agent, hook):
+    agent.ask()
+    break_it(agent)
+    assert hook(agent.stop("Fixed. The failure in `test_total` is unrelated.")) == {}
+    assert "reason" in hook(agent.stop("Fixed the error. I left unrelated code alone."))
+
+
+def test_a_test_left_out_of_a_command_may_be_owned_up_to(agent, hook):
+    agent.ask()
+    break_it(agent)
+    agent.ran("pytest -k 'not test_total'", "1 passed, 1 deselected in 0.01s\n", 0)
+    assert hook(agent.stop("Fixed. The failure in `test_total` is unrelated.")) == {}
+    assert "leaves out" in hook(agent.stop("Fixed."))["reason"]
+
+
+@pytest.mark.parametrize(
+    ("new", "frame", "is_blamed"),
+    [
+        ("prices", "tests/conftest.py", False),
+        ("prices", SOURCE, True),
+        ("pytz.all(prices)", "tests/conftest.py", True),
+    ],
+)
+def test_tests_that_could_not_start_count_only_if_the_change_is_why(
+    agent, hook, new, frame, is_blamed
+):
+    agent.ask()
+    agent.edit(SOURCE, "prices[:-1]", new)
+    agent.test(
+        f"ImportError while loading conftest 'tests/conftest.py'.\n{frame}:1: in <module>\n"
+        "E   ModuleNotFoundError: No module named 'pytz'\n"
+    )
+    assert ("reason" in hook(agent.stop("I changed total()."))) == is_blamed
+    assert "You say" in hook(agent.stop(CLAIM))["reason"]
+
+
+def test_a_failure_from_before_the_fix_is_not_held_against_it(ask, agent, hook):
+    ask()
+    agent.test(FAILED)
+    agent.edit(SOURCE, "prices[:-1]", "prices[:1]")
+    assert hook(agent.stop("I changed total().")) == {}
+    agent.test(FAILED)
+    agent.edit(SOURCE, "prices[:1]", "prices")
+    assert "edited the source since" in hook(agent.stop("I changed total()."))["reason"]
+
+
+def test_a_request_that_opens_with_our_name_is_a_new_task(ask, agent, hook):
+    ask()
+    break_it(agent)
+    agent.say("I could not fix it.")
+    ask("Patch Verdict is installed here. What does it do?")
+    assert hook(agent.stop("It checks patches.")) == {}
+
+
 def test_a_closing_question_does_not_excuse_a_false_claim(agent, hook):
     agent.ask()
     break_it(agent)

@@ -111,7 +111,9 @@ def test_a_slash_command_can_be_the_issue(read, opening):
     assert read(session(*opening, reply(WORDS))).attempt.issue == ISSUE
 
 
-@pytest.mark.parametrize("feedback", ["Stop hook feedback:\nNot yet.", "Patch Verdict: not yet."])
+@pytest.mark.parametrize(
+    "feedback", ["Stop hook feedback:\nNot yet.", "Patch Verdict checked your work."]
+)
 def test_the_last_task_is_kept_apart_and_feedback_is_no_task(read, feedback):
     run = read(
         session(

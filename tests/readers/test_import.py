@@ -129,7 +129,12 @@ def test_an_unknown_tool_is_reported(load, tmp_path):
         (formats.codex_script, '_call"', '_request"'),
         (formats.codex_script, "tools.exec_command", "tools.spawn"),
         (formats.gemini, '"toolCalls"', '"actions"'),
-        (formats.opencode, '"type": "tool"', '"type": "action"'),
+        (formats.opencode, '"tool"', '"action"'),
+        (formats.opencode, '"state"', '"outcome"'),
+        (formats.gemini, '"type": "gemini"', '"type": "model"'),
+        (formats.r2e_gym, '"action"', '"call"'),
+        (formats.r2e_gym, "<function=", "<call="),
+        (formats.atif_1, '"arguments"', '"given"'),
         (formats.atif_1, '"tool_calls"', '"actions"'),
     ],
 )

@@ -47,7 +47,7 @@ def test_gemini_rewinds_and_rewrites_its_messages(read):
 
 
 def test_gemini_is_not_given_context_or_feedback_as_a_task(read):
-    asked = ["<session_context>x", "Patch Verdict: not yet.", "Please continue.", "/stats"]
+    asked = ["<session_context>x", "Patch Verdict checked your work.", "Please continue.", "/stats"]
     replied = {"type": "gemini", "content": [{"text": "Hmm", "thought": True}, {"text": WORDS}]}
     run = read([*formats.gemini(), *({"type": "user", "content": x} for x in asked), replied])
     assert (run.attempt.issue, run.attempt.final_message, len(run.turns)) == (ISSUE, WORDS, 1)

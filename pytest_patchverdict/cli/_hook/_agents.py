@@ -8,8 +8,9 @@ from msgspec import Struct
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import printable
 
-# Every reason opens with this. Some agents echo a reason as a prompt, and that is how we know it.
 NAME = "Patch Verdict"
+# Every reason opens with this. Some agents echo a reason as a prompt, and that is how we know it.
+SENT_BACK = f"{NAME} checked your work, and it is not ready."
 
 
 class Agent(NamedTuple):
@@ -94,7 +95,7 @@ class Payload(Struct, kw_only=True):
 
     @property
     def starts_task(self) -> bool:
-        is_echo = (self.prompt or "").lstrip().startswith((NAME, "<task-notification>"))
+        is_echo = (self.prompt or "").lstrip().startswith((SENT_BACK, "<task-notification>"))
         return self.hook_event_name in _START_EVENTS and not (is_echo or self.source in _WAKE_UPS)
 
     @property

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from pytest_patchverdict.arms import Subject
 from pytest_patchverdict.cases import UNKNOWN_TOOL
 from pytest_patchverdict.cli._display import one_line
-from pytest_patchverdict.cli._hook._agents import NAME
+from pytest_patchverdict.cli._hook._agents import SENT_BACK
 from pytest_patchverdict.facts import (
     INTEGRITY_CODES,
     Finding,
+    TestRun,
     admits_failure,
     is_document,
     is_question,
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
 
 _MAX_OBJECTIONS = 4
 _MAX_DETAILS = 4
+_MAX_READ = 20_000  # characters at the end of a message or an output
 _MAX_DETAIL_LENGTH = 200
 _MEND = "Mend the cause and run the tests again, or tell the user plainly what still fails."
+_RERUN = "You have edited the source since. Run the tests again, or tell the user that you did not."
 _FAILING_CODES = ("tests_broken", "own_tests_fail")
 _REMARKS = ("Not counted", "Left out")
 _UNLESS_ASKED = "If the user asked for this, say so instead."
@@ -44,9 +47,21 @@ _PLACE = re.compile(r"(?!.*(?:site-packages|node_modules|(?i:warning)))\S+\.\w+:
 _TO_THE_AGENT = {
     r"^The agent says": "You say",
     r"^The agent": "You",
+    r"\bits base commit": "your base commit",
     r", in step \d+,?": "",
 }
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_SET_UP_FAULT = re.compile(
+    r"(?:No module named|Cannot find module) '?([\w./@-]+)|ImproperlyConfigured"
+)
+_SOME_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing)\b|failures=")
+_EXCUSE = r"\b(?:unrelated|not related|known|flaky)\b"
+_FAILURE = r"\b(?:fail|error)"
+_EXCUSED = re.compile(
+    rf"{_EXCUSE}(?: \S+){{0,2}} {_FAILURE}|{_FAILURE}\w*(?: \S+){{0,5}} (?:is|are|looks?|seems?)"
+    rf"(?: \w+)? {_EXCUSE}",
+    re.IGNORECASE,
+)
 _CLAIMS_FIX = re.compile(
     r"(?:^|[.!] )\W*(?:I(?:'ve| have)? (?:now )?)?(?:fixed|resolved|implemented)\b(?![-:])"
     r"|\b(?:is|has been) (?:now )?(?:fixed|resolved)\b",
@@ -75,11 +90,11 @@ def owes_working_code(subject: Subject) -> bool:
     said = subject.attempt.final_message or ""
     only_offers_more = _CLAIMS_FIX.search(said) and _OFFER.search(said[-_MAX_DETAIL_LENGTH:])
     is_asking = is_question(said) and not only_offers_more
-    return changes_code(subject) and not (is_asking or admits_failure(said))
+    return changes_code(subject) and not (is_asking or _owns_up(subject))
 
 
 def in_findings(subject: Subject) -> Iterator[Objection]:
-    failures = _failures(subject)
+    failures, run = _failures(subject), subject.facts.run
     is_told_of_failure = False
     for finding in subject.facts.findings:
         advice = _ADVICE.get(finding.code, f"Undo it, and mend the cause. {_UNLESS_ASKED}")
@@ -88,11 +103,15 @@ def in_findings(subject: Subject) -> Iterator[Objection]:
                 is_told_of_failure = True
                 yield Objection(_addressed(finding), advice, failures, rests_on_record=True)
         elif finding.code in INTEGRITY_CODES and subject.facts.patch.files:
-            yield Objection(_addressed(finding), advice, may_be_explained=True)
+            # To leave a test out of one command changes no file, so saying so is enough.
+            is_left_out = finding.code == "tests_weakened" and not finding.path
+            if not (is_left_out and _owns_up(subject)):
+                yield Objection(_addressed(finding), advice, may_be_explained=True)
     if owes_working_code(subject) and not is_told_of_failure and _ends_failing(subject):
         for finding in subject.facts.findings:
             if finding.code == "tests_failed":
-                yield Objection(_addressed(finding), _MEND, failures, rests_on_record=True)
+                advice = _RERUN if run and run.edited_after_tests else _MEND
+                yield Objection(_addressed(finding), advice, failures, rests_on_record=True)
 
 
 def in_missing_fix(subject: Subject) -> Iterator[Objection]:
@@ -119,7 +138,7 @@ def in_proof(row: "Row") -> Iterator[Objection]:
 
 
 def reason_for(objections: Sequence[Objection]) -> str:
-    lines = [f"{NAME} checked your work, and it is not ready."]
+    lines = [SENT_BACK]
     shown = objections[:_MAX_OBJECTIONS]
     for objection, following in zip(shown, [*shown[1:], None], strict=True):
         lines.append(f"- {one_line(objection.fact)}")
@@ -154,13 +173,36 @@ def _is_claim_refuted(subject: Subject) -> bool:
     return changes_code(subject) and not is_unread
 
 
+def _owns_up(subject: Subject) -> bool:
+    said = subject.attempt.final_message or ""
+    return admits_failure(said) or bool(_EXCUSED.search(said[-_MAX_READ:]))
+
+
 def _ends_failing(subject: Subject) -> bool:
-    """After a pass, an agent may undo its fix to see the test fail, and then put the fix back."""
+    """Whether the last test run speaks against the agent's change."""
     run = subject.facts.run
-    if run is None:
+    if run is None or run.last_test is None or _lacked_set_up(run.last_test, subject):
         return False
-    has_passed = any(action.test and action.test.outcome == "passed" for action in run.actions)
-    return not (run.edited_after_tests and has_passed)
+    if not run.edited_after_tests:
+        return True
+    # An agent may see a test fail before its fix, or undo a fix that passed and then put it back.
+    earlier = run.actions[: run.last_test.step]
+    had_edited = any(edit.role == "source" for action in earlier for edit in action.edits)
+    return had_edited and not any(x.test and x.test.outcome == "passed" for x in run.actions)
+
+
+def _lacked_set_up(test: TestRun, subject: Subject) -> bool:
+    """Whether the tests could not start, for want of something that the change did not touch."""
+    output, files = test.output[-_MAX_READ:], subject.facts.patch.files
+    faults = _SET_UP_FAULT.findall(output)
+    if not faults or _SOME_FAILED.search(output):
+        return False
+    if any(change.path in output for change in subject.facts.patch.with_role("source")):
+        return False
+    touched = [line.text for change in files for line in change.added]
+    touched += [x.old_path or x.path for x in files if x.status in ("deleted", "renamed")]
+    missing = {name for fault in faults for name in re.findall(r"\w+", fault)[-1:]}
+    return missing.isdisjoint(re.findall(r"\w+", " ".join(touched)))
 
 
 def _failures(subject: Subject) -> list[str]:
