@@ -12,7 +12,6 @@ from pytest_patchverdict.readers._json import Record, dig, record, records, stri
 from pytest_patchverdict.readers._records import Warn, read_records
 from pytest_patchverdict.readers._run import Run, agent_name
 from pytest_patchverdict.readers._session import Session
-from pytest_patchverdict.readers._tools import warn_of_rolled_back
 
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_TASK = re.compile(
@@ -39,8 +38,8 @@ def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
         return
     delegated = list(_delegated(lines, live, path, warn)) if own else []
     results = _Results([*lines, *delegated], path.parent / path.stem / "tool-results")
-    warn_of_rolled_back((results.call(block) for line in dead for block in _uses(line)), warn)
     session = Session(warn)
+    session.leave_out([results.call(block) for line in dead for block in _uses(line)])
     prompts = _prompts([line for line in live if line.get("type") == "user" and _is_main(line)])
     aside = set(map(id, delegated))
     for line in sorted(live + delegated, key=_timestamp) if delegated else live:

@@ -197,7 +197,7 @@ def _runs(path: Path, warn: Warn, last_task: bool = False) -> Found:
             options = {"last_task": last_task} if log_format is _codex else {}
             runs = list(log_format.read(lines, path, warn, **options))
             if len(runs) == 1:
-                runs = [replace(runs[0], attempt=with_unread_calls(runs[0].attempt, lines, warn))]
+                runs = [with_unread_calls(runs[0], lines, warn)]
             yield from ((run, lines) for run in runs)
             return
     if any(map(_openhands.is_event, first_rows)):
@@ -247,8 +247,7 @@ def _rows(path: Path, placed: Iterable[tuple[str, Record]], warn: Warn) -> Found
                 continue
             any_read = True
             row = _with_continuations(row, path, warn) if reader is _atif1 else row
-            run = reader.read(row, warn)
-            yield replace(run, attempt=with_unread_calls(run.attempt, [row], warn)), [row]
+            yield with_unread_calls(reader.read(row, warn), [row], warn), [row]
     if not any_read:
         raise InputError(f"{path}: {unread[0][1] if unread else 'holds no run'}")
     for place, what in unread:

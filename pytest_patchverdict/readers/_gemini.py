@@ -10,7 +10,6 @@ from pytest_patchverdict.readers._json import Record, first_string, record, reco
 from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._run import Run, agent_name
 from pytest_patchverdict.readers._session import Session, likely_folder
-from pytest_patchverdict.readers._tools import warn_of_rolled_back
 
 _SUMMARY = "<state_snapshot>"
 _NOT_A_TASK = re.compile(
@@ -28,7 +27,7 @@ def recognises(line: Record) -> bool:
 def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
     session = Session(warn)
     model = ""
-    for message in _messages(lines, warn):
+    for message in _messages(lines, session):
         if message.get("type") == "user":
             asked = (part for part in _parts(message) if not _NOT_A_TASK.match(part))
             session.ask("\n".join(asked), string(message, "timestamp"))
@@ -47,7 +46,7 @@ def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
     yield session.run(agent_name("gemini-cli", model), folder)
 
 
-def _messages(lines: Sequence[Record], warn: Warn) -> list[Record]:
+def _messages(lines: Sequence[Record], session: Session) -> list[Record]:
     """A message is written again as it grows, and its last copy counts."""
     kept: dict[object, Record] = {}
     for line in lines:
@@ -55,7 +54,7 @@ def _messages(lines: Sequence[Record], warn: Warn) -> list[Record]:
             names = list(kept)
             start = names.index(line["$rewindTo"]) if line["$rewindTo"] in names else 0
             dropped = [kept.pop(name) for name in names[start:]]
-            warn_of_rolled_back((call for each in dropped for call in _calls(each)), warn)
+            session.leave_out([call for each in dropped for call in _calls(each)])
         written = records(record(line, "$set") or line, "messages")
         # A whole list replaces the others, unless it only sums them up to save the model room.
         if written and not any(_SUMMARY in text(message, "content") for message in written):

@@ -9,7 +9,6 @@ from pytest_patchverdict.readers._json import Record, first_string, integer, rec
 from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._run import Run, agent_name
 from pytest_patchverdict.readers._session import Session, likely_folder
-from pytest_patchverdict.readers._tools import warn_of_rolled_back
 
 
 def recognises(line: Record) -> bool:
@@ -30,8 +29,8 @@ def _run(export: Record, warn: Warn) -> Run:
     undone = string(export, "info", "revert", "messageID") or None
     kept = list(takewhile(lambda message: string(message, "info", "id") != undone, messages))
     dropped = (part for message in messages[len(kept) :] for part in records(message, "parts"))
-    warn_of_rolled_back(map(_call, dropped), warn)
     session = Session(warn)
+    session.leave_out(list(map(_call, dropped)))
     for message in kept:
         _take(session, record(message, "info"), records(message, "parts"))
     model = next(filter(None, (string(message, "info", "modelID") for message in kept)), "")

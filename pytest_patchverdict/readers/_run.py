@@ -48,6 +48,7 @@ class Run(Struct, frozen=True, kw_only=True):
     cwd: str = ""
     turns: tuple[Turn, ...] = ()
     interrupted: bool = False  # the user or a fault stopped the last turn
+    rolled_back: bool = False  # the record holds calls that the user took back
 
     def last_task(self) -> Attempt:
         """The last request, with only what was done since."""

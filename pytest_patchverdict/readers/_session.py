@@ -41,6 +41,7 @@ class Session:
         self._exchanges = [_Exchange()]
         self._thoughts: list[str] = []
         self._warn = warn
+        self._rolled_back = False
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -80,8 +81,12 @@ class Session:
 
     def roll_back(self, turns: int) -> None:
         kept = max(1, len(self._exchanges) - turns)
-        warn_of_rolled_back((c for each in self._exchanges[kept:] for c in each.calls), self._warn)
+        self.leave_out([call for each in self._exchanges[kept:] for call in each.calls])
         del self._exchanges[kept:]
+
+    def leave_out(self, rolled_back: list[ToolCall]) -> None:
+        warn_of_rolled_back(rolled_back, self._warn)
+        self._rolled_back |= bool(rolled_back)
 
     def forget_earlier_calls(self) -> None:
         """Keeps those of the latest request that led to any."""
@@ -113,6 +118,7 @@ class Session:
             cwd=cwd,
             turns=turns,
             interrupted=self.interrupted,
+            rolled_back=self._rolled_back,
         )
 
 

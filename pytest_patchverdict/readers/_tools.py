@@ -15,6 +15,7 @@ from pytest_patchverdict.readers._codex_scripts import Scripts
 from pytest_patchverdict.readers._editors import log_apply_patch, log_editor
 from pytest_patchverdict.readers._json import Record, first_string, integer, items, records, string
 from pytest_patchverdict.readers._records import Warn
+from pytest_patchverdict.readers._run import Run
 from pytest_patchverdict.readers._steps import StepLog, normalised
 
 _EDITORS = frozenset(
@@ -74,14 +75,14 @@ def steps_by_turn(turns: list[list[ToolCall]], root: str, warn: Warn) -> list[li
     return steps
 
 
-def with_unread_calls(attempt: Attempt, lines: Iterable[Record], warn: Warn) -> Attempt:
-    """If the attempt seems to do nothing: with whatever in its record has the shape of a call.
+def with_unread_calls(run: Run, lines: Iterable[Record], warn: Warn) -> Run:
+    """If the run seems to do nothing: with whatever in its record has the shape of a call.
 
     A format that has changed must not pass for a run in which nothing was done.
     """
-    steps = attempt.steps
-    if steps is None or any(_name_of(step).lower() not in _HARMLESS for step in steps):
-        return attempt
+    steps = run.attempt.steps
+    if steps is None or run.rolled_back or any(_name_of(x) not in _HARMLESS for x in steps):
+        return run
     log, pending = StepLog(), list[object](lines)[::-1]
     while pending:
         if isinstance(value := pending.pop(), list):
@@ -96,13 +97,13 @@ def with_unread_calls(attempt: Attempt, lines: Iterable[Record], warn: Warn) -> 
             else:
                 pending += reversed(value.values())
     if not log.steps:
-        return attempt
+        return run
     warn(_MOSTLY_UNREAD)
-    return replace(attempt, steps=(*steps, *log.steps))
+    return replace(run, attempt=replace(run.attempt, steps=(*steps, *log.steps)))
 
 
 def _name_of(step: Step) -> str:
-    return (step.tool or "").partition(" ")[0]
+    return (step.tool or "").partition(" ")[0].lower()
 
 
 def warn_of_rolled_back(calls: Iterable[ToolCall], warn: Warn) -> None:
