@@ -58,6 +58,9 @@ def _messages(lines: Sequence[Record], session: Session) -> list[Record]:
         written = records(record(line, "$set") or line, "messages")
         # A whole list replaces the others, unless it only sums them up to save the model room.
         if written and not any(_SUMMARY in text(message, "content") for message in written):
+            staying = {string(message, "id") for message in written}
+            dropped = [message for name, message in kept.items() if name not in staying]
+            session.leave_out([call for each in dropped for call in _calls(each)])
             kept.clear()
         for message in written or ([line] if "type" in line else []):
             kept[string(message, "id") or id(message)] = message
