@@ -5,8 +5,9 @@
 
 import json
 import random
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -48,7 +49,7 @@ def main() -> None:
     pythons, tests = json.loads(arguments.pythons.read_text()), _recorded_tests(arguments.data)
     usable = {task for task in pythons if tests[task] and arguments.repository in task}
     patches = dataset.entries(arguments.data, "patches")
-    drawn = list(_drawn(patches, usable, arguments.issues))
+    drawn = _drawn(patches, usable, arguments.issues)
     runs = _runs(dataset.entries(arguments.data, "runs")) if arguments.runs else {}
     arguments.kept.mkdir(exist_ok=True)
     for entries in drawn:
@@ -61,9 +62,10 @@ def main() -> None:
                 settings = replace(_PATIENT if path.exists() else _QUICK, python=pythons[task])
                 checkout = find_checkout(arguments.checkouts, entry.key)
                 context = Context(checkout=checkout, tests=tests[task])
+                start = time.monotonic()
                 seen = Observer(settings).prove(Subject(entry.load().attempt), context)
                 write_json(path, Kept(*seen))
-                print(task, entry.key.agent, flush=True)
+                print(task, entry.key.agent, f"{time.monotonic() - start:.1f} s", flush=True)
 
 
 def _is_unfinished(path: Path) -> bool:
@@ -81,15 +83,17 @@ def _recorded_tests(data: Path) -> dict[str, list[GivenTests]]:
     return by_task
 
 
-def _drawn(patches: list[CaseEntry], tasks: set[str], most: int) -> Iterator[list[CaseEntry]]:
-    """Issues in order of age, so that the copy changes little from one to the next."""
+def _drawn(patches: list[CaseEntry], tasks: set[str], most: int) -> list[list[CaseEntry]]:
+    """The repositories take turns, so that a run that is stopped early is still a fair draw."""
     by_repository = defaultdict(list)
     for entries in dataset.draws(patches):
         if entries[0].key.task_id in tasks:
             by_repository[entries[0].key.repo].append(entries)
+    turns = []
     for repository, issues in sorted(by_repository.items()):
         chosen = random.Random(repository).sample(issues, len(issues))[:most]
-        yield from sorted(chosen, key=lambda x: int(x[0].key.task_id.rpartition("-")[2]))
+        turns += [(number / len(chosen), entries) for number, entries in enumerate(chosen)]
+    return [entries for _, entries in sorted(turns, key=lambda turn: turn[0])]
 
 
 def _runs(entries: Iterable[CaseEntry]) -> dict[str, list[CaseEntry]]:

@@ -46,7 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     for group in groups(examples):
         compare(group)
     shipped = load_weights()
-    start = replace(UNTRAINED, replay=shipped.replay) if arguments.from_scratch else shipped
+    blank = replace(UNTRAINED, replay=shipped.replay, look_limit=shipped.look_limit)
+    start = blank if arguments.from_scratch else shipped
     folds = Folds(examples)
     fitted = {n: fit_weights(folds.outside(n), start) for n in progress(folds.numbers, "Fitting")}
     weights = replace(

@@ -33,7 +33,7 @@ def misled():
     return fit_replay(examples, load_weights())
 
 
-@pytest.mark.parametrize("make", [misled])
+@pytest.mark.parametrize("make", [load_weights, misled])
 def test_no_fact_that_ran_is_outweighed_by_the_look_of_the_diff(make):
     weights = make()
     for good, bad in GOOD_AND_BAD:
