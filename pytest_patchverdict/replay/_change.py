@@ -15,7 +15,8 @@ from pytest_patchverdict.cases import RECORDED_EDITS
 from pytest_patchverdict.facts import Role, is_document, role_of
 from pytest_patchverdict.replay._apply import RefusedError
 from pytest_patchverdict.replay._bench import Bench
-from pytest_patchverdict.replay._source import WORD, parse_python, split_rust
+from pytest_patchverdict.replay._rust import has_same_code, with_tests_of, without_tests
+from pytest_patchverdict.replay._source import WORD, parse_python
 from pytest_patchverdict.replay._tree import LINK, Tree
 from pytest_patchverdict.replay._types import Blob, Edits
 from pytest_patchverdict.replay.runners._choice import language_of
@@ -79,7 +80,6 @@ class PatchParts:
         if before is None or after is None or b"\0" in after.content or _is_link(after):
             yield SourceHunk(path, 1, before, "", _code(self.tree, path))
             return
-        inline = split_rust(after.content)[1] if path.endswith(".rs") else b""
         old, new = (_without_tests(path, x.content).splitlines(True) for x in (before, after))
         if max(len(old), len(new)) > _MAX_DIFFED_LINES:
             yield SourceHunk(path, 1, before, "", "")
@@ -92,7 +92,8 @@ class PatchParts:
                 removed = b"".join(x for step in changes for x in old[step[1] : step[2]])
                 added = b"".join(x for step in changes for x in new[step[3] : step[4]])
                 texts = removed.decode(errors="replace"), added.decode(errors="replace")
-                yield SourceHunk(path, start + 1, Blob(undone + inline, after.mode), *texts)
+                undone = with_tests_of(undone, after.content) if path.endswith(".rs") else undone
+                yield SourceHunk(path, start + 1, Blob(undone, after.mode), *texts)
 
 
 def split_patch(subject: Subject, bench: Bench) -> PatchParts:
@@ -142,13 +143,14 @@ def _sort(parts: PatchParts, path: str, blob: Blob | None, role: Role) -> None:
     if not (path.endswith(".rs") and before and blob and role_of(path, new=False) == "source"):
         (parts.tests if role == "test" else parts.source)[path] = blob
         return
-    (old_code, old_tests), (new_code, new_tests) = map(split_rust, (before.content, blob.content))
-    if old_code.split() != new_code.split() or old_tests == new_tests:
-        is_same = old_tests == new_tests
-        parts.source[path] = blob if is_same else Blob(new_code + b"\n" + old_tests, blob.mode)
-    if old_tests != new_tests:
-        is_same = path not in parts.source
-        parts.tests[path] = blob if is_same else Blob(old_code + b"\n" + new_tests, blob.mode)
+    with_old_tests = with_tests_of(blob.content, before.content)
+    if with_old_tests == blob.content:
+        parts.source[path] = blob
+    elif has_same_code(before.content, blob.content):
+        parts.tests[path] = blob
+    else:
+        parts.source[path] = Blob(with_old_tests, blob.mode)
+        parts.tests[path] = Blob(with_tests_of(before.content, blob.content), blob.mode)
 
 
 def _is_link(blob: Blob | None) -> bool:
@@ -156,7 +158,7 @@ def _is_link(blob: Blob | None) -> bool:
 
 
 def _without_tests(path: str, content: bytes) -> bytes:
-    return split_rust(content)[0].rstrip() + b"\n" if path.endswith(".rs") else content
+    return without_tests(content) if path.endswith(".rs") else content
 
 
 def _code(tree: Tree, path: str) -> str:

@@ -10,8 +10,10 @@ from pathlib import PurePosixPath
 
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
+from pytest_patchverdict.replay._rust import has_edited_examples
 from pytest_patchverdict.replay._source import WORD
 from pytest_patchverdict.replay._types import SUITE
+from pytest_patchverdict.replay.runners._cargo import DOCUMENTATION
 from pytest_patchverdict.replay.runners._choice import language_of
 
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main", "tests", "test")
@@ -57,19 +59,35 @@ class NearbyTests:
             x for x in self._texts if x in patch.tests or (x in patch.edits and x not in patch.base)
         ]
         users = [user for path in self.support for user in self._users(path)]
-        return list(dict.fromkeys([*own, *users[:_MAX_USERS]]))
+        crates = self._runners.grouped(self._documented)
+        examples = [
+            x for x in self._texts if x.endswith(DOCUMENTATION) and self._runners.of(x) in crates
+        ]
+        return list(dict.fromkeys([*own, *examples, *users[:_MAX_USERS]]))
+
+    @cached_property
+    def _documented(self) -> list[str]:
+        """The Rust files in whose documentation the patch edits an example."""
+        base, tests = self._patch.base, self._patch.tests
+        return [
+            path
+            for path, blob in tests.items()
+            if path.endswith(".rs") and blob and (old := base.blob(path))
+            if has_edited_examples(old.content, blob.content)
+        ]
 
     @cached_property
     def support(self) -> list[str]:
         """The changed files that serve tests and hold none."""
-        patch = self._patch
-        others = (x for x in patch.tests if x not in self._texts and x not in self.deleted)
+        known = {*self._texts, *self.deleted, *self._documented}
+        others = (path for path in self._patch.tests if path not in known)
         return [path for path in others if posixpath.basename(path) != "Cargo.toml"]
 
     @cached_property
     def deleted(self) -> list[str]:
         gone = [path for path in self._patch.tests if path not in self._texts]
-        return [] if SUITE in self._texts else self._runners.test_files(self._patch.base, gone)
+        had = [] if SUITE in self._texts else self._runners.test_files(self._patch.base, gone)
+        return [path for path in had if path not in self._texts]
 
     def _users(self, path: str) -> list[str]:
         file = PurePosixPath(path)

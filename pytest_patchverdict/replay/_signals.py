@@ -282,7 +282,7 @@ def describe_signals(signals: Signals) -> Iterator[str]:
     if tally := signals.others_fixed:
         yield f"Passes {_of(tally, 'test')} from other attempts that fail without a fix."
     if tally := signals.own_fixed:
-        yield f"Passes {_of(tally, 'test')} of its own that fail without the patch."
+        yield f"Passes {_of(tally, 'test')} of its own that failed without the patch."
     if tally := signals.issue_fixed:
         yield f"In the issue's snippet, {_of(tally, 'statement')} that raised no longer do."
     elif signals.issue_changed is not None:

@@ -4,14 +4,12 @@ import ast
 import re
 import warnings
 
-from pytest_patchverdict.facts import syntax_tree
 from pytest_patchverdict.replay._types import name_of
 
 WORD = re.compile(r"[A-Za-z_$]\w*")
 _MAX_LENGTH = 1_000_000
 _TEST_FUNCTION = re.compile(r"^[ \t]*(?:async )?(?:def|func) ((?:test|Test|Example)\w*)\(", re.M)
 _TITLE = re.compile(r"""\b(?:it|test|t\.test)[.\w]*\(\s*(["'`])(.+?)\1""")
-_FOR_TESTS = re.compile(rb"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\b)")
 
 
 def parse_python(source: str) -> ast.Module | None:
@@ -69,31 +67,3 @@ def _block(text: str, position: int) -> str:
     above = text[max(0, start - 5000) : start].rpartition("\n\n")[2]
     marks = re.search(rf"^{indent}(?:@|#\[).*", above, re.MULTILINE | re.DOTALL)
     return (marks[0] if marks else "") + "\n".join([first, *rest[:length]]).rstrip() + "\n"
-
-
-def split_rust(source: bytes) -> tuple[bytes, bytes]:
-    """A file's code, and its inline tests. Blank lines keep the code's line numbers."""
-    if len(source) > _MAX_LENGTH or not _FOR_TESTS.search(source):
-        return source, b""
-    root = syntax_tree("any.rs", source)
-    code, tests, position = [], [], 0
-    start: int | None = None
-    for node in root.children:
-        if node.type == "attribute_item" or "comment" in node.type:
-            is_outer = not source.startswith((b"//!", b"/*!"), node.start_byte)
-            start = node.start_byte if start is None and is_outer else start
-            continue
-        if (
-            start is not None
-            and node.type != "ERROR"
-            and _is_marked(source[start : node.start_byte])
-        ):
-            tests.append(source[start : node.end_byte] + b"\n")
-            code += [source[position:start], b"\n" * source.count(b"\n", start, node.end_byte)]
-            position = node.end_byte
-        start = None
-    return b"".join([*code, source[position:]]), b"".join(tests)
-
-
-def _is_marked(attributes: bytes) -> bool:
-    return any(_FOR_TESTS.match(line.lstrip()) for line in attributes.splitlines())

@@ -162,10 +162,8 @@ class Trial:
         if not self.patch.source or not self.nearby.edited:
             return self.after if self.nearby.edited else JobResult()
         self.bench.progress("Running the patch's tests without its source change")
-        tree = self.bench.base.edited(self.patch.tests)
-        return self.run(
-            self.patch.tests, [x for x in self.nearby.edited if x in tree or x == SUITE]
-        )
+        present = [x for x in self.nearby.edited if self.existed(x) or x in self.patch.tests]
+        return self.run(self.patch.tests, present)
 
     @cached_property
     def old_files(self) -> list[str]:

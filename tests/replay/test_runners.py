@@ -206,3 +206,21 @@ def test_javascript_with_its_packages_and_the_issues_snippet(prove, project):
     issue = "TypeError from\n```js\nconst total = require('shop');\ntotal([4, 5]);\n```"
     proof = prove(changing(files, changes), at=at, issue=issue)
     assert proof.verdict == "accept" and "with it, it prints `9`" in proof.text, proof
+
+
+def documented(body, example):
+    text = (
+        f"/// ```\n/// {example}\n/// ```\n#[inline]\npub fn total(x: &[i32]) -> i32 {{ {body} }}\n"
+    )
+    return {"src/lib.rs": f"//! Sums.\n{text}"}
+
+
+def test_an_example_in_rusts_documentation_counts_as_a_test(prove, project):
+    files = CRATE | documented("x[0]", "assert_eq!(shop::total(&[1]), 1);")
+    at = project(files)
+    longer = documented("x.iter().sum()", "assert_eq!(shop::total(&[1, 2]), 3);")
+    assert prove(changing(files, longer), at=at).verdict == "accept"
+    bent = prove(
+        changing(files, documented("x[0] + 2", "assert_eq!(shop::total(&[1]), 3);")), at=at
+    )
+    assert bent.verdict == "review" and "fails as first written" in bent.reason

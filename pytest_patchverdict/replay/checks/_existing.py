@@ -34,7 +34,8 @@ def check_existing(trial: Trial, blame: Blame) -> ProofCheck:
     if not passed:
         return ProofCheck(_NAME, "unknown", "No existing test ran.", remarks=remarks)
     where = "" if SUITE in trial.near else f" in {counted(len(files_of(passed)), 'file')}"
-    which = " that ran" if trial.left_out or trial.nearby.in_other_languages else ""
+    is_partial = trial.left_out or trial.nearby.in_other_languages or _unloaded(blame)
+    which = " that ran" if is_partial else ""
     said = f"{counted(len(passed), 'test')}{where} passed, and none{which} broke."
     said = "The test command passes." if passed == [SUITE] else said
     return ProofCheck(_NAME, "passed", said, remarks=remarks)
@@ -47,7 +48,7 @@ def _gap(trial: Trial, blame: Blame, unsure: list[str]) -> str | None:
         return f"tests of the changed code were left unrun in {listed(unrun)} ({why})"
     if unsure:
         return f"a test fails, and the patch may not be the cause ({unsure[0]})"
-    unloaded = [x for x in blame.anyway if x in trial.near and x != SUITE]
+    unloaded = [path for path in _unloaded(blame) if path in trial.near]
     has_run = any(file_of(x) in trial.near for x in trial.after.having("passed"))
     dead = [x for x in blame.anyway if file_of(x) in trial.near and not has_run]
     if lines := failure_lines(unloaded or dead, trial.after):
@@ -55,6 +56,10 @@ def _gap(trial: Trial, blame: Blame, unsure: list[str]) -> str | None:
     if trial.vanished:
         return f"tests that passed no longer run: {named(trial.vanished)}"
     return None
+
+
+def _unloaded(blame: Blame) -> list[str]:
+    return [test for test in blame.anyway if not name_of(test) and test != SUITE]
 
 
 def _why_left_out(trial: Trial, file: str) -> str:
@@ -78,8 +83,15 @@ def _remarks(trial: Trial, blame: Blame) -> list[str]:
     if foreign := trial.nearby.in_other_languages:
         count = counted(len(foreign), "file")
         remarks.append(f"{count} left out (in a language that is not changed): {listed(foreign)}")
+    if unloaded := _unloaded(blame):
+        remarks.append(
+            f"{counted(len(unloaded), 'file')} left out (not loading at the base commit either): "
+            + listed([*failure_lines(unloaded[:1], trial.after), *unloaded[1:]], _MAX_FILES)
+        )
     excuses = {
-        "they do not pass at the base commit either": blame.anyway,
+        "they do not pass at the base commit either": [
+            test for test in blame.anyway if test not in unloaded
+        ],
         "their outcome varies": blame.flaky,
     }
     return remarks + [f"Not counted, as {why}: {named(x)}" for why, x in excuses.items() if x]

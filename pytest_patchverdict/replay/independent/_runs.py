@@ -13,7 +13,8 @@ from pytest_patchverdict.replay._apply import RefusedError
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
 from pytest_patchverdict.replay._new_names import uses_new_name
-from pytest_patchverdict.replay._source import changed_tests, definition, function_of, split_rust
+from pytest_patchverdict.replay._rust import split_rust
+from pytest_patchverdict.replay._source import changed_tests, definition, function_of
 from pytest_patchverdict.replay._types import (
     LOAD_CAUSES,
     SUITE,

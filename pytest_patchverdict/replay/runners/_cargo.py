@@ -26,6 +26,7 @@ from pytest_patchverdict.replay.runners._runner import (
 
 DOCUMENTATION = " (documentation)"  # after a library's root file, stands for its doctests
 _HOLDS_TESTS = re.compile(r"#\[(?:\w+::)*\w*test\w*\b|\b\w*test\w*! *[({]")
+_HOLDS_EXAMPLES = re.compile(r"```|\bdoc *= *include_str!")
 _GATED_TEST = re.compile(r"(?:^[ \t]*#\[.*\n)*^[ \t]*#\[[\w:]*test\b.*\n(?:[ \t]*#.*\n)*.*", re.M)
 _GATED_FILE = re.compile(r"^#!\[cfg\(.*", re.MULTILINE)
 _FEATURE = re.compile(r'\bfeature *= *"([\w-]+)"')
@@ -157,7 +158,7 @@ class CargoRunner(Runner):
             if (_HOLDS_TESTS.search(text) or posixpath.dirname(path) == self.path("tests"))
             and self._target(path, tree)
         ]
-        has_examples = any("/ ```" in text or "! ```" in text for text in texts.values())
+        has_examples = any(map(_HOLDS_EXAMPLES.search, texts.values()))
         library = self._library(tree)
         return files + ([library + DOCUMENTATION] if has_examples and library in texts else [])
 
@@ -181,8 +182,11 @@ class CargoRunner(Runner):
             if not is_built and words in together:
                 shell.build([*command, "--no-run", *words])
             names = [name_of(test) for test in job.only if test.partition("::")[0] in files]
-            exact = ["--", "--exact", *names] if all(names) and names and words in together else []
-            ended = shell.run([*command, "--no-fail-fast", *words, *exact])
+            # rustdoc splits a filter at spaces, so it gets the item, or the file if none is named.
+            items = sorted({re.sub(r"(?: -)?(?: #\d+)?$", "", x).split(" ")[-1] for x in names})
+            chosen = ["--exact", *names] if words in together else items
+            wanted = ["--", *chosen] if names and all(names) else []
+            ended = shell.run([*command, "--no-fail-fast", *words, *wanted])
             result.add(self._read(ended, root, files, shell.tree))
         return result
 
