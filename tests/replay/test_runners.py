@@ -122,6 +122,19 @@ def test_a_runner_is_found_and_each_outcome_read(project, bare_python, runner):
     assert unloaded.status == "failed" and unloaded.cause in ("load", "syntax")
 
 
+def test_a_folder_that_django_refuses_does_not_stop_the_others(project):
+    refusal = "import sys\nif 'maps.tests' in sys.argv: sys.exit(print('No database for maps.'))\n"
+    more = {"manage.py": refusal + MANAGE, "maps/tests.py": DJANGO}
+    result = run_suite(project(PROJECTS["django"] | more), **WITH_PYTEST)
+    assert_read(result)
+    assert result.tests["maps/tests.py"].error == "No database for maps."
+
+
+def test_a_folder_that_pytest_does_not_enter_holds_no_tests(project):
+    samples = {"tests/samples/test_c.py": PYTEST, "tox.ini": "[pytest]\nnorecursedirs = samples\n"}
+    assert_read(run_suite(project(PROJECTS["pytest"] | samples), **WITH_PYTEST))
+
+
 @pytest.mark.parametrize(
     "command",
     [

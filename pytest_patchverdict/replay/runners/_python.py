@@ -219,6 +219,8 @@ class PytestRunner(PythonRunner):
     @cached_property
     def _patterns(self) -> tuple[list[str], list[str], list[str]]:
         ignored = re.findall(r"""--ignore[= ]([^\s"',]+)""", self._config)
+        unvisited = self._setting("norecursedirs")
+        ignored += [f"{above}{name}/*" for name in unvisited for above in ("", "*/")]
         return self._setting("python_files"), self._setting("testpaths"), ignored
 
     def _is_named_as_test(self, path: str) -> bool:

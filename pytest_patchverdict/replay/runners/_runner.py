@@ -174,7 +174,9 @@ def read_report(files: Sequence[str], ended: Ended) -> JobResult | None:
 
 def without_culprits(job: Job, ended: Ended) -> tuple[JobResult, Job | None]:
     """Where one file that cannot load stops them all: its failure, and a job for the others."""
+    said = set(re.findall(r"\w+", error_line(ended.output)))
     named = [name for name in job.files if name in ended.output]
+    named = named or [name for name in job.files if said & set(name.split("/")[:-1])]
     others = tuple(name for name in job.files if name not in named)
     if ended.limit or not named or not others:
         return not_loaded(job.files, ended), None
