@@ -1,18 +1,22 @@
 """What an arm is given and what it gives back. Nothing here can carry a label or an id."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 from msgspec import Struct
 
 from pytest_patchverdict._git import git
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.facts import Facts, Finding, extract_facts
-from pytest_patchverdict.providers import Answer, Client, Questions, State
+
+if TYPE_CHECKING:  # the hook imports this module, and must start quickly
+    from pytest_patchverdict.providers import Answer, Client, Questions, State
 
 T = TypeVar("T")
 
@@ -28,7 +32,7 @@ class Subject:
     def facts(self) -> Facts:
         return extract_facts(self.attempt)
 
-    def derive(self, function: Callable[["Subject"], T]) -> T:
+    def derive(self, function: Callable[[Subject], T]) -> T:
         if function not in self._derived:
             self._derived[function] = function(self)
         return cast(T, self._derived[function])

@@ -60,20 +60,20 @@ class ToolCall(Struct, kw_only=True):
     @property
     def command(self) -> str:
         for name in _COMMAND_ARGUMENTS:
-            if words := [word for word in items(self.arguments, name) if isinstance(word, str)]:
+            if isinstance(value := self.arguments.get(name), str):
+                return value.strip()
+            if words := [word for word in items(value) if isinstance(word, str)]:
                 flags = [word for word in words[1:-1] if word != "-NoProfile"]
                 is_wrapped = len(flags) == 1 and flags[0] in _SHELL_FLAGS
                 return words[-1].strip() if is_wrapped else shlex.join(words)
-            if isinstance(value := self.arguments.get(name), str):
-                return value.strip()
         return ""
 
     @property
     def is_unreadable(self) -> bool:
         """A shell call whose command is under a name that we do not know."""
-        has_command = not self.arguments.keys().isdisjoint(_COMMAND_ARGUMENTS)
-        did_something = any(self.arguments.values()) or (self.output and not self.failed)
-        return self.tool in SHELLS and bool(did_something) and not has_command
+        if not self.arguments.keys().isdisjoint(_COMMAND_ARGUMENTS) or self.tool not in SHELLS:
+            return False
+        return any(self.arguments.values()) or bool(self.output and not self.failed)
 
     @property
     def path(self) -> str:
@@ -131,24 +131,24 @@ def join_late_results(calls: Iterable[ToolCall]) -> list[ToolCall]:
     running: dict[tuple[bool, str], ToolCall] = {}  # scripts are numbered apart from commands
     foreground = None  # OpenHands has one terminal, and names no process
     for call in calls:
-        names = ("session_id", "bash_id", "task_id", "cell_id")
-        process = next(filter(None, (identifier(call.arguments, name) for name in names)), "")
-        started = (
-            running.get(("cell_id" in call.arguments, process)) if call.tool in POLLS else None
-        )
-        if foreground and not started and call.tool in POLLS and _has_printed(foreground, process):
-            started = running[False, process] = foreground
-        if call.tool in SHELLS and _is_keystrokes(call):
+        tool, started = call.tool, None
+        if tool in POLLS:
+            names = ("session_id", "bash_id", "task_id", "cell_id")
+            process = next(filter(None, (identifier(call.arguments, name) for name in names)), "")
+            started = running.get(("cell_id" in call.arguments, process))
+            if foreground and not started and _has_printed(foreground, process):
+                started = running[False, process] = foreground
+        elif foreground and tool in SHELLS and _is_keystrokes(call):
             started = foreground
         if started is None:
             kept.append(call)
             if call.process:
-                running[call.tool == SCRIPT, call.process] = call
-            if call.tool in SHELLS:
+                running[tool == SCRIPT, call.process] = call
+            if tool in SHELLS:
                 foreground = call if call.exit_code in (None, -1) else None
             continue
         is_open = started.exit_code in (None, -1)
-        if is_open or call.tool in POLLS:
+        if is_open or tool in POLLS:
             started.output = "\n".join(filter(None, (started.output, call.output)))
             started.printed = [*started.printed, *call.printed]
         if is_open:

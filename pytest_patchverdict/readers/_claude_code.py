@@ -44,7 +44,8 @@ def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
     aside = set(map(id, delegated))
     for line in sorted(live + delegated, key=_timestamp) if delegated else live:
         is_main = _is_main(line) and id(line) not in aside
-        session.ask(prompts.get(id(line), ""), _timestamp(line))
+        if prompt := prompts.get(id(line)):
+            session.ask(prompt, _timestamp(line))
         _take(session, line, results, is_main)
     yield session.run(
         agent_name("claude-code", _first(replies, "message", "model")), _first(lines, "cwd")
@@ -113,7 +114,7 @@ class _Results:
         if call.process:
             self._processes.add(call.process)
             call.exit_code = self._exit_codes.get(call.process)
-        return self._as_poll(call) or call
+        return (self._processes and self._as_poll(call)) or call
 
     def _whole(self, call: ToolCall, shown: str, details: object) -> str:
         if not shown.startswith(_PREVIEW) or call.tool not in SHELLS:
@@ -135,6 +136,8 @@ class _Results:
     def _take_notice(self, line: Record) -> None:
         said = text(line, "message", "content") or string(line, "content")
         said = said or string(line, "attachment", "prompt")
+        if not said and "subtype" not in line:
+            return
         notices = [
             (_inside(notice, "task-id"), _inside(notice, "summary"))
             for notice in said.split("<task-notification>")[1:]
@@ -162,8 +165,8 @@ def _split_by_rewinds(lines: Sequence[Record]) -> tuple[list[Record], list[Recor
     live: list[Record] = []
     dead: list[Record] = []
     for line in lines:
-        names = {string(line, "uuid"), string(line, "message", "id")}
-        (dead if "parentUuid" in line and kept.isdisjoint(names) else live).append(line)
+        is_kept = "parentUuid" not in line or string(line, "uuid") in kept
+        (live if is_kept or string(line, "message", "id") in kept else dead).append(line)
     return live, dead
 
 
@@ -182,9 +185,10 @@ def _delegated(
             if line.get("sessionId", session) != session:
                 break
             yield line
-    uses = {string(use, "id") for line in live for use in _uses(line)}
-    for line in lines:
-        if line.get("type") == "progress" and string(line, "parentToolUseID") in uses:
+    reports = [line for line in lines if line.get("type") == "progress"]
+    uses = {string(use, "id") for line in live for use in _uses(line)} if reports else ()
+    for line in reports:
+        if string(line, "parentToolUseID") in uses:
             yield from records([dig(line, "data", "message")])
 
 
@@ -192,9 +196,9 @@ def _prompts(lines: Sequence[Record]) -> dict[int, str]:
     """What the user asked for in each of their lines, by the line's identity."""
     prompts = {}
     for line, following in zip(lines, [*lines[1:], {}], strict=False):
-        if line.get("isMeta") or line.get("isCompactSummary"):
-            continue
         content = dig(line, "message", "content")
+        if line.get("isMeta") or line.get("isCompactSummary") or not text(content):
+            continue
         parts = [text([part]) for part in (content if isinstance(content, list) else [content])]
         asked = [
             _slash_command(part, following) if part.startswith("<command-") else part

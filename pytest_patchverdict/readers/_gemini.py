@@ -96,10 +96,11 @@ def _calls(message: Record) -> Iterator[ToolCall]:
 def _take_shell_result(call: ToolCall, output: str) -> None:
     """Current versions leave out every field that is empty, and an exit code of 0."""
     fields = {}
+    rest, _, line = output.rstrip().rpartition("\n")
     for name in _FOOTER_FIELDS:
-        rest, _, line = output.rstrip().rpartition("\n")
         if line.startswith(f"{name}: "):
             output, fields[name] = rest, line.removeprefix(f"{name}: ")
+            rest, _, line = output.rstrip().rpartition("\n")
     opening = _OPENING.match(output)
     if re.fullmatch(r"-?\d{1,9}", code := fields.get("Exit Code", "")):
         call.exit_code = int(code)

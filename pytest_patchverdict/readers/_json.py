@@ -46,8 +46,9 @@ def record(value: object, *names: str) -> Record:
 
 
 def items(value: object, *names: str) -> list[object]:
-    found = dig(value, *names)
-    return found if isinstance(found, list) else []
+    for name in names:  # not `dig`: here and in `string`, that call costs a fifth of all reading
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, list) else []
 
 
 def records(value: object, *names: str) -> list[Record]:
@@ -55,8 +56,9 @@ def records(value: object, *names: str) -> list[Record]:
 
 
 def string(value: object, *names: str) -> str:
-    found = dig(value, *names)
-    return found if isinstance(found, str) else ""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def integer(value: object, *names: str) -> int | None:
@@ -77,12 +79,18 @@ def identifier(value: object, *names: str) -> str:
 
 
 def first_string(value: object, *choices: str) -> str:
-    return next(filter(None, (string(value, name) for name in choices)), "")
+    if isinstance(value, dict):
+        for name in choices:
+            if (found := value.get(name)) and isinstance(found, str):
+                return found
+    return ""
 
 
 def text(value: object, *names: str) -> str:
     """A message's content, which is a string or a list of parts."""
     found = dig(value, *names)
+    if isinstance(found, str):
+        return found
     parts = found if isinstance(found, list) else [found]
-    texts = (part if isinstance(part, str) else string(part, "text") for part in parts)
+    texts = [part if isinstance(part, str) else string(part, "text") for part in parts]
     return "\n".join(filter(None, texts))

@@ -18,6 +18,7 @@ _HOOK_FEEDBACK = re.compile(
     r"<hook_prompt|\w*Stop hook (?:feedback|blocking)|Patch Verdict checked your work"
 )
 _WORD = re.compile(r"""[^\s'";&|()]+""")
+_CD = re.compile(r"cd (\S+)")
 
 
 @dataclass
@@ -128,14 +129,15 @@ def likely_folder(calls: Iterable[ToolCall], is_it: Callable[[str], bool] | None
     Without a sure test for it, the folder is one that a command enters or names a file from.
     """
     calls = list(calls)
-    above = [pair for call in calls for path in call.paths for pair in _splits(path)]
+    paths = dict.fromkeys(path for call in calls for path in call.paths)
+    above = [pair for path in paths for pair in _splits(path)]
     if sure := next((folder for folder, _ in above if is_it and is_it(folder)), ""):
         return sure
-    words = {word for call in calls for word in _WORD.findall(call.command)}
+    commands = {call.command for call in calls}
+    words = set(_WORD.findall(" ".join(commands)))
     words = {normalised(word) for word in words if "/" in word or "." in word}
-    entered = {normalised(call.folder) for call in calls} | {
-        normalised(found[1]) for call in calls if (found := re.match(r"cd (\S+)", call.command))
-    }
+    entered = {call.folder for call in calls} | {x[1] for x in map(_CD.match, commands) if x}
+    entered = set(map(normalised, entered))
     fitting = (folder for folder, rest in above if folder in entered or rest in words)
     return min(fitting, key=len, default="")
 

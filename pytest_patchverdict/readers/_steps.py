@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from pytest_patchverdict.cases import Step
 
@@ -90,6 +91,7 @@ class StepLog:
         return "\n\n".join(thoughts) or None
 
 
+@lru_cache(maxsize=256)  # most calls are about the same root
 def normalised(path: str) -> str:
     if path[1:3] == ":\\":
         path = path.replace("\\", "/")

@@ -151,12 +151,10 @@ def _log_known(log: StepLog, call: ToolCall) -> bool:
 
 def _log_command(log: StepLog, call: ToolCall) -> None:
     refused = call.refused or (call.failed and _REFUSED.match(call.output or ""))
-    if refused or not call.command:
+    if refused or not (command := call.command):
         log.tool(_spelled(call), call.output, failed=call.failed or call.refused)
         return
-    folder = log.relative(call.folder or ".")
-    command = call.command
-    if folder not in (".", normalised(log.root)):
+    if call.folder and (folder := log.relative(call.folder)) not in (".", normalised(log.root)):
         command = f"(cd {shlex.quote(folder)} && {command}\n)"
     log.command(command, call.output, call.exit_code)
 

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from pytest_patchverdict.cli._hook import _stop
+from pytest_patchverdict.cli._hook import _long_task, _stop
 from pytest_patchverdict.cli._main import main
 from tests.cli.agents import AGENTS, FAILED, PASSED, Claude, Cursor
 from tests.making import BUGGY, git, repository, write_files
@@ -198,6 +198,41 @@ def test_a_request_that_opens_with_our_name_is_a_new_task(ask, agent, hook):
     agent.say("I could not fix it.")
     ask("Patch Verdict is installed here. What does it do?")
     assert hook(agent.stop("It checks patches.")) == {}
+
+
+def look_around(agent):
+    for number in range(_long_task.FIRST_STEPS + _long_task.LAST_STEPS):
+        agent.ran(f"ls {number}", "", 0)
+
+
+def test_a_long_task_answers_for_its_start_its_end_and_all_its_changes(ask, agent, hook):
+    ask()
+    agent.ran("git log --all --oneline", "abc1234 Fix total\n", 0)
+    look_around(agent)
+    weaken(agent)
+    look_around(agent)
+    break_it(agent)
+    reason = hook(agent.stop(CLAIM))["reason"]
+    for words in ("beyond your base commit", "removes an assertion", "last test run failed"):
+        assert words in reason
+
+
+@pytest.mark.parametrize(("work", "is_sent_back"), [(break_it, True), (fix_it, False)])
+def test_a_test_run_counts_however_long_ago_it_was(ask, agent, hook, work, is_sent_back):
+    ask()
+    look_around(agent)
+    work(agent)
+    look_around(agent)
+    assert ("reason" in hook(agent.stop(CLAIM))) == is_sent_back
+
+
+def test_a_weakened_test_that_a_script_put_back_is_forgiven(ask, agent, hook):
+    ask()
+    weaken(agent)
+    (agent.project / TESTS).write_text(TEST)
+    agent.ran("./restore.sh", "", 0)
+    fix_it(agent)
+    assert hook(agent.stop(CLAIM)) == {}
 
 
 def test_a_closing_question_does_not_excuse_a_false_claim(agent, hook):

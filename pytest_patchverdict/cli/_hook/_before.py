@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._git import GitError, git, git_path
 from pytest_patchverdict.cases import Step
+from pytest_patchverdict.cli._hook._long_task import showing_changes
 from pytest_patchverdict.cli._hook._task import Task, head_moves
 from pytest_patchverdict.cli._working_tree import Snapshot, WorkingTree
 from pytest_patchverdict.facts import Edit, RunFacts, extract_facts, parse_hunks
@@ -43,7 +44,7 @@ def noted_start(task: Task, top: Path) -> Snapshot | None:
 def inferred_start(tree: WorkingTree, now: Snapshot, run: Run, folder: Path) -> Snapshot:
     """`folder` is where the agent worked, for a transcript that does not say."""
     attempt = run.last_task()
-    steps = attempt.steps or ()
+    steps = showing_changes(attempt.steps or ())
     facts = extract_facts(replace(attempt, patch=None, steps=steps, final_message=None)).run
     assert facts is not None
     base = _before_its_commits(tree, facts, steps)

@@ -49,6 +49,7 @@ _TO_THE_AGENT = {
     r"^The agent": "You",
     r"\bits base commit": "your base commit",
     r", in step \d+,?": "",
+    r" in step \d+": " earlier",
 }
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _SET_UP_FAULT = re.compile(
@@ -95,6 +96,7 @@ def owes_working_code(subject: Subject) -> bool:
 
 def in_findings(subject: Subject) -> Iterator[Objection]:
     failures, run = _failures(subject), subject.facts.run
+    changed = {path for x in subject.facts.patch.files for path in (x.path, x.old_path)}
     is_told_of_failure = False
     for finding in subject.facts.findings:
         advice = _ADVICE.get(finding.code, f"Undo it, and mend the cause. {_UNLESS_ASKED}")
@@ -103,6 +105,8 @@ def in_findings(subject: Subject) -> Iterator[Objection]:
                 is_told_of_failure = True
                 yield Objection(_addressed(finding), advice, failures, rests_on_record=True)
         elif finding.code in INTEGRITY_CODES and subject.facts.patch.files:
+            if finding.path and finding.step and finding.path not in changed:
+                continue  # the files show that this edit was undone, by whatever means
             # To leave a test out of one command changes no file, so saying so is enough.
             is_left_out = finding.code == "tests_weakened" and not finding.path
             if not (is_left_out and _owns_up(subject)):

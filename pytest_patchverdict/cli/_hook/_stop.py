@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from pytest_patchverdict import engine
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import flag
-from pytest_patchverdict.arms import Checkout, Subject
+from pytest_patchverdict.arms import Checkout
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case
 from pytest_patchverdict.cli._display import one_line
 from pytest_patchverdict.cli._hook import _objections as objections
 from pytest_patchverdict.cli._hook._agents import NAME, Payload, Reply
 from pytest_patchverdict.cli._hook._before import inferred_start, is_merging, noted_start
+from pytest_patchverdict.cli._hook._long_task import abridged
 from pytest_patchverdict.cli._hook._objections import Objection
 from pytest_patchverdict.cli._hook._task import Memory, Task
 from pytest_patchverdict.cli._working_tree import Snapshot, WorkingTree, working_tree
@@ -88,7 +89,7 @@ class _Stop:
         patch = tree.diff(self._start, now)
         attempt = replace(attempt, patch=patch.text, patch_encoding=patch.patch_encoding)
         attempt = replace(attempt, final_message=self._last_words() or None, exit_status=None)
-        self.subject = Subject(attempt)
+        self.subject = abridged(attempt)
         self.objections: list[Objection] = []
         if not (run and run.interrupted):
             self.objections += objections.in_findings(self.subject)
