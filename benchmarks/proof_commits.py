@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from benchmarks.findings import share
 from benchmarks.proof_fixes import VERDICTS
 from benchmarks.tables import show
 from pytest_patchverdict import judge
@@ -26,6 +27,7 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0, help="the newest commits to pass over")
     arguments = parser.parse_args()
     rows = []
+    total: Counter[str] = Counter()
     for repository in arguments.checkouts:
         counts: Counter[str] = Counter()
         end = arguments.skip + arguments.count
@@ -36,7 +38,9 @@ def main() -> None:
             why = "" if result.verdict == "accept" else result.reasons[0]
             print(repository.name, commit[:9], result.verdict, why, flush=True)
         rows.append([repository.name, *(counts[verdict] for verdict in VERDICTS)])
-    show("Verdicts", ["Project", *VERDICTS], rows)
+        total += counts
+    rows.append(["All", *(share([x == verdict for x in total.elements()]) for verdict in VERDICTS)])
+    show("Verdicts, with 95% Wilson intervals", ["Project", *VERDICTS], rows)
 
 
 def tested_changes(repository: Path) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -61,9 +62,11 @@ def open_bench(checkout: Checkout, settings: ReplaySettings, sandbox: Sandbox) -
     with suppress(Timeout):
         turn.acquire(timeout=0 if settings.prove else -1)
     try:
-        with free_place(cache) as place:
+        with free_place(cache) as place, ThreadPoolExecutor(1) as background:
             end = started + (math.inf if settings.deadline is None else settings.deadline)
-            yield Bench(Checkout(repository, commit), place, settings, sandbox, end)
+            bench = Bench(Checkout(repository, commit), place, settings, sandbox, end)
+            bench.copy.begin(bench.whole, background)
+            yield bench
     finally:
         turn.release()
 
@@ -77,7 +80,7 @@ class Bench:
         self.results = place.parent / checkout.commit
         self._store = ObjectStore(place / "git", checkout.repository)
         self._plain = self._store.git("rev-parse", f"{checkout.commit}^{{tree}}").decode().strip()
-        self._whole, self._entries = self._store.with_submodules(self._plain)
+        self.whole, self._entries = self._store.with_submodules(self._plain)
         self.base = Tree(self._store, self._entries)
         self.repository_settings, self.notes = read_repository_settings(self.base)
         self.notes += [
@@ -99,14 +102,14 @@ class Bench:
 
     def apply(self, patch: bytes) -> Applied:
         """Raises RefusedError. Apply the patches to be judged before asking for any runner."""
-        tree = self._plain if b"\n-Subproject commit " in patch else self._whole
+        tree = self._plain if b"\n-Subproject commit " in patch else self.whole
         applied = apply_patch(self._store, tree, self._entries, patch)
         self._project.changed.update(applied.edits)
         return applied
 
     def diff(self, edits: Edits) -> bytes:
-        edited = self._store.write(self._whole, edits)
-        return self._store.git("diff-tree", "-p", "--binary", self._whole, edited)
+        edited = self._store.write(self.whole, edits)
+        return self._store.git("diff-tree", "-p", "--binary", self.whole, edited)
 
     def progress(self, line: str) -> None:
         if self.settings.progress:
@@ -175,7 +178,7 @@ class Bench:
     def _tree(self, edits: Edits) -> str:
         key = edits_digest(edits)
         if key not in self._trees:
-            start, more = (self._tree({}), edits) if edits else (self._whole, self.borrowed.edits)
+            start, more = (self._tree({}), edits) if edits else (self.whole, self.borrowed.edits)
             self._trees[key] = self._store.write(start, more)
         return self._trees[key]
 

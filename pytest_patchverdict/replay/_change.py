@@ -84,11 +84,12 @@ class PatchParts:
         if max(len(old), len(new)) > _MAX_DIFFED_LINES:
             yield SourceHunk(path, 1, before, "", "")
             return
+        meaning = _meaning(path, b"".join(new))
         for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes():
             changes = [step for step in group if step[0] != "equal"]
             (_, old_start, _, start, _), (_, _, old_end, _, end) = changes[0], changes[-1]
             undone = b"".join([*new[:start], *old[old_start:old_end], *new[end:]])
-            if _meaning(path, undone) != _meaning(path, b"".join(new)):
+            if _meaning(path, undone) != meaning:
                 removed = b"".join(x for step in changes for x in old[step[1] : step[2]])
                 added = b"".join(x for step in changes for x in new[step[3] : step[4]])
                 texts = removed.decode(errors="replace"), added.decode(errors="replace")

@@ -9,6 +9,7 @@ import shutil
 import stat
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor, Future, wait
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -85,11 +86,21 @@ class WorkingCopy:
         with suppress(OSError):
             self._byte_code = set(fields(self._byte_code_list.read_bytes()))
         self._tree = ""
+        self._beginning: list[Future[None]] = []
         self._built: set[str] = set()
         self.builds: set[object] = set()  # those whose output is in the copy
 
+    def begin(self, tree: str, background: Executor) -> None:
+        """A large repository's first copy takes a while, in which the patch can be read."""
+        if not self._files.exists():
+            self._beginning = [background.submit(self._check_out, tree)]
+
     def check_out(self, tree: str) -> None:
         """Leave this tree in the copy, and nothing that earlier tests wrote."""
+        wait(self._beginning)  # what went wrong there will go wrong again here
+        self._check_out(tree)
+
+    def _check_out(self, tree: str) -> None:
         if tree != self._tree:
             self._tree, self._built, self.builds = tree, set(), set()
         self._clear_surroundings()
@@ -141,22 +152,40 @@ class WorkingCopy:
         differing = fields(self._store.git("diff-index", "-z", "--name-only", tree, at=self._files))
         # Python trusts byte-code by size and whole seconds, which a quick edit may not change.
         stale = {path.removesuffix(".py") for path in differing}
-        self._store.git("read-tree", "--reset", "-u", tree, at=self._files)
-        for path, stamp in self._untracked().items():
-            source = path.replace(f"{_BYTE_CODE}/", "").rsplit(".cpython-")[0]
-            if stamp not in self._built and (stamp not in self._byte_code or source in stale):
-                remove(self._files / path)
-        empty = self._store.git("ls-files", "-zo", "--directory", at=self._files)
-        for path in fields(empty):
-            if not any(names for _, _, names in os.walk(self._files / path)) and path[-1] == "/":
+        if differing:
+            self._store.git("read-tree", "--reset", "-u", tree, at=self._files)
+        for top in self._untracked_tops():
+            stamps = self._stamps(top)
+            unwanted = [
+                path
+                for path, stamp in stamps.items()
+                if stamp not in self._built
+                if stamp not in self._byte_code or _source_of(path) in stale
+            ]
+            for path in [top] if len(unwanted) == len(stamps) else unwanted:
                 remove(self._files / path)
 
     def _untracked(self) -> dict[str, str]:
-        """Each with its name and the time of its last change, which no program can set."""
+        return {x: y for top in self._untracked_tops() for x, y in self._stamps(top).items()}
+
+    def _untracked_tops(self) -> list[str]:
+        """Files, and whole folders."""
         if self._files.is_symlink():
-            return {}
-        paths = fields(self._store.git("ls-files", "-zo", at=self._files))
-        return {x: f"{x} {(self._files / x).lstat().st_ctime_ns}" for x in paths}
+            return []
+        return fields(self._store.git("ls-files", "-zo", "--directory", at=self._files))
+
+    def _stamps(self, top: str) -> dict[str, str]:
+        """Each file with its name and the time of its last change, which no program can set."""
+        if not top.endswith("/"):
+            return {top: f"{top} {os.lstat(f'{self._files}/{top}').st_ctime_ns}"}
+        with suppress(PermissionError), os.scandir(f"{self._files}/{top}") as entries:
+            names = [x.name + "/" * x.is_dir(follow_symlinks=False) for x in entries]
+            return {x: y for name in names for x, y in self._stamps(top + name).items()}
+        return {}
+
+
+def _source_of(byte_code: str) -> str:
+    return byte_code.replace(f"{_BYTE_CODE}/", "").rsplit(".cpython-")[0]
 
 
 def _short_history(folder: Path, repository: Path, commit: str) -> Path:

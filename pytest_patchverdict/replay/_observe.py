@@ -102,7 +102,8 @@ def observe(subjects: Sequence[Subject], bench: Bench, context: Context) -> Obse
         *_written(bench, by_key, patches, nearby),
     ]
     bench.progress("Running the base commit")
-    for experiment in experiments:
+    loading = experiments[0]
+    for experiment in experiments[1:]:
         _run_before(bench, experiment)
     shared = _worth_sharing(experiments)
     by_tree = {entries[key].tree or "": patches[key] for key in patches}
@@ -115,6 +116,9 @@ def observe(subjects: Sequence[Subject], bench: Bench, context: Context) -> Obse
         for key in (key for key in patches if entries[key].tree == tree):
             wanted = (x for x in nearby[key].of_modules if x in bench.base or x == SUITE)
             entries[key].unrun = [path for path in wanted if path not in ran]
+    # Whether the base commit loads matters only where a patch does not.
+    if any(len(x.having("passed")) < len(x.tests) for x in loading.after.values()):
+        _run_before(bench, loading)
     independent = run_independent(bench, issue, context, by_tree)
     return Observations(entries=entries, experiments=experiments, independent=independent)
 

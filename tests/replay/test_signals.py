@@ -90,8 +90,8 @@ def test_identical_patches_run_once_and_a_rerun_runs_nothing(replay, monkeypatch
     starts, supervise = [], _sandbox._supervise
     monkeypatch.setattr(_sandbox, "_supervise", lambda *x: starts.append(1) or supervise(*x))
     first = replay(FIX, FIX + "\n", FIX)
-    assert len(starts) == 4  # loading and testing: the base, and one patched copy
-    assert replay(FIX, FIX + "\n", FIX) == first and len(starts) == 4
+    assert len(starts) == 3  # the base is tested; one patched copy is loaded and tested
+    assert replay(FIX, FIX + "\n", FIX) == first and len(starts) == 3
 
 
 def test_the_plugin_replays_under_workers(pytester, checkout):
