@@ -3,9 +3,11 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.providers._keys import ApiKey
@@ -59,22 +61,29 @@ class Failure(msgspec.Struct, frozen=True):
     too_long: bool = False  # the prompt and the room for a reply are more than the model holds
 
 
-def http_failure(status: int, response: Response, key: ApiKey) -> Failure:
+def http_failure(response: Response, key: ApiKey) -> Failure | None:
+    status = _status_meant(response)
+    if status is None:
+        return None
+    return replace(_failure_of(status, response, key), http_status=response.status)
+
+
+def _failure_of(status: int, response: Response, key: ApiKey) -> Failure:
     body = response.body or b""
     wording = _shown(_wording(body), key)
-    message = f"HTTP {status}: {wording}" if wording else f"HTTP {status}"
+    message = f"HTTP {response.status}: {wording}" if wording else f"HTTP {response.status}"
     said = b" ".join([*_CODES.findall(body), wording.encode()]).decode()
     if _NO_FUNDS.search(said):
-        return Failure("no_funds", f"{message} ({_HINTS[402]})", "http_error", http_status=status)
+        return Failure("no_funds", f"{message} ({_HINTS[402]})", "http_error")
     if status in _CONTENT_STATUSES and _TOO_LONG.search(said):
-        return Failure("refused", message, http_status=status, too_long=True)
+        return Failure("refused", message, too_long=True)
     named = _PARAMETER.search(said)
     if status in (400, 403, 422, 501) and (named or _ANY_PARAMETER.search(said)):
         parameter = named[0] if named else None
         message += f" (the server refuses {parameter or 'a parameter'} for this model)"
-        return Failure("parameter", message, "http_error", http_status=status, parameter=parameter)
+        return Failure("parameter", message, "http_error", parameter=parameter)
     if status in _CONTENT_STATUSES and not _UNKNOWN_MODEL.search(wording):
-        return Failure("refused", message, http_status=status)
+        return Failure("refused", message)
     kind: StopKind = "auth" if status in (401, 403) else "http_error"
     retry = status in (408, 429) or status >= 500
     wait = retry_after(response.headers) if retry else None
@@ -85,7 +94,7 @@ def http_failure(status: int, response: Response, key: ApiKey) -> Failure:
         kind, retry, hint = "rate_limit", False, "the free limit starts again at midnight UTC"
     elif wait is not None and wait > MAX_RETRY_WAIT:
         retry, hint = False, f"the server asks for a wait of {wait:,.0f} s"
-    return Failure(kind, f"{message} ({hint})" if hint else message, kind, retry, wait, status)
+    return Failure(kind, f"{message} ({hint})" if hint else message, kind, retry, wait)
 
 
 def program_failure(program: str, complaint: str, key: ApiKey) -> Failure:
@@ -109,6 +118,21 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         return max(0.0, mktime_tz(date) - time.time()) if date else None
     except (ValueError, OverflowError):
         return None
+
+
+def _status_meant(response: Response) -> int | None:
+    """None for a success. A gateway that has already sent its 200 puts the error in the body."""
+    if response.status and not 200 <= response.status < 300:
+        return response.status
+    with suppress(ValueError, RecursionError):
+        match msgspec.json.decode(response.body or b""):
+            case dict(reply) if any(map(reply.get, ("choices", "content", "answers"))):
+                return None
+            case {"error": {"code": int(code)}} if 400 <= code < 600:
+                return code
+            case {"error": error} if error:
+                return 400
+    return None
 
 
 def _shown(text: str, key: ApiKey) -> str:

@@ -70,8 +70,7 @@ class Format(ABC):
         return read_usage(body)
 
     def failure(self, response: Response, key: ApiKey) -> Failure | None:
-        status = response.status
-        return None if not status or 200 <= status < 300 else http_failure(status, response, key)
+        return http_failure(response, key)
 
     def learn(self, outcome: Reply | Failure) -> None:  # noqa: B027
         """A format that can ask in several ways finds out here which of them the server takes."""

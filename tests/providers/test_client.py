@@ -84,6 +84,8 @@ def test_a_lasting_fault_stops_at_once(server, ask, send, kind):
         ("openai", error(429, "No more.", type="insufficient_quota"), "out of funds"),
         ("chat", error(429, "No more.", code="project_spend_limit_exceeded"), "out of funds"),
         ("anthropic", error(400, "Your credit balance is too low."), "out of funds"),
+        ("chat", error(200, "Add credits.", code=402), "HTTP 200: Add credits. .* out of funds"),
+        ("openai", error(200, "No more.", type="insufficient_quota"), "out of funds"),
         (
             "anthropic",
             error(429, "Stop.", details={"error_code": "enforced_spend_limit_reached"}),
@@ -202,3 +204,11 @@ def test_a_choice_must_be_a_distribution_over_the_options(server, ask, choice, s
     server.script = [reply(pick={"type": "choice", "choice": choice, "probabilities": shares})]
     with pytest.raises(NoAnswerError):
         ask({"pick": ALL_KINDS["pick"]})
+
+
+def test_an_error_inside_a_200_means_what_its_code_says(server, ask):
+    server.script = [error(200, "Flagged."), error(200, "Overloaded.", code=502)]
+    with pytest.raises(NoAnswerError, match="Flagged"):
+        ask(provider="chat")
+    server.default = lambda request: answer(request) | {"error": "only a warning"}
+    assert ask(provider="chat").answers and len(server.requests) == 3
