@@ -3,24 +3,35 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import AskingArm, Request
+from pytest_patchverdict.arms import AskingArm
 from pytest_patchverdict.engine import MODEL_ARMS, Pair, Panel, Row, Settings
 from pytest_patchverdict.plugin._collection import name_in
 from pytest_patchverdict.plugin._pass import PassSetup
+from pytest_patchverdict.plugin._shared import LEDGER
 from pytest_patchverdict.providers import (
     JEV_USD_PER_INPUT_TOKEN,
+    Questions,
     RequestPlan,
     Route,
+    SpendGuard,
+    State,
     plan_requests,
     resolve_route,
 )
-from pytest_patchverdict.results import find_partial, next_free, read_result, restore_rows
+from pytest_patchverdict.results import (
+    find_partial,
+    next_free,
+    read_result,
+    restore_rows,
+    work_folder,
+)
 
 
 def recorded_plan(pairs: Sequence[Pair], panel: Panel) -> dict[str, float]:
@@ -88,10 +99,12 @@ class CasePlanner(Planner):
         super().__init__(settings := setup.settings)
         self._setup = setup
         self._earlier: Mapping[str, Row] = {}
+        self._ledger: Path | None = None  # has the answers that a kill kept from the rows
         if settings.resume:
             path = find_partial(settings.results_dir, setup.identity, settings.repeat)
             partial = read_result(path)
             self._earlier, self._repeat = restore_rows(path, partial, setup.keys), partial.repeat
+            self._ledger = next(work_folder(path).glob(LEDGER), None)
         else:
             self._repeat = next_free(settings.results_dir, setup.blank_result())[0]
 
@@ -106,19 +119,21 @@ class CasePlanner(Planner):
             yield "The pass is offline: 0 requests, $0."
             return
         yield f"Route: {route.label}."
-        plans = {
-            arm: plan_requests(route, self._requests(pairs, arm), setup.cache(self._repeat))
-            for arm, spec in setup.panel.specs.items()
-            if spec.needs_model
-        }
+        cache = setup.cache(self._repeat)
+        with closing(SpendGuard(self._ledger, "plan", 0, 0.0)) as ledger:
+            plans = {
+                arm: plan_requests(route, self._requests(pairs, arm), cache, ledger)
+                for arm, spec in setup.panel.specs.items()
+                if spec.needs_model
+            }
         yield from (f"  {arm}: {counted(plan.requests, 'request')}" for arm, plan in plans.items())
         yield from self._totals(plans.values(), route)
         if wanted := setup.settings.write_tests:
             yield f"Not counted: writing {counted(wanted, 'test')} an issue, and repairing them."
 
-    def _requests(self, pairs: Iterable[Pair], arm: str) -> Iterator[Request]:
+    def _requests(self, pairs: Iterable[Pair], arm: str) -> Iterator[tuple[str, State, Questions]]:
         for pair in pairs:
             row = self._earlier.get(pair.entry.key.id)
             is_due = pair.arm == arm and not (row and row.is_answered_by(arm))
             if is_due and (request := self._setup.judge.request(pair)):
-                yield request
+                yield pair.name, *request

@@ -44,6 +44,7 @@ def review(pv_surprise: str | None) -> None:
 
 
 _REVIEWED = pytest.StashKey[Any]()
+_CAPS = ("call_cap", "spend_cap")
 
 
 class ProposalRunner:
@@ -67,9 +68,11 @@ class ProposalRunner:
         name, fixture, side = trial
         if isinstance(fixture, str):
             pytest.fail(printable(fixture), pytrace=False)
+        reviewer = self._reviewer(request)
+        stop = reviewer.spend.halted_by() if reviewer else None
         receipt = review_submission(
             fixture.submission(side),
-            self._reviewer(request),
+            reviewer,
             self._threshold,
             item=name,
             script=fixture.mock.get(side),
@@ -81,6 +84,9 @@ class ProposalRunner:
         request.node.user_properties += [("verdict", receipt.verdict), ("expected", expected)]
         if receipt.verdict == expected:
             return None
+        # The item that met the provider's refusal has failed with the cause, and once is enough.
+        if stop and stop.kind not in _CAPS and receipt.verdict == "unavailable":
+            pytest.skip(printable(f"the pass stopped: {stop}"))
         return printable(f"expected {expected}, got {receipt.verdict}: {receipt.reason}")
 
     @pytest.hookimpl(wrapper=True)
@@ -124,7 +130,7 @@ class ProposalRecorder:
             self._reviewed[report.nodeid] = msgspec.json.decode(outcome, type=Reviewed)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        calls = self._close_ledger(session.config)
+        calls, stop = self._close_ledger(session.config)
         if not self._reviewed:
             return
         reviewed = [each for _, each in sorted(self._reviewed.items())]
@@ -132,6 +138,10 @@ class ProposalRecorder:
         label = route.label if route else "none, so this is validation alone"
         is_mock = self._settings.provider == "mock"
         self._lines = render_lines(summary_blocks(reviewed, label, is_mock=is_mock))
+        if stop:
+            self._lines.append(f"Stopped asking ({stop.kind}): {stop}.")
+        if not session.exitstatus and any(x.receipt.verdict != x.expected for x in reviewed):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
         record = {
             "receipts_version": RECEIPTS_VERSION,
             "label": label,
@@ -150,15 +160,15 @@ class ProposalRecorder:
         for line in self._lines:
             terminalreporter.line(printable(line))
 
-    def _close_ledger(self, config: pytest.Config) -> list[Call]:
-        calls: list[Call] = []
+    def _close_ledger(self, config: pytest.Config) -> tuple[list[Call], StopError | None]:
+        found: tuple[list[Call], StopError | None] = [], None
         with (
             suppress(InputError, StopError),
             closing(open_spend_guard(config, self._settings)) as guard,
         ):
-            calls = guard.calls()
+            found = guard.calls(), guard.halted_by()
         shutil.rmtree(work_folder(self._path), ignore_errors=True)
-        return calls
+        return found
 
 
 class ProposalPlanner(Planner):
@@ -171,5 +181,5 @@ class ProposalPlanner(Planner):
         yield f"{counted(len(trials), 'proposal')}. Nothing was sent."
         if route := self._settings.route:
             submissions = (x.submission(side) for _, x, side in trials if isinstance(x, Fixture))
-            asked = ((review_state(each), QUESTIONS) for each in submissions if validate(each).ok)
+            asked = (("", review_state(x), QUESTIONS) for x in submissions if validate(x).ok)
             yield from self._totals([plan_requests(route, asked)], route)

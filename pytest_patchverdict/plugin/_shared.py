@@ -23,6 +23,7 @@ class Shared(NamedTuple):
 
 
 SHARED = pytest.StashKey[Shared]()
+LEDGER = "ledger.sqlite"  # in a pass's work folder
 _WORKER_INPUT = "patchverdict"
 
 
@@ -59,9 +60,7 @@ def shared(config: pytest.Config) -> Shared:
 
 def open_spend_guard(config: pytest.Config, settings: Settings) -> SpendGuard:
     invocation, folder, *_ = shared(config)
-    return SpendGuard(
-        Path(folder) / "ledger.sqlite", invocation, settings.max_calls, settings.max_usd
-    )
+    return SpendGuard(Path(folder) / LEDGER, invocation, settings.max_calls, settings.max_usd)
 
 
 @pytest.hookimpl(optionalhook=True)

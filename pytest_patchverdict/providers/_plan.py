@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from pytest_patchverdict.providers._cache import AnswerCache, fingerprint
 from pytest_patchverdict.providers._routes import OVERHEAD_TOKENS, Route
+from pytest_patchverdict.providers._spend import SpendGuard
 from pytest_patchverdict.providers._systemone import encode_request
 from pytest_patchverdict.providers._types import Inquiry, Questions, ReportedUsage, State
 
@@ -22,12 +23,19 @@ class RequestPlan(Struct, kw_only=True):
 
 
 def plan_requests(
-    route: Route, asked: Iterable[tuple[State, Questions]], cache: AnswerCache | None = None
+    route: Route,
+    asked: Iterable[tuple[str, State, Questions]],
+    cache: AnswerCache | None = None,
+    ledger: SpendGuard | None = None,
 ) -> RequestPlan:
+    """`asked` is each item with what it asks. `ledger` is that of a pass to be resumed."""
     plan = RequestPlan(usd=None if route.price is None else 0.0)
-    for state, questions in asked:
+    for item, state, questions in asked:
         for part in route.split(questions):
-            if cache and cache.get(fingerprint(route, Inquiry(state, part))):
+            request = fingerprint(route, Inquiry(state, part))
+            if ledger and ledger.recall(item, request, part):
+                continue
+            if cache and cache.get(request):
                 plan.cached += 1
                 continue
             input_tokens = _estimate_input_tokens(state, part) + route.own_prompt_tokens

@@ -152,6 +152,10 @@ class SpendGuard:
                 (stop.kind, str(stop), stop.http_status, self._invocation),
             )
 
+    def halted_by(self) -> StopError | None:
+        with self._access() as database:
+            return self._recorded_stop(database)
+
     def supersede(self) -> None:
         """Stop any worker that outlived the controller of an earlier invocation."""
         with self._access() as database:

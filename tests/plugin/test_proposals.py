@@ -46,3 +46,11 @@ def test_a_bad_fixture_spoils_only_itself(pytester):
 def test_the_plan_leaves_out_what_validation_stops(pytester):
     run = pytester.runpytest("--pv-provider=zen", PROPOSALS, "--pv-plan")
     run.stdout.fnmatch_lines(["Total: 22 requests*"])
+
+
+def test_an_empty_account_fails_once_with_the_cause(pytester, server):
+    server.default = 402
+    run = pytester.runpytest("--pv-provider=systemone", f"--pv-base-url={server.url}", PROPOSALS)
+    run.assert_outcomes(failed=1, skipped=21, passed=2)
+    run.stdout.fnmatch_lines(["Stopped asking (http_error): HTTP 402*out of funds*"])
+    assert (run.ret, len(server.requests)) == (1, 1)

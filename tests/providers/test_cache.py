@@ -34,7 +34,8 @@ def test_a_later_pass_buys_only_what_is_new(server, new_pass, tmp_path, provider
     each = len(server.requests)
     later = new_pass(provider)
     asked = [({"text": text}, ALL_KINDS) for text in ("old", "new")]
-    plan = plan_requests(later.route, asked, AnswerCache(tmp_path))
+    plan = plan_requests(later.route, [("b", *each) for each in asked], AnswerCache(tmp_path))
+    assert plan.requests == plan.cached == each
     assert [later.ask(*asked[0], item="renamed") for _ in range(2)] == [first, first]
     assert new_pass.spend.provenance().models == [first.model]
     later.ask(*asked[1], item="b")

@@ -43,3 +43,11 @@ def test_a_pass_started_again_after_its_cap_still_fills_the_cache(pytester, run,
     assert [run(*options).ret, run(*options, "--pv-max-usd=1").ret] == [2, 0]
     write_lines(pytester.path / "cases" / "cases.jsonl", numbered(3))
     assert run(*options, "--pv-max-usd=1").ret == 0 and len(server.requests) == 3
+
+
+def test_a_plan_to_resume_leaves_out_what_was_bought_for_an_unfinished_item(run, server):
+    options = ["--pv-provider=chat", f"--pv-base-url={server.url}", "--pv-arms=staged"]
+    run(*options)
+    assert run(*options, "--pv-max-calls=6").ret == 2  # a repeat, which has no cache
+    run(*options, "--pv-resume", "--pv-plan").stdout.fnmatch_lines(["Total: 2 requests*"])
+    assert run(*options, "--pv-resume").ret == 0 and len(server.requests) == 8 + 6 + 2

@@ -59,7 +59,9 @@ def test_an_unknown_price_sends_nothing_whatever_the_cap(server, programs, ask, 
     with pytest.raises(StopError, match=r"lacks mystery.*--pv-price"):
         ask(provider=provider, model="mystery")
     assert not server.requests and not programs.runs
-    assert plan_requests(resolve_route(provider, model="mystery"), [({}, ALL_KINDS)]).usd is None
+    assert (
+        plan_requests(resolve_route(provider, model="mystery"), [("a", {}, ALL_KINDS)]).usd is None
+    )
 
 
 @pytest.mark.parametrize("provider", ["chat", "systemone"])
@@ -143,7 +145,7 @@ def test_usage_that_is_missing_is_not_free(server, ask, usage):
 
 
 def test_a_plan_counts_requests_and_prices_the_output():
-    asked = [({"text": "x" * 3_600}, ALL_KINDS)] * 2
+    asked = [("a", {"text": "x" * 3_600}, ALL_KINDS)] * 2
     plan = plan_requests(resolve_route("openai", price="1,10"), asked)
     assert (plan.requests, plan.output_tokens) == (2, 2_000) and 2_600 < plan.input_tokens < 3_000
     assert plan.usd == pytest.approx((plan.input_tokens + 20_000) / 1e6)
