@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
@@ -64,17 +65,19 @@ def run(arguments: argparse.Namespace) -> int:
     failing = None if arguments.fail_on is None else _failing(arguments.fail_on)
     try:
         case, base = read_case(arguments)
-        row = _judge(case, base, arguments)
+        with redirect_stdout(sys.stderr):  # an arm of the user's own may print
+            row = _judge(case, base, arguments)
     except (InputError, StopError) as error:
         raise InputError(display.respelled(str(error)).replace("##[", "## [")) from None
     subject = Subject(case.attempt)
     if arguments.allow_no_source:
         _allow_no_source(row, subject)
     _show(row, subject, arguments.format, INTEGRITY_CODES if failing is None else failing)
+    is_mock = arguments.provider == "mock"  # which never passes a gate
     if failing is None:
-        return _EXIT_STATUS[row.verdict or "review"]
+        return _EXIT_STATUS[row.verdict or "review"] or is_mock * _EXIT_STATUS["review"]
     found = {str(row.verdict), *(finding.code for finding in row.findings)}
-    if matched := sorted(found & failing):
+    if matched := sorted(found & failing) or ["a mock"] * (is_mock and failing != {"none"}):
         sys.stdout.flush()
         if arguments.format != "json":
             print(f"\nFailed on: {', '.join(matched)}", file=sys.stderr)

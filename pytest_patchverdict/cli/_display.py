@@ -26,7 +26,7 @@ CHECK_VERSION = 1
 
 _JSON_FIELDS = (
     *("verdict", "probability", "deciding_arm", "reasons", "findings", "last_test", "code"),
-    *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "errors"),
+    *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "arm_reasons", "errors"),
 )
 _CONTEXT = "Context:"
 # Replay's other reasons tell what ran, which a proof's checklist does more fully.
@@ -251,11 +251,21 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
         if context:
             first, *rest = (sentence[:1].upper() + sentence[1:] for sentence in context)
             yield _Entry("Context", first, rest)
+    yield from _further_scores(row)
     for arm, error in row.errors.items():
         yield _Entry("Error", f"{arm} gave no answer: {respelled(error)}", [])
     is_open = row.verdict == "review" and row.probability is not None
     if is_open and not (row.proof or row.errors or row.empty_patch):
         yield _Entry("Next", "add --prove to run the tests before and after the patch", [])
+
+
+def _further_scores(row: Row) -> Iterator[_Entry]:
+    """Those of a model and of the user's own arms. The learned ones build on each other."""
+    from pytest_patchverdict.engine import ARMS, MODEL_ARMS
+
+    for arm, p in row.scores.items():
+        if arm != row.deciding_arm and (arm in MODEL_ARMS or arm not in ARMS):
+            yield _Entry("Also", f"{p:.2f} by {arm}, which does not decide", row.arm_reasons[arm])
 
 
 def _patch(subject: Subject) -> str:

@@ -48,6 +48,7 @@ Guards = Callable[[], tuple[SpendGuard, RateGuard, AnswerCache | None]]
 
 LONE_TASK = "lone"  # the task_id of an attempt whose issue has none
 
+_MADE_UP = "a mock made these answers up, so they are no result"
 _STATED = "this probability is only what the model stated, not a measured one"
 
 
@@ -128,6 +129,8 @@ class Judge:
         """What someone who judges these cases should know before trusting the verdicts."""
         panel, calibration = self.panel, self.panel.calibration
         yield from panel.route.notices if panel.route and panel.needs_model else ()
+        if not panel.route and (panel.settings.model or panel.settings.base_url):
+            yield "no model is asked without --pv-provider."
         for scores in self._score_files:
             yield from scores.notices(entry.key for entry in entries)
         can_run = bool(self._checkout or panel.settings.checkouts)
@@ -176,7 +179,9 @@ class Judge:
             if isinstance(arm, AskingArm):
                 reply = self._reply_to(pair)
                 judgement = arm.read(subject, reply.answers if reply else {})
-                if reply and reply.stated:
+                if reply and self.panel.settings.provider == "mock":
+                    judgement = replace(judgement, reasons=(*judgement.reasons, _MADE_UP))
+                elif reply and reply.stated:
                     judgement = replace(judgement, reasons=(*judgement.reasons, _STATED))
             elif isinstance(arm, ScoreFile):
                 judgement = arm.look_up(key)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_patchverdict.cli._main import main
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff, git, repository, write_files
 
 TEST = "def test_total():\n    assert total([]) == 0\n    assert total([1, 2]) == 3\n"
@@ -137,6 +138,20 @@ def test_only_an_option_chooses_a_provider(check, project, monkeypatch):
     monkeypatch.setenv("JEV_PROVIDER", "mock")
     assert check()[2]["deciding_arm"] == "evidence" and "p_staged" not in check()[2]
     assert check("--provider=mock", "--arms=staged")[2]["deciding_arm"] == "staged"
+
+
+def test_a_score_that_does_not_decide_is_shown_and_a_mock_is_named(patchverdict, project):
+    write_files(project, {"shop/basket.py": FIXED})
+    status, printed = patchverdict("check", "--provider=mock", "--fail-on=reject")
+    assert "by one_call, which does not decide" in printed and "a mock made these" in printed
+    assert status == 1 and "Failed on: a mock" in printed
+
+
+def test_an_arm_that_prints_leaves_the_json_whole(project, capsys, monkeypatch):
+    write_files(project, {"chatty.py": "def talk(attempt):\n    print('hm')\n    return 0.5\n"})
+    monkeypatch.syspath_prepend(project)
+    main(["check", "--json", "--arms=chatty:talk"])
+    assert json.loads(capsys.readouterr().out)["p_talk"] == 0.5
 
 
 def test_the_issue_may_be_left_out(patchverdict, project):
