@@ -1,9 +1,12 @@
 """The Python functions: thin shells over the engine. docs/python.md is their manual."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from math import isnan
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -11,6 +14,7 @@ from typing import Any, TypedDict, Unpack
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._git import GitError
 from pytest_patchverdict._options import JUDGING
 from pytest_patchverdict.arms import Checkout
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry, parse_case, read_entries
@@ -22,25 +26,28 @@ from pytest_patchverdict.engine import (
     Verdict,
     judge_one,
     keyword_settings,
+    own_arms,
     read_run,
 )
 from pytest_patchverdict.facts import Finding, recover_patch
 from pytest_patchverdict.providers import StopError
 
 AnyPath = str | PathLike[str]
+_Function = Callable[[Attempt], float | None]
+_Arm = str | _Function | Mapping[str, _Function]
 
 
 class Keywords(TypedDict, total=False):
     """The settings, named like the --pv-* options."""
 
-    arms: str | Sequence[str | Callable[[Attempt], float | None]]
+    arms: _Arm | Iterable[_Arm]
     provider: str
     model: str
     base_url: str
     key_file: AnyPath
     max_calls: int
     max_usd: float
-    price: str
+    price: str | tuple[float, float]
     min_interval: float
     lock: AnyPath
     concurrency: int
@@ -74,6 +81,7 @@ class Assessment:
     proof: list[ProofCheck] | None
     last_test: str | None
     scores: dict[str, float]
+    arm_reasons: dict[str, list[str]]
     errors: dict[str, str]
     best: bool | None
     task_id: str | None
@@ -113,7 +121,7 @@ def judge(
     patch: str | None = None,
     *,
     run: AnyPath | None = None,
-    others: Sequence[str] = (),
+    others: Iterable[str] = (),
     replay: bool = False,
     repository: AnyPath | None = None,
     base: str = "HEAD",
@@ -127,9 +135,8 @@ def judge(
     """
     if patch is None and run is None:
         raise ValueError("give the diff as patch=, or the agent's file as run=")
-    if isinstance(others, str) or not all(
-        isinstance(x or "", str) for x in (issue, patch, *others)
-    ):
+    is_one_text, others = isinstance(others, str), list(others)
+    if is_one_text or not all(isinstance(x, str | None) for x in (issue, patch, *others)):
         raise TypeError(
             "issue and patch are text, not paths or bytes, and others is a list of text"
         )
@@ -141,7 +148,7 @@ def judge(
             attempt = recover_patch(attempt)
         else:
             attempt = replace(attempt, patch=patch, patch_source=None)
-        added = ["replay"] * replay + ["consensus"] * bool(others and "arms" not in settings)
+        added = ["replay"] * replay + ["consensus"] * bool(others and not settings.get("arms"))
         panel = _panel(settings, added)
         checkout = None
         if panel.needs_checkout and (repository or not panel.settings.checkouts):
@@ -158,14 +165,19 @@ def judge_many(
 
     A case comes from `read_cases`, or is a mapping with the fields of a line in a case file.
     """
+    if isinstance(cases, str | PathLike | Mapping | StoredCase):
+        raise TypeError("cases is a list of cases; for a file, give read_cases(path)")
     with _plain_errors():
         panel = _panel(settings)
         entries: dict[str, CaseEntry] = {}
+        unknown: set[str] = set()
         for number, case in enumerate(cases, 1):
-            entry = case._entry if isinstance(case, StoredCase) else _entry(case, number)
+            entry = _entry(case, f"case {number}", unknown)
             if entry.key.id in entries:
                 raise InputError(f"{entry.place}: another case has the id {entry.key.id}")
             entries[entry.key.id] = entry
+    if unknown:
+        _warn(f"ignored unknown fields: {', '.join(sorted(unknown))}")
     return _assess_all(panel, list(entries.values()))
 
 
@@ -207,9 +219,9 @@ def score(
         if label is not None and p is not None
     ]
     for p, label, _ in known:
-        if label not in (0, 1) or not 0 <= p <= 1:
+        if label not in (0, 1) or isinstance(p, str) or not 0 <= p <= 1:
             raise ValueError(
-                f"a label is true or false and a score from 0 to 1, not {label!r}, {p}"
+                f"a label is true or false and a score from 0 to 1, not {label!r}, {p!r}"
             )
     sample = Sample.of(*([row[column] for row in known] for column in range(3)))
     auroc, interval = auroc_estimate(sample) or (None, None)
@@ -221,17 +233,30 @@ def score(
 def _panel(settings: Keywords, added: Sequence[str] = ()) -> Panel:
     if unknown := sorted(settings.keys() - JUDGING.keys()):
         raise TypeError(f"there is no setting {unknown[0]!r}; choose from {', '.join(JUDGING)}")
-    arms, functions = settings.get("arms"), []
-    if arms is not None and not isinstance(arms, str):
-        functions = [arm for arm in arms if not isinstance(arm, str)]
-        arms = ",".join(x if isinstance(x, str) else getattr(x, "__name__", "") for x in arms)
-    return Panel(keyword_settings({**settings, "arms": arms}), offered=functions, added=added)
+    values, own = {name: _unboxed(value) for name, value in settings.items()}, []
+    if (arms := values.get("arms")) is not None:
+        listed = [arms] if isinstance(arms, str | Mapping) or callable(arms) else list(arms)
+        own = [arm for arm in listed if not isinstance(arm, str)]
+        values["arms"] = ",".join([*(x for x in listed if isinstance(x, str)), *own_arms(own)])
+    if isinstance(price := values.get("price"), tuple | list):
+        values["price"] = ",".join(map(str, price))
+    return Panel(keyword_settings(values), offered=own, added=added)
 
 
-def _entry(fields: Mapping[str, Any], number: int) -> CaseEntry:
-    place = f"case {number}"
+def _unboxed(value: Any) -> Any:
+    """numpy's scalars, such as the mean of some labels, as Python's own."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _entry(given: object, place: str, unknown: set[str]) -> CaseEntry:
+    if isinstance(given, StoredCase):
+        return given._entry
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{place} is not from read_cases, nor a dictionary: {given!r:.60}")
+    # pandas has NaN for an empty cell.
+    fields = {k: _unboxed(v) for k, v in given.items() if not (isinstance(v, Real) and isnan(v))}
     try:
-        case = parse_case(dict(fields), set())
+        case = parse_case(fields, unknown)
     except InputError as error:
         key = AnswerKey(id=str(fields.get("id", place)))
         return CaseEntry(key, place, problem=f"{place}: {error}")
@@ -250,7 +275,12 @@ def _assessment(row: Row) -> Assessment:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
+    warnings.warn(_respelled(message), stacklevel=2)
+
+
+def _respelled(message: object) -> str:
+    """The engine names a setting as pytest spells it."""
+    return re.sub(r"--pv-([a-z-]+)", lambda option: option[1].replace("-", "_"), str(message))
 
 
 @contextmanager
@@ -258,7 +288,7 @@ def _plain_errors() -> Iterator[None]:
     """Our own exception types are private."""
     try:
         yield
-    except InputError as error:
-        raise ValueError(str(error)) from None
+    except (InputError, GitError) as error:
+        raise ValueError(_respelled(error)) from None
     except StopError as error:
-        raise RuntimeError(str(error)) from None
+        raise RuntimeError(_respelled(error)) from None

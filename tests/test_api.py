@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pytest_patchverdict import judge, judge_many, read_cases, score
@@ -51,6 +52,7 @@ def test_other_attempts_turn_on_consensus():
         ({"patch": None}, ValueError, "give the diff"),
         ({"patch": FIX.encode()}, TypeError, "are text"),
         ({"issue": Path("issue.md")}, TypeError, "are text"),
+        ({"patch": b""}, TypeError, "are text"),
         ({"others": FIX}, TypeError, "list of text"),
         ({"gate": "reject"}, TypeError, "no setting 'gate'"),
         ({"max_usd": -1}, ValueError, "max_usd cannot be -1"),
@@ -58,12 +60,41 @@ def test_other_attempts_turn_on_consensus():
         ({"arms": ["evidense"]}, ValueError, "choose from"),
         ({"arms": []}, ValueError, "choose from"),
         ({"run": "nowhere.jsonl"}, ValueError, "nowhere.jsonl"),
-        ({"provider": "mock", "max_calls": 0}, RuntimeError, "cap of 0"),
+        ({"provider": "mock", "max_calls": 0}, RuntimeError, "cap of 0 .*; raise max_calls"),
+        ({"arms": "staged"}, ValueError, "name one with provider"),
+        ({"arms": lambda attempt: 1}, ValueError, '{"name": function}'),
+        ({"replay": True, "repository": "/"}, ValueError, "not a git repository"),
     ],
 )
 def test_a_wrong_call_says_why(arguments, kind, words):
     with pytest.raises(kind, match=words):
         judge(**{"issue": ISSUE, "patch": FIX, **arguments})
+
+
+def test_settings_come_in_the_shapes_that_python_gives_them():
+    assert judge(ISSUE, FIX, base_rate=np.mean([1, 1, 1, 0])) == judge(ISSUE, FIX, base_rate=0.75)
+    assert judge(ISSUE, FIX, others=iter([FIX]), arms=None) == judge(ISSUE, FIX, others=[FIX])
+    assert judge(ISSUE, FIX, arms=iter(["code", {"x": lambda attempt: 1}])).scores == {"x": 1}
+    with pytest.raises(RuntimeError, match="raise max_usd"):
+        judge(ISSUE, FIX, provider="mock", price=(1, 2))
+
+
+def test_a_model_without_a_provider_is_not_dropped_in_silence():
+    with pytest.warns(UserWarning, match="no model is asked without provider"):
+        judge(ISSUE, FIX, model="some-model")
+
+
+def test_a_data_frames_records_are_cases():
+    records = [case(np.int64(1), resolved=np.True_), case("b", resolved=np.nan, colour="red")]
+    with pytest.warns(UserWarning, match="unknown fields: colour"):
+        results = [(x.id, x.resolved, x.errors) for x in judge_many(records)]
+    assert results == [("1", True, {}), ("b", None, {})]
+
+
+@pytest.mark.parametrize("cases", ["cases.jsonl", Path("cases"), case("a"), [None]])
+def test_what_is_no_list_of_cases_is_refused(cases):
+    with pytest.raises(TypeError, match="read_cases"):
+        judge_many(cases)
 
 
 def test_the_environment_never_makes_a_call_ask_a_model(monkeypatch):
@@ -130,7 +161,8 @@ def test_without_both_outcomes_there_is_no_auroc(labels, scores):
 
 
 @pytest.mark.parametrize(
-    ("labels", "scores"), [([1], [0.1, 0.2]), (["no"], [0.1]), ([1], [7]), ([1], [float("nan")])]
+    ("labels", "scores"),
+    [([1], [0.1, 0.2]), (["no"], [0.1]), ([1], [7]), ([1], ["1"]), ([1], [float("nan")])],
 )
 def test_score_refuses_what_it_would_misread(labels, scores):
     with pytest.raises(ValueError):

@@ -6,6 +6,7 @@ from ._calibration import (
     load_calibration as load_calibration,
 )
 from ._judge import Judge as Judge
+from ._own import own_arms as own_arms
 from ._panel import Panel as Panel
 from ._row import (
     Metrics as Metrics,

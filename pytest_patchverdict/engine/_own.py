@@ -29,7 +29,9 @@ class OwnArm:
     def judge(self, subject: Subject, context: Context) -> Judgement:
         try:
             p: object = self._function(subject.attempt)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # sys.exit and pytest.skip raise no Exception
             raise NoAnswerError(f"{self._name} raised {_described(error)}") from None
         if p is None:
             return Judgement(reasons=(f"{self._name} gave no score.",))
@@ -41,7 +43,10 @@ class OwnArm:
 
 def check_name(name: str, taken: Iterable[str] = ()) -> None:
     if not _NAME.fullmatch(name):
-        raise InputError(f"an arm cannot be called {name!r}; use letters, digits, _, . and -")
+        raise InputError(
+            f"an arm cannot be called {name!r}; use letters, digits, _, . and -. "
+            'A function with no name of its own can be given as {"name": function}'
+        )
     if name in ARMS or name in taken:
         raise InputError(f"two arms are called {name}; rename yours")
 

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -116,3 +117,9 @@ def test_a_wrong_arm_is_wrong_usage(pytester, judges, arms, hook, words):
     pytester.makeconftest(f"def pytest_patchverdict_arms(): return {hook}")
     run = pytester.runpytest(f"--pv-arms={arms}")
     assert run.ret == 4 and words in run.stderr.str()
+
+
+@pytest.mark.parametrize("leave", [sys.exit, pytest.skip, pytest.fail])
+def test_no_way_of_leaving_spoils_more_than_its_own_score(leave):
+    result = judge(ISSUE, FIX, arms=["evidence", {"mine": lambda attempt: leave("enough")}])
+    assert result.scores.keys() == {"evidence"} and "enough" in result.errors["mine"]
