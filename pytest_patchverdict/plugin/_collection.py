@@ -87,3 +87,6 @@ class Collection:
         items[:] = [item for item in items if name_in(item.nodeid) != "NOTSET"]
         if self._named:
             items[:] = [it for it in items if it.nodeid in self._named or not name_in(it.nodeid)]
+        ours = [item for item in items if item.nodeid.startswith(f"{ROOT}::")]
+        for item in ours[1:]:  # pytest would look for their one function's source each time
+            vars(item)["location"] = (*ours[0].location[:2], item.name)
