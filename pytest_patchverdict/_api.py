@@ -21,7 +21,7 @@ from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry, parse
 from pytest_patchverdict.engine import (
     Judge,
     Panel,
-    ProofCheck,
+    RecordedCheck,
     Row,
     Verdict,
     judge_one,
@@ -78,7 +78,7 @@ class Assessment:
     deciding_arm: str | None
     reasons: list[str]
     findings: list[Finding]
-    proof: list[ProofCheck] | None
+    proof: list[RecordedCheck] | None
     last_test: str | None
     scores: dict[str, float]
     arm_reasons: dict[str, list[str]]

@@ -27,7 +27,7 @@ _SUBCOMMANDS = {
 }
 
 
-class _Version(argparse.Action):
+class _PrintVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version  # slow to import
 
@@ -41,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="patchverdict", description="Did the coding agent's patch really fix the issue?"
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    parser.add_argument(
+        "--version", action=_PrintVersion, nargs=0, help="print the version and exit"
+    )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, purpose in _SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=purpose, description=purpose)

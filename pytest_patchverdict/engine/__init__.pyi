@@ -10,8 +10,8 @@ from ._own import own_arms as own_arms
 from ._panel import Panel as Panel
 from ._row import (
     Metrics as Metrics,
-    ProofCheck as ProofCheck,
     Record as Record,
+    RecordedCheck as RecordedCheck,
     Row as Row,
     Verdict as Verdict,
     answer_record as answer_record,

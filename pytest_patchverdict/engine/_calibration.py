@@ -116,12 +116,12 @@ class Calibration(Struct, frozen=True, kw_only=True):
             yield f"{start} where replay ran {then.replay}, and here it runs {now.replay}, {end}"
 
 
-class _Version(Struct):
+class _CalibrationVersion(Struct):
     calibration_version: int | None = None
 
 
 def load_calibration(path: Path) -> Calibration:
-    version = read_json(path, _Version).calibration_version
+    version = read_json(path, _CalibrationVersion).calibration_version
     if version is None:
         raise InputError(f"{path}: not a file from `patchverdict calibrate`")
     if version > CALIBRATION_VERSION:

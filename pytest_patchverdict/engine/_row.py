@@ -36,7 +36,7 @@ class Metrics(Struct, kw_only=True):
     reported_cost_usd: float | None = None
 
 
-class ProofCheck(Struct, frozen=True):
+class RecordedCheck(Struct, frozen=True):
     name: str
     outcome: Literal["passed", "failed", "unknown"]
     detail: str
@@ -68,7 +68,7 @@ class Row(Struct, kw_only=True):
     informed_answers: dict[str, float] | None = None
     patch_applied: bool | None = None  # by replay; None when it was not tried
     source_parses: bool | None = None  # by replay, after the patch
-    proof: list[ProofCheck] | None = None
+    proof: list[RecordedCheck] | None = None
     proof_verdict: Verdict | None = None
     proof_reason: str | None = None
     replay: dict[str, Any] | None = None  # replay's signals

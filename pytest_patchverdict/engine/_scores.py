@@ -17,7 +17,7 @@ _BLANKS = ("", "none", "null", "nan", "na", "n/a")
 _LINES_NAMED = 10
 
 
-class _Line(NamedTuple):
+class _ScoreLine(NamedTuple):
     place: str
     ids: list[str]
     agents: list[str]
@@ -34,7 +34,7 @@ class ScoreFile:
         self.path = Path(path).expanduser()
         self._skipped: list[str] = []
         self._strays: list[str] = []
-        self._by_case: dict[str, list[_Line]] = {}
+        self._by_case: dict[str, list[_ScoreLine]] = {}
 
     def match(self, keys: Iterable[AnswerKey]) -> None:
         """Read the file, and find the case that each of its lines means."""
@@ -76,14 +76,14 @@ class ScoreFile:
             return Judgement(reasons=(f"{self.name} gave no score.",))
         return Judgement(p=p)
 
-    def _lines(self) -> Iterator[_Line]:
+    def _lines(self) -> Iterator[_ScoreLine]:
         from pytest_patchverdict.readers import read_rows
 
         for place, row in read_rows(self.path, self._skipped.append):
             if not (ids := _cells(row, _ID_COLUMNS)) or "score" not in row:
                 self._skipped.append(f"{place}: skipped: it needs an id and a score.")
                 continue
-            yield _Line(place, ids, _cells(row, _AGENT_COLUMNS), str(row["score"]).strip())
+            yield _ScoreLine(place, ids, _cells(row, _AGENT_COLUMNS), str(row["score"]).strip())
 
 
 def _cells(row: Mapping[str, Any], columns: Iterable[str]) -> list[str]:
@@ -91,7 +91,7 @@ def _cells(row: Mapping[str, Any], columns: Iterable[str]) -> list[str]:
     return list(filter(None, cells))
 
 
-def _the_attempt(line: _Line, attempts: list[AnswerKey]) -> AnswerKey | None:
+def _the_attempt(line: _ScoreLine, attempts: list[AnswerKey]) -> AnswerKey | None:
     """An instance id names an issue, and so a case only where one attempt fits."""
     if line.agents:
         attempts = [key for key in attempts if key.agent in (None, *line.agents)]
@@ -105,7 +105,7 @@ def _the_attempt(line: _Line, attempts: list[AnswerKey]) -> AnswerKey | None:
     return attempts[0] if attempts else None
 
 
-def _probability(line: _Line) -> float | None:
+def _probability(line: _ScoreLine) -> float | None:
     if line.score.lower() in _BLANKS:
         return None
     text = {"true": "1", "false": "0"}.get(line.score.lower(), line.score.replace(",", "."))

@@ -17,7 +17,7 @@ from pytest_patchverdict.facts._writes import WHOLE_TREE, Write, reads_of, scrip
 
 def follow_run(attempt: Attempt, patch: PatchFacts) -> RunFacts:
     steps = attempt.steps or ()
-    timeline = _Timeline(_Tree(patch))
+    timeline = _Timeline(_RunFiles(patch))
     actions = tuple(timeline.take(number, step) for number, step in enumerate(steps, 1))
     final = timeline.version
     last_test = timeline.tests.get(final, timeline.last_test)
@@ -52,7 +52,7 @@ def _unread_ending(steps: Sequence[Step], last_test: TestRun | None) -> TestRun 
 class _Timeline:
     """Numbers the versions of the source, so that `git stash pop` can return to a tested one."""
 
-    def __init__(self, tree: "_Tree") -> None:
+    def __init__(self, tree: "_RunFiles") -> None:
         self.tree = tree
         self.folder = ""
         self.version = 0
@@ -157,7 +157,7 @@ _TEMPORARY = re.compile(r"/(?:var/)?tmp/[^/]*$")
 _INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|/pkg/mod/|\.cargo/registry/|\.m2/")
 
 
-class _Tree:
+class _RunFiles:
     """Follows the files of a run: where each lies in the repository, and what its role is."""
 
     def __init__(self, patch: PatchFacts) -> None:

@@ -30,7 +30,7 @@ from pytest_patchverdict.review import (
     Reviewed,
     Reviewer,
     check_threshold,
-    load_trials,
+    load_sides,
     review_state,
     review_submission,
     summary_blocks,
@@ -52,20 +52,20 @@ class ProposalRunner:
         self._settings = settings
         self._threshold = DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold
         check_threshold(self._threshold)
-        self.trials = load_trials(folder)[: settings.limit]
+        self.sides = load_sides(folder)[: settings.limit]
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "pv_surprise" in metafunc.fixturenames:
-            ids = [item_id(trial.name) for trial in self.trials]
-            metafunc.parametrize("pv_surprise", self.trials, ids=ids, indirect=True)
+            ids = [item_id(each.name) for each in self.sides]
+            metafunc.parametrize("pv_surprise", self.sides, ids=ids, indirect=True)
 
     @pytest.fixture
     def pv_surprise(self, request: pytest.FixtureRequest) -> str | None:
         """Reviews the item's proposal, and says so if the verdict is not the expected one."""
         if request.config.getoption("setuponly", False):
             return None
-        trial: FixtureSide = request.param
-        name, fixture, side = trial
+        chosen: FixtureSide = request.param
+        name, fixture, side = chosen
         if isinstance(fixture, str):
             pytest.fail(printable(fixture), pytrace=False)
         reviewer = self._reviewer(request)
@@ -172,14 +172,14 @@ class ProposalRecorder:
 
 
 class ProposalPlanner(Planner):
-    def __init__(self, settings: Settings, trials: Sequence[FixtureSide]) -> None:
+    def __init__(self, settings: Settings, sides: Sequence[FixtureSide]) -> None:
         super().__init__(settings)
-        self._trials = trials
+        self._sides = sides
 
     def _lines(self, selected: Sequence[str]) -> Iterator[str]:
-        trials = [trial for trial in self._trials if trial.name in selected]
-        yield f"{counted(len(trials), 'proposal')}. Nothing was sent."
+        sides = [each for each in self._sides if each.name in selected]
+        yield f"{counted(len(sides), 'proposal')}. Nothing was sent."
         if route := self._settings.route:
-            submissions = (x.submission(side) for _, x, side in trials if isinstance(x, Fixture))
+            submissions = (x.submission(side) for _, x, side in sides if isinstance(x, Fixture))
             asked = (("", review_state(x), QUESTIONS) for x in submissions if validate(x).ok)
             yield from self._totals([plan_requests(route, asked)], route)

@@ -24,7 +24,7 @@ def judge(pv_gate_failure: str | None) -> None:
         pytest.fail(pv_gate_failure, pytrace=False)
 
 
-class Runner:
+class CaseRunner:
     def __init__(self, setup: PassSetup, config: pytest.Config) -> None:
         self.selected: list[Pair] = []
         self._setup = setup

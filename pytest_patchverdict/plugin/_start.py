@@ -13,7 +13,7 @@ from pytest_patchverdict.plugin._collection import Collection
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import CasePlanner
 from pytest_patchverdict.plugin._recorder import Recorder
-from pytest_patchverdict.plugin._runner import Runner, judge
+from pytest_patchverdict.plugin._runner import CaseRunner, judge
 from pytest_patchverdict.plugin._shared import is_worker, settings_of
 from pytest_patchverdict.providers import RateGuard, Route, load_key
 
@@ -60,7 +60,7 @@ class Notices:
 
 def _case_parts(config: pytest.Config, settings: Settings) -> list[object]:
     setup = PassSetup(config, settings)
-    runner = Runner(setup, config)
+    runner = CaseRunner(setup, config)
     parts: list[object] = [Collection(config, judge), runner]
     if is_worker(config):
         return parts
@@ -88,7 +88,7 @@ def _proposal_parts(config: pytest.Config, settings: Settings) -> list[object]:
     runner = ProposalRunner(settings, settings.proposals)
     parts: list[object] = [Collection(config, review), runner]
     if settings.plan:
-        parts.append(ProposalPlanner(settings, runner.trials))
+        parts.append(ProposalPlanner(settings, runner.sides))
     elif not is_worker(config) and _runs_items(config):
         if route := settings.route:
             load_key(route, settings.key_file)

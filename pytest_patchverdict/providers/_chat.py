@@ -49,13 +49,13 @@ class _Part(Struct):
     text: str = ""
 
 
-class _Written(Struct):
+class _ChatMessage(Struct):
     content: str | list[_Part] | None = None  # thoughts come in other fields, or other parts
     refusal: str | None = None
 
 
 class _Completion(Struct):
-    message: _Written | None = None
+    message: _ChatMessage | None = None
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
 
@@ -69,7 +69,9 @@ class OpenAi(Format):
     """Sends no temperature and no logprobs, which models that reason refuse."""
 
     def encode(self, prompt: Prompt) -> bytes:
-        return self._body(prompt.messages, self._room(prompt) | _response_format(prompt.schema))
+        return self._body(
+            prompt.messages, self._output_limit(prompt) | _response_format(prompt.schema)
+        )
 
     def learn(self, outcome: Reply | Failure) -> None:
         # vLLM refuses a limit that does not fit in its window. Only a paid route needs one.
@@ -78,7 +80,7 @@ class OpenAi(Format):
 
     def parse(self, body: bytes) -> Reply:
         reply = decode(body, _Completions)
-        ending, message = reply.choices[0].finish_reason, reply.choices[0].message or _Written()
+        ending, message = reply.choices[0].finish_reason, reply.choices[0].message or _ChatMessage()
         if message.refusal or ending == "content_filter":
             raise NoAnswerError("the model refused to answer", "refusal")
         if ending == "length":
@@ -88,7 +90,7 @@ class OpenAi(Format):
             text = "".join(part.text for part in text if part.type == "text")
         return Reply(model=reply.model, text=text)
 
-    def _room(self, prompt: Prompt) -> dict[str, object]:
+    def _output_limit(self, prompt: Prompt) -> dict[str, object]:
         return {} if self.ledger.noted("window") else self._limit(prompt.max_output_tokens)
 
     def _limit(self, tokens: int) -> dict[str, object]:

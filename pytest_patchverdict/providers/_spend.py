@@ -17,6 +17,7 @@ LEDGER_VERSION = 1
 _BUSY_SECONDS = 30
 _SETTLING_SECONDS = 120  # a request that is older than this may belong to a dead process
 _POLL_SECONDS = 0.02
+# A "sitting" is one invocation. Released ledgers have the word, so it stays.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;

@@ -35,7 +35,7 @@ class _Envelope(Struct):
     answers: dict[str, Raw]
 
 
-class _Answer(Struct):
+class _WireAnswer(Struct):
     type: str
     noul: _Probability | None = None
     choice: str | None = None
@@ -82,11 +82,11 @@ def _parse_reply(body: bytes, questions: Questions) -> Reply:
         what = f"the answer to {name}"
         if name not in envelope.answers:
             raise NoAnswerError(f"{what} is missing")
-        answers[name] = _check(decode(envelope.answers[name], _Answer, what), question, what)
+        answers[name] = _check(decode(envelope.answers[name], _WireAnswer, what), question, what)
     return Reply(model=envelope.model, answers=answers)
 
 
-def _check(answer: _Answer, question: Question, what: str) -> Answer:
+def _check(answer: _WireAnswer, question: Question, what: str) -> Answer:
     if answer.type == "refusal":
         raise NoAnswerError(f"{what} is a refusal")
     if answer.type != _TYPES[type(question)]:
@@ -113,7 +113,7 @@ def _check(answer: _Answer, question: Question, what: str) -> Answer:
             return Answer(value=answer.score)
 
 
-def _distribution(answer: _Answer, names: Collection[str], what: str) -> dict[str, float]:
+def _distribution(answer: _WireAnswer, names: Collection[str], what: str) -> dict[str, float]:
     given = answer.probabilities or {}
     if given.keys() != set(names):
         raise NoAnswerError(f"{what} does not give one probability for each option")
@@ -129,7 +129,7 @@ class _Question(msgspec.Struct):
     criteria: dict[str, object] | list[object] = {}
 
 
-class _Request(msgspec.Struct):
+class _WireRequest(msgspec.Struct):
     model: str
     questions: dict[str, _Question] = {}  # none in a prompt
 
@@ -148,7 +148,7 @@ class MockTransport:
 
 def made_up_reply(body: bytes, script: Mapping[str, float] | None = None) -> dict[str, object]:
     """A System One reply that depends only on the request, or on the nouls in `script`."""
-    request = msgspec.json.decode(body, type=_Request)
+    request = msgspec.json.decode(body, type=_WireRequest)
     dice = random.Random(crc32(body))
     answers = {name: _answer(question, dice) for name, question in request.questions.items()}
     if script is not None:

@@ -58,7 +58,7 @@ class Prompt(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    value: float  # noul: P(yes); choice: P(the chosen option); score: the expected level
+    value: float  # yes or no: P(yes); choice: P(the chosen option); score: the expected level
     choice: str | None = None
     probabilities: dict[str, float] = {}  # of every option of a choice
 

@@ -30,7 +30,7 @@ FORMAT_ERROR = "Please always provide EXACTLY ONE action"
 _ASKS_FOR_NO_PATCH = "Do not combine it with any other command"
 
 
-class _Action(Struct):
+class _MiniAction(Struct):
     command: str
     thought: str = ""
     result: Record | None = None
@@ -97,10 +97,10 @@ def shell_result(message: Record | None) -> tuple[str | None, int | None]:
     return _OUTPUT_TAG.sub("", shown[start.start() :]), int(code[1])
 
 
-def _actions(messages: list[Record]) -> list[_Action]:
-    actions: list[_Action] = []
-    by_id: dict[str, _Action] = {}
-    waiting: deque[_Action] = deque()
+def _actions(messages: list[Record]) -> list[_MiniAction]:
+    actions: list[_MiniAction] = []
+    by_id: dict[str, _MiniAction] = {}
+    waiting: deque[_MiniAction] = deque()
     for message in messages:
         if message.get("role") == "assistant" or message.get("object") == "response":
             asked = _asked_in(message)
@@ -115,21 +115,21 @@ def _actions(messages: list[Record]) -> list[_Action]:
     return actions
 
 
-def _asked_in(message: Record) -> list[tuple[str, _Action]]:
+def _asked_in(message: Record) -> list[tuple[str, _MiniAction]]:
     """The commands of one reply, each with the id that its result will carry."""
     parts = [message, *records(message, "output")]
     thought, fenced = thought_and_command("\n".join(text(part, "content") for part in parts))
     asked = [
-        (string(action, "tool_call_id"), _Action(string(action, "command")))
+        (string(action, "tool_call_id"), _MiniAction(string(action, "command")))
         for action in records(message, "extra", "actions")
     ] or [
         (
             string(call, "id"),
-            _Action(string(embedded(dig(call, "function", "arguments")), "command")),
+            _MiniAction(string(embedded(dig(call, "function", "arguments")), "command")),
         )
         for call in records(message, "tool_calls")
     ]
-    asked = asked or [("", _Action(fenced))]
+    asked = asked or [("", _MiniAction(fenced))]
     asked[0][1].thought = thought
     return asked
 

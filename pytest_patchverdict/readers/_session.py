@@ -22,7 +22,7 @@ _CD = re.compile(r"cd (\S+)")
 
 
 @dataclass
-class _Exchange:
+class _PromptAndWork:
     prompt: str = ""
     started: str = ""
     calls: list[ToolCall] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Session:
 
     def __init__(self, warn: Warn) -> None:
         self.interrupted = False
-        self._exchanges = [_Exchange()]
+        self._exchanges = [_PromptAndWork()]
         self._thoughts: list[str] = []
         self._warn = warn
         self._rolled_back = False
@@ -52,7 +52,7 @@ class Session:
         prompt, last = prompt.strip(), self._exchanges[-1]
         is_echo = prompt == last.prompt and not last.is_answered
         if prompt and not is_echo and not _HOOK_FEEDBACK.match(prompt):
-            self._exchanges.append(_Exchange(prompt, started))
+            self._exchanges.append(_PromptAndWork(prompt, started))
             self.interrupted = False
 
     def think(self, thought: str) -> None:

@@ -158,7 +158,7 @@ class Bench:
         if min(seconds, self.seconds_left) <= 0:
             return JobResult(problem=TIMED_OUT)
         self._copy.check_out(tree)
-        shell = _Shell(self, runner.root, access, self.base.edited(edits), seconds)
+        shell = _BenchShell(self, runner.root, access, self.base.edited(edits), seconds)
         result = self._built(shell, job) or runner.run(job, shell)
         if not edits:
             self._copy.keep_byte_code()
@@ -167,7 +167,7 @@ class Bench:
         write_json(path, result)
         return result
 
-    def _built(self, shell: "_Shell", job: Job) -> JobResult | None:
+    def _built(self, shell: "_BenchShell", job: Job) -> JobResult | None:
         """The failure of the repository's build command, if it has one that fails."""
         if command := self._project.build_command:
             ended = shell.build(["/bin/sh", "-c", command], folder="")
@@ -222,7 +222,7 @@ class Bench:
         return self._copy
 
 
-class _Shell:
+class _BenchShell:
     def __init__(self, bench: Bench, root: str, access: Access, tree: Tree, seconds: float) -> None:
         self._bench, self._root, self._access, self._seconds = bench, root, access, seconds
         self.tree, self.spent = tree, 0.0

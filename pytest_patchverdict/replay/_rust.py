@@ -22,7 +22,7 @@ _Key = tuple[bytes, ...]
 _TESTS, _DOCS = b"tests", b"docs"
 
 
-class _Slot(NamedTuple):
+class _TestGroup(NamedTuple):
     """The tests directly in one file, module or `impl`, or the documentation of one item."""
 
     spans: list[_Span]
@@ -34,7 +34,7 @@ class _Slot(NamedTuple):
 
 def split_rust(source: bytes) -> tuple[bytes, bytes]:
     """A file without its outermost tests, and those tests. The code keeps its line numbers."""
-    slot = _slots(source).get((_TESTS,), _Slot([], 0))
+    slot = _slots(source).get((_TESTS,), _TestGroup([], 0))
     return _filled(source, [(slot, b"")]), slot.text(source)
 
 
@@ -57,7 +57,7 @@ def has_edited_examples(old: bytes, new: bytes) -> bool:
     return any(key[-1] == _DOCS for key, _, _ in _differing(old, new))
 
 
-def _differing(source: bytes, other: bytes) -> Iterator[tuple[_Key, _Slot, bytes]]:
+def _differing(source: bytes, other: bytes) -> Iterator[tuple[_Key, _TestGroup, bytes]]:
     theirs = _slots(other)
     for key, slot in _slots(source).items():
         own = slot.text(source)
@@ -66,7 +66,7 @@ def _differing(source: bytes, other: bytes) -> Iterator[tuple[_Key, _Slot, bytes
             yield key, slot, text
 
 
-def _filled(source: bytes, fillings: list[tuple[_Slot, bytes]]) -> bytes:
+def _filled(source: bytes, fillings: list[tuple[_TestGroup, bytes]]) -> bytes:
     changes = []
     for slot, text in fillings:
         changes += [(x, y, b"\n" * source.count(b"\n", x, y)) for x, y in slot.spans]
@@ -76,7 +76,7 @@ def _filled(source: bytes, fillings: list[tuple[_Slot, bytes]]) -> bytes:
     return source
 
 
-def _slots(source: bytes) -> dict[_Key, _Slot]:
+def _slots(source: bytes) -> dict[_Key, _TestGroup]:
     """By the names that lead to each. One that cannot be told from its twin is left out."""
     if len(source) > _MAX_LENGTH:
         return {}
@@ -85,7 +85,9 @@ def _slots(source: bytes) -> dict[_Key, _Slot]:
     return {key: slot for key, slot in found if counts[key] == 1}
 
 
-def _slots_in(body: "Node", source: bytes, key: _Key, end: int) -> Iterator[tuple[_Key, _Slot]]:
+def _slots_in(
+    body: "Node", source: bytes, key: _Key, end: int
+) -> Iterator[tuple[_Key, _TestGroup]]:
     tests: list[_Span] = []
     about_all: list[_Span] = []
     above: list[Node] = []
@@ -103,10 +105,10 @@ def _slots_in(body: "Node", source: bytes, key: _Key, end: int) -> Iterator[tupl
             own = (*key, node.type.encode(), *([name.text or b""] if name else heading))
             docs = [x.byte_range for x in above if source.startswith(b"///", x.start_byte)]
             if name or inner:
-                yield (*own, _DOCS), _Slot(docs, node.start_byte)
+                yield (*own, _DOCS), _TestGroup(docs, node.start_byte)
             if inner and inner.type == "declaration_list":
                 yield from _slots_in(inner, source, own, inner.end_byte - 1)
             above = []
-    yield (*key, _TESTS), _Slot(tests, end)
+    yield (*key, _TESTS), _TestGroup(tests, end)
     if about_all:
-        yield (*key, b"!", _DOCS), _Slot(about_all, about_all[-1][1])
+        yield (*key, b"!", _DOCS), _TestGroup(about_all, about_all[-1][1])

@@ -38,7 +38,7 @@ class _ManifestRow(Struct):
     licence: str | None = None
 
 
-class _Provenance(Struct):
+class _ManifestShown(Struct):
     """What a report shows of the manifest that `sample` and `fetch` write."""
 
     files: dict[str, str] = {}
@@ -87,20 +87,20 @@ def _origin(judged: Pass) -> Iterator[Block]:
         yield Paragraph(f"The result file lists {counted(len(more), 'more file')}.")
 
 
-def _manifest(judged: Pass) -> _Provenance | None:
+def _manifest(judged: Pass) -> _ManifestShown | None:
     """The one beside the cases, if it is about the very files that were judged."""
     result = judged.result
     cases = judged.path.parent / (result.cases_path or "")
     with suppress(InputError):
         manifest = read_json(
-            (cases if cases.is_dir() else cases.parent) / "MANIFEST.json", _Provenance
+            (cases if cases.is_dir() else cases.parent) / "MANIFEST.json", _ManifestShown
         )
         if result.input_hashes and {*result.input_hashes.values()} <= {*manifest.files.values()}:
             return manifest
     return None
 
 
-def _described(manifest: _Provenance) -> Iterator[str]:
+def _described(manifest: _ManifestShown) -> Iterator[str]:
     yield from filter(None, [manifest.note])
     if sets := manifest.source.datasets if manifest.source else []:
         names = (f"{each.name} (revision {each.revision or 'unknown'})" for each in sets)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.engine import ProofCheck, Row, by_rank
+from pytest_patchverdict.engine import RecordedCheck, Row, by_rank
 from pytest_patchverdict.facts import INTEGRITY_CODES, Finding, parse_patch
 from pytest_patchverdict.report._case_source import CaseSource
 from pytest_patchverdict.report._excerpts import Excerpt, clip, excerpt, without_colour
@@ -62,7 +62,7 @@ class Detail(Struct, kw_only=True):
     """What an opened case adds to its listing."""
 
     reasons: list[str]
-    proof: list[ProofCheck]
+    proof: list[RecordedCheck]
     arms: list[ArmView]
     findings: list[Finding]
     cut_findings: int

@@ -10,7 +10,7 @@ from ._fixtures import (
     Fixture as Fixture,
     FixtureSide as FixtureSide,
     Reviewed as Reviewed,
-    load_trials as load_trials,
+    load_sides as load_sides,
     summary_blocks as summary_blocks,
 )
 from ._review import (

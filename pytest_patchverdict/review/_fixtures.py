@@ -45,11 +45,11 @@ class FixtureSide(NamedTuple):
     side: Side = "good"
 
 
-def load_trials(path: Path) -> list[FixtureSide]:
+def load_sides(path: Path) -> list[FixtureSide]:
     files = [path] if path.is_file() else sorted(path.glob("[!.]*.json"))
     if not files:
         raise InputError(f"{path}: holds no proposal fixture (*.json)")
-    trials = []
+    sides = []
     seen: dict[str, Path] = {}
     for file in files:
         try:
@@ -57,11 +57,11 @@ def load_trials(path: Path) -> list[FixtureSide]:
             if (first := seen.setdefault(str(fixture.id), file)) != file:
                 raise InputError(f"{file}: duplicate id `{fixture.id}`, first in {first.name}")
         except InputError as error:
-            trials.append(FixtureSide(file.name, str(error)))
+            sides.append(FixtureSide(file.name, str(error)))
             continue
-        sides = (side for side in SIDES if side in fixture.proposals)
-        trials += [FixtureSide(f"{fixture.id}-{side}", fixture, side) for side in sides]
-    return trials
+        present = (side for side in SIDES if side in fixture.proposals)
+        sides += [FixtureSide(f"{fixture.id}-{side}", fixture, side) for side in present]
+    return sides
 
 
 class Reviewed(Struct, frozen=True):

@@ -90,7 +90,7 @@ def _path_errors(path: str) -> Iterator[str]:
 
 
 @dataclass
-class _Hunk:
+class _ProposedHunk:
     lines: list[str]  # the header, then the body
     old_due: int  # how many lines the header still promises
     new_due: int
@@ -104,7 +104,7 @@ class _Hunk:
 @dataclass
 class _File:
     header: list[str] = field(default_factory=list)
-    hunks: list[_Hunk] = field(default_factory=list)
+    hunks: list[_ProposedHunk] = field(default_factory=list)
 
     def named_by(self, prefix: str) -> list[str]:
         return [line.removeprefix(prefix) for line in self.header if line.startswith(prefix)]
@@ -144,7 +144,7 @@ def _split(lines: list[str]) -> list[_File]:
         elif line.startswith("@@"):
             counts = HUNK_HEADER.fullmatch(line)
             old, new = (int(counts[2] or 1), int(counts[4] or 1)) if counts else (0, 0)
-            files[-1].hunks.append(_Hunk([line], old, new))
+            files[-1].hunks.append(_ProposedHunk([line], old, new))
         elif files[-1].hunks:
             files[-1].hunks[-1].add(line)
         else:
@@ -191,7 +191,7 @@ def _git_names(both: str) -> list[str]:
     return [both[:middle], both[middle + 1 :]] if both[middle : middle + 1] == " " else both.split()
 
 
-def _hunk_errors(hunk: _Hunk, text: str | None) -> Iterator[str]:
+def _hunk_errors(hunk: _ProposedHunk, text: str | None) -> Iterator[str]:
     header, *body = hunk.lines
     body = [line for line in body if line != _NO_NEWLINE]
     while body and not body[-1]:

@@ -31,7 +31,7 @@ _TRIALS = {
 }
 
 
-class _Trial(NamedTuple):
+class _ProgramRun(NamedTuple):
     step: int
     programs: tuple[tuple[str, ...], ...]
     output: str
@@ -56,11 +56,11 @@ def _measure_trials(subject: Subject, run: RunFacts, edits: list[int]) -> Measur
     }
 
 
-def _at(trials: list[_Trial], value: float | None = None) -> float:
+def _at(trials: list[_ProgramRun], value: float | None = None) -> float:
     return placed([f"step {trial.step}" for trial in trials], value)
 
 
-def _trials(subject: Subject, run: RunFacts) -> list[_Trial]:
+def _trials(subject: Subject, run: RunFacts) -> list[_ProgramRun]:
     trials = []
     for step, action in zip(subject.attempt.steps or (), run.actions, strict=True):
         programs = tuple(words for words in action.programs if kind_of_run(words))
@@ -71,7 +71,7 @@ def _trials(subject: Subject, run: RunFacts) -> list[_Trial]:
             failed = action.test.outcome == "failed"
         else:
             failed = bool(step.exit_code or _ERROR.search(output))
-        trials.append(_Trial(action.step, programs, output, failed))
+        trials.append(_ProgramRun(action.step, programs, output, failed))
     return trials
 
 

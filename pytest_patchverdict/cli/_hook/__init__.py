@@ -17,7 +17,7 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._git import GitError
-from pytest_patchverdict.cli._hook._agents import AGENTS, NAME, Payload, Reply, read_payload
+from pytest_patchverdict.cli._hook._agents import AGENTS, NAME, HookReply, Payload, read_payload
 from pytest_patchverdict.cli._hook._install import install
 from pytest_patchverdict.cli._hook._task import Memory
 from pytest_patchverdict.cli._settings import add_settings, settings_as_words
@@ -56,10 +56,10 @@ def run(arguments: argparse.Namespace) -> int:
         payload = read_payload(sys.stdin.buffer.read(), arguments.agent)
         reply = _answer(payload, arguments)
     except _OutOfTime:
-        reply = Reply(note=f"{NAME} ran out of time, so this work is unchecked.")
+        reply = HookReply(note=f"{NAME} ran out of time, so this work is unchecked.")
     except Exception as error:  # whatever goes wrong here, the agent must be able to stop
         cause = error if isinstance(error, InputError | OSError) else repr(error)
-        reply = Reply(note=f"{NAME} could not check this work: {cause}".replace("--pv-", "--"))
+        reply = HookReply(note=f"{NAME} could not check this work: {cause}".replace("--pv-", "--"))
     if fields := payload.answer(reply):
         sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
     if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log
@@ -67,21 +67,21 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _answer(payload: Payload, arguments: argparse.Namespace) -> Reply:
+def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:
     if not (payload.starts_task or payload.ends_task):
-        return Reply()
+        return HookReply()
     limit = arguments.timeout or AGENTS[payload.agent].default_timeout
     with _time_limit(limit * _SHARE_OF_LIMIT):
         try:
             top = top_folder(Path(payload.folder))
         except GitError:
             if payload.starts_task:
-                return Reply()
+                return HookReply()
             raise
         memory = Memory(top, payload.session)
         if payload.starts_task:
             memory.begin(payload.prompt or "")
-            return Reply()
+            return HookReply()
         from pytest_patchverdict.cli._hook._stop import judge_stop
 
         settings = {name: getattr(arguments, name) for name in _SETTINGS}

@@ -61,7 +61,7 @@ _STOP_EVENTS = {"", *(agent.stop_event for agent in AGENTS.values())}
 _WAKE_UPS = ("system", "poll_event")  # Claude Code's prompts that carry on with the same task
 
 
-class Reply(NamedTuple):
+class HookReply(NamedTuple):
     reason: str = ""  # for the agent, which is sent back
     note: str = ""  # for the user
 
@@ -104,7 +104,7 @@ class Payload(Struct, kw_only=True):
         is_done = not self.background_tasks and self.status in (None, "completed")
         return self.hook_event_name in _STOP_EVENTS and is_done
 
-    def answer(self, reply: Reply) -> dict[str, object]:
+    def answer(self, reply: HookReply) -> dict[str, object]:
         """Codex refuses a reply that has any field which it does not know."""
         reason, note = printable(reply.reason), printable(reply.note)
         if self.agent == "cursor":

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from pytest_patchverdict._git import GitError, git, git_path
 from pytest_patchverdict.cases import Step
 from pytest_patchverdict.cli._hook._long_task import showing_changes
-from pytest_patchverdict.cli._hook._task import Task, head_moves
+from pytest_patchverdict.cli._hook._task import HookTask, head_moves
 from pytest_patchverdict.cli._working_tree import Snapshot, WorkingTree
 from pytest_patchverdict.facts import Edit, RunFacts, extract_facts, parse_hunks
 from pytest_patchverdict.readers import Run
@@ -30,7 +30,7 @@ def is_merging(top: Path) -> bool:
     return any((folder / name).exists() for name in _UNFINISHED)
 
 
-def noted_start(task: Task, top: Path) -> Snapshot | None:
+def noted_start(task: HookTask, top: Path) -> Snapshot | None:
     """The snapshot, unless a pull or a change of branch has since brought in others' work."""
     moves = head_moves(top)
     head = task.head

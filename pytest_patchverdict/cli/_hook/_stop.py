@@ -16,11 +16,11 @@ from pytest_patchverdict.arms import Checkout
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case
 from pytest_patchverdict.cli._display import one_line
 from pytest_patchverdict.cli._hook import _objections as objections
-from pytest_patchverdict.cli._hook._agents import NAME, Payload, Reply
+from pytest_patchverdict.cli._hook._agents import NAME, HookReply, Payload
 from pytest_patchverdict.cli._hook._before import inferred_start, is_merging, noted_start
 from pytest_patchverdict.cli._hook._long_task import abridged
 from pytest_patchverdict.cli._hook._objections import Objection
-from pytest_patchverdict.cli._hook._task import Memory, Task
+from pytest_patchverdict.cli._hook._task import HookTask, Memory
 from pytest_patchverdict.cli._working_tree import Snapshot, WorkingTree, working_tree
 from pytest_patchverdict.readers import Run, read_run
 
@@ -30,16 +30,16 @@ _WAIT_FOR_TRANSCRIPT = 2.0  # seconds; Claude Code may write its last lines afte
 
 def judge_stop(
     payload: Payload, memory: Memory, settings: Mapping[str, Any], deadline: float
-) -> Reply:
+) -> HookReply:
     if is_merging(memory.top):
-        return Reply()
+        return HookReply()
     ends = time.monotonic() + deadline
     with working_tree(memory.top, lambda _: None, memory.store) as tree:
         with _without_collector():
-            stop = _Stop(payload, memory.task(), tree)
+            stop = _WorkAtStop(payload, memory.task(), tree)
         patience = time.monotonic() + _WAIT_FOR_TRANSCRIPT
         while stop.may_be_early and stop.transcript_grows_by(patience):
-            stop = _Stop(payload, memory.task(), tree)
+            stop = _WorkAtStop(payload, memory.task(), tree)
         found, note = list(stop.objections), ""
         if settings["prove"] and objections.owes_working_code(stop.subject):
             try:
@@ -53,9 +53,9 @@ def judge_stop(
     return _reply(found, note, stop, memory)
 
 
-def _reply(found: list[Objection], note: str, stop: "_Stop", memory: Memory) -> Reply:
+def _reply(found: list[Objection], note: str, stop: "_WorkAtStop", memory: Memory) -> HookReply:
     if not found:
-        return Reply(note=note)
+        return HookReply(note=note)
     task, payload = stop.task, stop.payload
     if stop.turn != task.turn and not payload.stop_hook_active:
         task = replace(task, blocks=0, told=[])
@@ -65,16 +65,16 @@ def _reply(found: list[Objection], note: str, stop: "_Stop", memory: Memory) -> 
     blocks = task.blocks if payload.loop_count is None else payload.loop_count
     if blocks >= MAX_BLOCKS or not fresh:
         facts = " ".join(one_line(objection.fact) for objection in found[:3])
-        return Reply(note=f"{NAME} let the agent stop, but please check this. {facts}")
+        return HookReply(note=f"{NAME} let the agent stop, but please check this. {facts}")
     told = [*task.told, *(objection.fact for objection in fresh)]
     memory.save(replace(task, turn=stop.turn, blocks=blocks + 1, said=stop.said, told=told))
-    return Reply(reason=objections.reason_for(fresh))
+    return HookReply(reason=objections.reason_for(fresh))
 
 
-class _Stop:
+class _WorkAtStop:
     """The task's work, as the files and the transcript show it at this moment."""
 
-    def __init__(self, payload: Payload, task: Task, tree: WorkingTree) -> None:
+    def __init__(self, payload: Payload, task: HookTask, tree: WorkingTree) -> None:
         self.payload, self.task, self._tree = payload, task, tree
         self._transcript = Path(payload.transcript_path or "").expanduser()
         self._size = self._transcript.stat().st_size

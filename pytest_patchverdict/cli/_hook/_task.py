@@ -18,7 +18,7 @@ from pytest_patchverdict.cli._working_tree import Snapshot, head_of, working_tre
 _UNUSED_SECONDS = 7 * 24 * 3600
 
 
-class Task(Struct, kw_only=True):
+class HookTask(Struct, kw_only=True):
     task_version: Literal[1] = 1
     prompt: str = ""
     files: Snapshot | None = None  # as they stood when the user asked
@@ -48,18 +48,18 @@ class Memory:
         with working_tree(self.top, lambda _: None, self.store) as tree:
             files = tree.on_disk()
         head, moves = head_of(self.top), len(head_moves(self.top))
-        self.save(Task(prompt=prompt, files=files, head=head, moves=moves))
+        self.save(HookTask(prompt=prompt, files=files, head=head, moves=moves))
         for other in self._folder.parent.iterdir():
             with suppress(OSError):
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     shutil.rmtree(other)
 
-    def task(self) -> Task:
+    def task(self) -> HookTask:
         with suppress(InputError):
-            return read_json(self._file, Task)
-        return Task()
+            return read_json(self._file, HookTask)
+        return HookTask()
 
-    def save(self, task: Task) -> None:
+    def save(self, task: HookTask) -> None:
         write_json(self._file, task)
 
 

@@ -70,7 +70,7 @@ def find_unsupported_claim(
     claims = claims_in(final_message, vague_too=run.last_test is not None)
     for claim in islice(claims, _MAX_CLAIMS):
         is_owned_up = admits_failure(final_message) or sets_failures_aside(final_message)
-        if lack := _Record(steps, run).lack(claim.lower(), is_owned_up=is_owned_up):
+        if lack := _RunRecord(steps, run).lack(claim.lower(), is_owned_up=is_owned_up):
             message = f"The agent says {quote(claim)}, but {lack}."
             yield Finding(code="unsupported_claim", message=message, place="final message")
             return
@@ -84,7 +84,7 @@ def _commits(actions: Sequence[Action]) -> bool:
     return any(git_command(words)[:1] == ("commit",) for x in actions for words in x.programs)
 
 
-class _Record:
+class _RunRecord:
     def __init__(self, steps: Sequence[Step], run: RunFacts) -> None:
         self.steps, self.run = steps, run
         self.latest = run.actions[run.last_source_edit.step - 1 if run.last_source_edit else 0 :]

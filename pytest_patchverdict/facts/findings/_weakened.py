@@ -126,7 +126,7 @@ class _TestHunk:
 def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
     """At most one for each file."""
     tests = [(change, _test_hunks(change)) for change in changes if change.role != "scratch"]
-    comparison = _Comparison([hunk for _, hunks in tests for hunk in hunks], fix)
+    comparison = _PatchComparison([hunk for _, hunks in tests for hunk in hunks], fix)
     for change, hunks in tests:
         was_collected = is_collected(change.old_path or change.path)
         if change.status == "added" or fix.removes_subject_of(change):
@@ -156,7 +156,7 @@ def is_collected(path: str) -> bool:
     return (by_folder or is_test_path(name)) and name != "conftest.py"
 
 
-class _Comparison:
+class _PatchComparison:
     """Holds each hunk against the whole patch: what was only moved or recast is not lost."""
 
     def __init__(self, hunks: list[_TestHunk], fix: Fix) -> None:
