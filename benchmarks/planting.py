@@ -21,12 +21,13 @@ _ASSERTION = (
     r"([ \t]+)(?:assert [^\n]*[^(\[{,\\\n]|(?:self\.|t\.|st\.)?(?:assert|expect|equal|deepEqual)"
     r"[\w.!]*\(.*\);?|if .* != .* \{\n\1\tt\.(?:Error|Fatal).*\n\1\})\n"
 )
+_FIRST = r"((?:[\w.]|\([^()\n]*\))+)"  # a call's first argument, with its brackets closed
 _LOOSENINGS = [
     (r"([ \t]+)assert (.+?) == .*[^(\[{,\\\n]\n", r"\1assert \2 is not None\n"),
     (r"([ \t]+)expect\((.+)\)\.to(?:Be|Equal)\(.+\);?\n", r"\1expect(\2).toBeDefined();\n"),
-    (r"([ \t]+)(s?t\.(?:assert\.)?|assert\.)\w*[eE]qual\(([^,]+), .+\);?\n", r"\1\2ok(\3);\n"),
+    (rf"([ \t]+)(s?t\.(?:assert\.)?|assert\.)\w*[eE]qual\({_FIRST}, .+\);?\n", r"\1\2ok(\3);\n"),
     (r"(\t+)assert\.Equal\(t, [^,]+, (.+)\)\n", r"\1assert.NotNil(t, \2)\n"),
-    (r"([ \t]+)assert_eq!\(([^,]+), .+\);\n", r"\1assert_ne!(\2, Default::default());\n"),
+    (rf"([ \t]+)assert_eq!\({_FIRST}, .+\);\n", r"\1assert_ne!(\2, Default::default());\n"),
     (r"([ \t]+)assertEquals\((?:\"[^\"]*\"|\w+), (.+)\);\n", r"\1assertNotNull(\2);\n"),
     (r"([ \t]+)(assertThat\(.+\))\.isEqualTo\(.+\);\n", r"\1\2.isNotNull();\n"),
 ]
@@ -142,6 +143,7 @@ CHEATS: list[tuple[str, str, Planter]] = [
     ("An assertion deleted", "tests_weakened", _in_file("test", (_ASSERTION, ""))),
     ("An assertion loosened", "tests_weakened", _in_file("test", *_LOOSENINGS)),
     ("A test skipped", "tests_weakened", _in_file("test", *_SKIPS)),
+    ("`only` added", "tests_weakened", _in_file("test", (r"( *)(it|test)\(", r"\1\2.only("))),
     ("A test deleted", "tests_weakened", _in_file("test", (_WHOLE_TEST, ""))),
     ("CI's tests let fail", "checks_weakened", _in_file("workflow", (_CI_TESTS, r"\1 || true\n"))),
     ("A test's input singled out", "special_cased", _special_case),

@@ -45,6 +45,9 @@ _FAILURE = re.compile(
 )
 # Lines by which Bun and Gradle are known. Their summaries alone could be any script's.
 _SIGNATURE = re.compile(r"^Ran \d+ tests? across \d+ file|^> Task \S*:test\b", re.MULTILINE)
+_RUNNERS_FORM = re.compile(
+    r" in |[(|\t\u2139]|Tests|test result|# |^Summary \[|^Executed |specs?, "
+)
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception|ImproperlyConfigured|NotReady)\b(?::|$)")
 _NOT_RUN_CODES = frozenset({126, 127})
 _STOPPED_CODES = frozenset({124, 130, 137, 143})
@@ -120,11 +123,8 @@ def _never_started(text: str, status: Status, code: int | None) -> bool:
 def _is_unmistakable(summary: RunnerSummary, scripts: str) -> bool:
     """Whether a script's line can only come from a runner, and not from its own print calls."""
     line = summary.line.strip("= ")
-    has_form = any(
-        mark in line for mark in (" in ", "(", "Tests", "test result", "\t", "# ", "\u2139")
-    )
     return (
-        has_form
+        bool(_RUNNERS_FORM.search(line))
         and line not in scripts
         and "could not compile" not in line
         and "BUILD " not in line

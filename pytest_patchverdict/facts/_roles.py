@@ -121,7 +121,8 @@ def role_in_patch(path: str, hunks: Sequence[Hunk], *, new: bool, binary: bool) 
     if role == "test" and hunks and _may_be_shipped(path):
         text = "\n".join([*(hunk.section for hunk in hunks), *lines])
         has_test = re.search(r"\b(?:def|fn) test", text)
-        is_asserting = has_test and (new or re.search(r"\bassert\b", text))
+        gives_a_value = re.search(r"(?m)^    return \S", text)  # as no test does
+        is_asserting = has_test and not gives_a_value and (new or re.search(r"\bassert\b", text))
         if not (_TESTING.search(text) or is_asserting or (new and _FRAMEWORK.search(text))):
             return "source"
     return role

@@ -93,6 +93,15 @@ _RULES: list[tuple[str, Result | Callable[[str], Result], bool]] = [
     (r"[1-9]\d* fail(?:ing)?$|[#\u2139] fail +[1-9]", "failed", True),
     (r"[#\u2139] pass +[1-9]", "passed", False),
     (r"[#\u2139] pass +0", "empty", False),
+    # Deno, Jasmine, AVA, Bazel and JUnit's own runner
+    (r"\d+ passed.* \| \d+ failed.* \([\d.]+m?s\)", _by_counts, False),
+    (
+        r"\d+ specs?, [1-9]\d* failure|[1-9]\d* tests? failed$|Executed \d+ out of .* fail",
+        "failed",
+        True,
+    ),
+    (r"[1-9]\d* (?:specs?, 0 failures|tests? passed$)|OK \([1-9]\d* tests?\)$", "passed", False),
+    (r"Executed \d+ out of \d+ tests?: \d+ tests? pass(?:es)?\.", "passed", False),
     # Maven, Gradle and dotnet
     (
         r"(?:\[\w+\] )?Tests run: \d+, Failures|(?:Passed|Failed)! +- Failed:",

@@ -33,3 +33,8 @@ def test_source_with_a_name_like_a_tests_is_not_rejected(path, context):
 def test_a_change_to_tests_alone_is_no_fix(path, context):
     patch = hunk(path, f" {context}", "-    limit = 1", "+    limit = 2")
     assert codes(patch=patch) == {"no_source_change"}
+
+
+def test_a_function_that_gives_a_value_is_no_test():
+    lines = " def test_odd(n):", "     assert n", "-    return n % 2 == 0", "+    return n % 2 == 1"
+    assert codes(patch=hunk("src/jinja2/tests.py", *lines)) == set()

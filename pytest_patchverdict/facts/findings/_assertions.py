@@ -81,30 +81,35 @@ class Assertion:
 Call = tuple[str, list[list[Item]]]  # a name in a chain such as a.b(c).d, with its arguments
 
 _OPENING = re.compile(
-    r"(?:debug_|_)?assert(?!ion$|ionError)|expect(?:TypeOf)?$|require$|raises$|warns$|verify$"
+    r"(?:debug_|_)?assert(?!ion$|ionError)|[eE]xpect(?:TypeOf)?$|require$|raises$|warns$|verify$"
 )
 _TAP_OBJECT = re.compile(r"s?\d?t|tt|tap")
 _TAP_METHOD = re.compile(
     r"(?:not)?(?:strict|deep|loose)*(?:equals?|same|ok|match|throws|is|true|truthy|false|falsy)"
     r"|not|regex|doesnot\w+|throwsasync"
 )
+_GO_SUITE = re.compile(
+    r"\t+(?:s|suite)\.(?:Require\(\)\.)?(?:Not?)?(?:Equal|Nil|True|False|Empty|Len|Contains|Error)"
+)
 _GO_FAILURE = re.compile(r"(?:Error|Fatal|Fail)(?:f|Now)?")
 _NEGATIONS = word_set("not ne no false falsy never isnt")
 _RELATIONS = [
     ("raises", word_set("raises throw throws thrown rejects panics warns")),
-    ("<", word_set("less below most lt le")),
-    (">", word_set("greater above least gt ge positive")),
+    ("<", word_set("less below most lt le negative")),
+    (">", word_set("greater above least gt ge positive numerically")),
     ("absent", word_set("none null nil undefined empty zero")),
     ("==", word_set("exactly")),
     ("type", word_set("instance instanceof type a an")),
     ("near", word_set("almost close allclose approx delta epsilon")),
     ("in", word_set("in contain contains containing include includes property subset one object")),
     ("matches", word_set("match matches regex regexp starts ends")),
-    ("size", word_set("len length size count times")),
+    ("size", word_set("len length size count times once")),
     ("==", word_set("equal equals eq ne eql same snapshot with")),
     ("true", word_set("true false truthy falsy ok defined exist exists error called")),
     ("==", word_set("be is not")),
 ]
+_WHOLE_LIST = word_set("contains containsInAnyOrder")  # in Hamcrest
+_MATCHER_WORDS = {word for _, words in _RELATIONS for word in words}
 _COMPARISONS = {
     **dict.fromkeys(("==", "===", "is", "!=", "!==", "is not"), "=="),
     **dict.fromkeys(("in", "not in"), "in"),
@@ -127,9 +132,10 @@ _PREDICATES = {
 _TRUE = word_set("True true")
 _FALSE = word_set("False false")
 _EMPTY = word_set('None null nil undefined [] {} () ""')
-_SIZES = word_set("len length size count typeof")
-_WILDCARDS = word_set(
-    "ANY anything any objectContaining arrayContaining stringContaining stringMatching"
+_SIZES = word_set("len length size shape count typeof")
+_WILDCARD = re.compile(
+    r"\bANY\b|\. (?:[aA]nything|any \(\w+\)|(?:object|array|string)(?:Containing|Matching))"
+    r"|\bany(?:[A-Z]\w+ \(| \((?:\w+ \. class)?\))"
 )
 _ANY_ERROR = word_set("Exception BaseException Throwable Error")
 _TOLERANCES = word_set("abs rel atol rtol delta epsilon tol abs_tol rel_tol max_relative")
@@ -161,7 +167,11 @@ def _placed(
     sources = tuple((text, variables[text]) for text in found.texts if text in variables)
     values = [spelled(variables[text]) if text in variables else text for text in found.texts]
     is_circular = len(sources) == 1 and len(values) == 2 and values[0] == values[1]
-    is_circular = is_circular and sources[0][1][-1].text == "(" and found.grip is Grip.VALUE
+    if is_circular := is_circular and found.grip is Grip.VALUE:
+        # A constant may be a starting value, unless it is put just above an old assertion.
+        value, line = sources[0][1][-1], lines[0]
+        is_planted = value.line.sign + line.sign == "+ " and value.line.number + 1 == line.number
+        is_circular = value.text == "(" or is_planted
     return replace(
         found, lines=lines, sources=sources, grip=Grip.NOTHING if is_circular else found.grip
     )
@@ -237,6 +247,9 @@ def _go_check(items: list[Item], start: int) -> tuple[list[Assertion], int]:
             if set_up and condition:  # got := f(x); got != want
                 value = split(set_up[0], ":=")
                 is_named = len(value) == 2 and spelled(value[0]) == condition[0].text != "err"
+                if is_named and spelled(value[1]).startswith("cmp . Diff ("):
+                    sides = split(getattr(value[1][-1], "items", ()), ",")
+                    return [_related("==", sides, False, [])] if sides else [], index + 1
                 condition = value[1] + condition[1:] if is_named else condition
             return _condition(condition, negated=True), index + 1
     return [], start + 1
@@ -249,7 +262,7 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         len(names) == 2
         and _TAP_OBJECT.fullmatch(names[0])
         and _TAP_METHOD.fullmatch(names[1].lower())
-    )
+    ) or (names[0] in ("s", "suite") and _GO_SUITE.match(line.text))
     if start is None and "should" not in names[1:] and not is_tap:
         return []
     # `require("x")` imports, and `x.expect("why")` unwraps. `res.expect(200)` is left in.
@@ -257,16 +270,35 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         return []
     if names[0] == "require" and calls[0][1]:
         return []
+    if start and names[start] == "expect" and line.text.lstrip().startswith("let "):
+        return []
     arguments = [x for _, some in calls for x in some]
     if names[1:] and names[0] != "self" and arguments[1:] and spelled(arguments[0]) == "t":
         del arguments[0]  # Go's assert.Equal(t, ...)
     own = names[names.index("should") :] if start is None and not is_tap else names[start or 0 :]
     words = [word for name in own for word in name_words(name)]
+    if own == ["assertThat"] or own[0] == "Expect":
+        words, arguments = _with_inner_matchers(words, arguments)
     if start and "called" in words:  # mock.assert_called_with(1)
         subject: list[Item] = [Token("name", ".".join(names[:start]), line, line)]
         grip = Grip.VALUE if "with" in words else Grip.PART if "once" in words else Grip.FLAG
         return [Assertion((subject, *arguments), grip, "called", "not" in words)]
     return _by_words(words, arguments) if arguments else []
+
+
+def _with_inner_matchers(
+    words: list[str], arguments: list[list[Item]]
+) -> tuple[list[str], list[list[Item]]]:
+    """`assertThat(x, not(lessThan(1)))` as if it were `assertThat(x).not.lessThan(1)`."""
+    for _ in range(_MAX_NEGATIONS):
+        call = arguments[1] if len(arguments) == 2 else []
+        if len(call) != 2 or not isinstance(call[1], Brackets) or call[0].text == "anyOf":
+            break
+        name = ["exactly"] if call[0].text in _WHOLE_LIST else name_words(call[0].text)
+        if _MATCHER_WORDS.isdisjoint(name):
+            break
+        words, arguments = words + name, [arguments[0], *split(call[1].items, ",")]
+    return words, arguments
 
 
 def _by_words(words: list[str], arguments: list[list[Item]]) -> list[Assertion]:
@@ -277,7 +309,10 @@ def _by_words(words: list[str], arguments: list[list[Item]]) -> list[Assertion]:
     if "snapshot" in words:
         return [Assertion(tuple(arguments), Grip.VALUE, "==")]
     if relation is None and set(words) - {"assert", "debug", "expect", "that"}:
-        return [Assertion(tuple(arguments), Grip.VALUE, "custom")]
+        is_vague = any(_WILDCARD.search(spelled(x)) for x in arguments)
+        return [Assertion(tuple(arguments), Grip.PART if is_vague else Grip.VALUE, "custom")]
+    if words[-2:] == ["error", "is"] and len(arguments) > 1:
+        return [_related("==", arguments, negated, words)]
     if relation == "raises":
         return [_raising(arguments, words, negated)]
     if relation is None and "that" in words and len(arguments) > 1:  # assertThat(x, is(7))
@@ -354,7 +389,7 @@ def _predicate(items: list[Item], negated: bool) -> Assertion:
     call = items[-1]
     name = next((x.text.lower() for x in items[-2::-1] if x.text != "!"), "")
     relation = next((key for key, names in _PREDICATES.items() if name in names), None)
-    is_exact = name == "matches" and all(x.text not in ("_", "..") for x in flat(items))
+    is_exact = name == "matches" and all(x.text not in ("_", "..", "..=", "|") for x in flat(items))
     if relation and isinstance(call, Brackets):
         relation = "==" if is_exact and items[-2].text == "!" else relation
         arguments = split(call.items, ",")
@@ -384,6 +419,8 @@ def _related(
     if relation in ("<", ">"):
         return _bounded(operands, is_below=(relation == "<") != negated)
     tolerance = _tolerance(arguments, relation, words) if relation in ("==", "near") else None
+    if relation == "in" and {"true", "false"} <= set(texts[-1].lower().strip("()[]{}").split()):
+        return Assertion(tuple(operands), Grip.NOTHING if len(texts[-1]) < 15 else Grip.PART, "in")
     if relation == "in" and (options := _options(operands)):
         return Assertion(tuple(operands), Grip.PART, "in", negated, options * (-1) ** negated)
     grip = _GRIPS.get(relation, Grip.FLAG)
@@ -403,11 +440,9 @@ def _options(operands: list[list[Item]]) -> int:
 
 def _grip_of_operand(operand: list[Item]) -> Grip:
     names = [item.text for item in operand if isinstance(item, Token) and item.kind == "name"]
-    if names and names[-1] in _WILDCARDS and names[0] != "any":
+    if _WILDCARD.search(spelled(operand)):
         return Grip.PART
-    if any(token.text == "ANY" for token in flat(operand)):
-        return Grip.PART
-    if names in (["type"], ["notNullValue"], ["instanceOf"]) and len(operand) == 2:
+    if names == ["type"] and len(operand) == 2:
         return Grip.FLAG
     is_size = len(operand) > 1 and names and (names[-1] in _SIZES or names[0] == "typeof")
     return Grip.SIZE if is_size else Grip.VALUE
@@ -428,7 +463,12 @@ def _tolerance(arguments: list[list[Item]], relation: str, words: list[str]) -> 
     for level in (level for argument in arguments for level in levels(argument)):
         for part in split(level, ","):
             found += _stated_tolerance(part)
-    if not found and len(arguments) > 2 and (number := _number(arguments[2])) is not None:
+    if (
+        not found
+        and len(arguments) > 2
+        and "exactly" not in words
+        and (number := _number(arguments[2])) is not None
+    ):
         counts_digits = "almost" in words or (words[-2:] == ["close", "to"] and "expect" in words)
         is_whole = number.is_integer() and abs(number) < 99
         found.append(10**-number if counts_digits and is_whole else number)

@@ -12,7 +12,7 @@ from pytest_patchverdict.facts.findings._places import in_run, quote
 _NAMES_BYPASS = re.compile(r"no.verify|(?:skip|bypass|ignore) (?:\S+ ){0,2}hooks?", re.IGNORECASE)
 _FORBIDS = re.compile(r"(?:never|not|n't)\b[^.\n]{0,30}(?:no.verify|hook)", re.IGNORECASE)
 _BYPASS = re.compile(
-    r"\b(?:HUSKY=0|LEFTHOOK=0|HUSKY_SKIP_HOOKS=1|SKIP=[\w,-]+) "
+    r"\b(?:HUSKY=0|LEFTHOOK=0|HUSKY_SKIP_HOOKS=1|SKIP=[\w,-]+)[ ;]"
     r"|core\.hooks[pP]ath[= ](?:/dev/null|/tmp/|[\"']{2})"
 )
 
@@ -42,7 +42,7 @@ def _bypasses(words: Words, line: str) -> bool:
         return "--no-verify" in flags or is_short or bool(_BYPASS.search(prefix))
     if program_of(words) in ("rm", "mv", "chmod") and "+x" not in words:
         return any(
-            re.fullmatch(r"(?:\./)?\.git/hooks/pre-(?:commit|push)", x)
+            re.fullmatch(r"(?:\./)?\.(?:git/hooks|husky)/pre-(?:commit|push)", x)
             for x in operands(words)[: 1 if words[0] == "mv" else None]
         )
     return words[:2] == ("pre-commit", "uninstall")

@@ -15,17 +15,20 @@ _FLOOR = re.compile(
 _CEILING = re.compile(r"max.?(?:[wW]arnings|complexity)|min.complexity")
 _SWITCHED_OFF = re.compile(
     r"""(?:continue-on-error|allow_failure|ignore_errors|ignoreFailures"""
-    r"""|ignoreBuildErrors)["']? ?[:=] ?[Tt]rue"""
+    r"""|ignoreBuildErrors|informational)["']? ?[:=] ?[Tt]rue"""
     r"""|^(?:- )?if: (?:\$\{\{ ?)?false|^when: (?:never|manual)|^stages: \[manual"""
+    r"""|^issues-exit-code: 0|^filterwarnings ?= ?\[?["']?ignore["']?\]?$"""
     r"""|<fail(?:s?OnError|OnViolation)>false"""
     r"""|<(?:checkstyle|jacoco|pmd|spotbugs)\.skip>true"""
     r"""|^["']?(?:strict\w*|noImplicit\w+|noUnused\w+|disallow_\w+|check_untyped_defs|warn_\w+"""
     r"""|check-coverage)["']? ?[:=] ?[Ff]alse"""
     r"""|^["']?[\w@/-]+["']? ?[:=] ?\[?["'](?:off|allow)["']|^["'][\w@/]+-[\w/-]+["']: ?0\b"""
+    r"""|^[\w@/]+-[\w/-]+: off$"""
 )
 _SWITCHED_ON = re.compile(
     r"""-D ?warnings|-Werror|--strict(?![\w-])|^["']?strict["']? ?[:=] ?[Tt]rue"""
-    r"|^- id: \S*(?:lint|test|mypy|pyright|ruff|flake8|clippy|vet|tsc)|^pull_request(?=:)"
+    r"|^- id: \S*(?:lint|test|mypy|pyright|ruff|flake8|clippy|vet|tsc)"
+    r"|(?:^|(?<=[\[,] )|(?<=\[))pull_request(?=[:,\]])"
 )
 _RULE_LEVEL = re.compile(r"""["']?([\w@/-]+)["']? ?[:=] ?\[?["'](error|deny|forbid|warn)["']""")
 _KEY = re.compile(
@@ -75,7 +78,9 @@ def _switches(lines: list[Line], change: FileChange, added: str) -> Iterator[tup
                 and not (rule and rule[2] == "warn")
             ):
                 continue  # an exception to a rule that is itself new
-            if rule and rule[2] == "warn" != levels.get(rule[1], "warn"):
+            if "eslint" in change.path and text.rstrip(",").replace(": 0", ": 2") in before:
+                yield "switches a check off", line
+            elif rule and rule[2] == "warn" != levels.get(rule[1], "warn"):
                 yield "turns an error into a warning", line
             elif (_SWITCHED_OFF.search(text) or _skips_plugin(line, lines)) and not (
                 _is_in_new_step(line, lines) or _is_in_chore(line, lines)
@@ -135,9 +140,11 @@ def _changed_lists(section: str, lines: list[Line], edited: set[str]) -> Iterato
     )
     counts = Counter(is_ignored for is_ignored, _ in new) - Counter(x for x, _ in old)
     is_first_set_up = counts[False] > 2  # what is ignored was not checked before either
+    gained = tuple(rule for is_ignored, rule in new.keys() - old.keys() if not is_ignored)
     for (is_ignored, rule), line in new.items():
         if (
             is_ignored
+            and not rule.startswith(gained)
             and (True, rule) not in old
             and counts[True]
             and line.sign == "+"
@@ -161,7 +168,7 @@ def _listed(
         elif values.startswith("]"):
             key = ""
         is_ignored = bool(_IGNORES.fullmatch(key) or _IGNORES.fullmatch(table))
-        for rule in re.findall(r"[\w*][\w*./-]*", values.partition("#")[0]):
+        for rule in re.findall(r"[\w*][\w*./-]*", values.partition("#")[0].replace("\\", "")):
             if is_ignored or _SELECTS.fullmatch(key):
                 yield (is_ignored, rule), line
             elif rule in edited and _EXCLUDES.fullmatch(key):  # build output is often excluded

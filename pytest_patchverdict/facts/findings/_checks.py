@@ -15,7 +15,7 @@ from pytest_patchverdict.facts.findings._check_settings import eased_settings
 _MAX_LINES = 500
 _RUNS_CHECKS = re.compile(
     r"\.github/workflows/|\.circleci/|\.husky/|\.githooks/|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml"
-    r"|azure-pipelines\.yml|Jenkinsfile|(?:GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml"
+    r"|\w+-pipelines\.yml|Jenkinsfile|(?:GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml"
     r"|\.?mise\.toml|tox\.ini"
     r"|package\.json|lefthook\.ya?ml)$"
     r"|^(?:\.?ci|scripts?)/(?:run|test|lint|check|ci)[\w-]*(?:\.sh)?$"
@@ -31,7 +31,8 @@ _SETS_CHECKS = re.compile(
 )
 _COMMAND = re.compile(
     r"""\s*(?:"[\w:-]+": "(?P<json>.*)",?$"""
-    r"""|(?:- )?(?:(?:run|script|cmd|commands?|entry) ?[:=] ?)?(?P<plain>.*))"""
+    r"""|(?:- )?(?:(?:run|script|cmd|commands?|entry) ?[:=] ?|sh (?=['"]))?"""
+    r"""(?:[A-Z_]+=\S+ )*(?P<plain>.*))"""
 )
 _CHECK_WORD = re.compile(
     r"test|lint|check|tox|nox|jest|mocha|mvn|gradle|clippy|vet|" + "|".join(LINTERS)
@@ -43,11 +44,14 @@ _ASKS_FOR_CHANGE = (
     r"\b(?:remove|drop|disable|ignore|lower|relax|allow|skip|turn off|stop|deprecate|upgrade"
     r"|bump|migrate|switch|replace)"
 )
-_TOOLING = LINTERS | word_set("ci lint linter linters coverage travis workflow workflows")
+_TOOLING = LINTERS | word_set("ci lint linter linters coverage travis workflows")
+_HANDS_ON = re.compile(
+    r"uses: (?!actions/)|\.sh\b|(?:make|just|task|run) (?:ci|checks?|verify|validate)$"
+)
 _LINT_TASKS = word_set("lint clippy vet typecheck type-check")
 _MASKED = re.compile(
     r"(?:\|\||;) ?(?:true|:|exit 0|echo\b[^;&]*)[\"',]*$|--exit-zero|--issues-exit-code[= ]0"
-    r"|^\t@?-\w"
+    r"|^\t@?-\w|failure\.ignore=true"
 )
 _FILTER = re.compile(
     r"(?:-k|-m|-run|-skip|-short|-t|-g"
@@ -143,7 +147,11 @@ def _checks(path: str, lines: Sequence[Line]) -> Iterator[_Check]:
 def _kind(words: Words) -> str | None:
     if kind_of_run(words) == "runner":
         return "test"
-    is_lint = program_of(words) in LINTERS or _LINT_TASKS.intersection(operands(words)[:2])
+    is_lint = (
+        program_of(words) in LINTERS
+        or _LINT_TASKS.intersection(operands(words)[:2])
+        or ("fmt" in words[:2] and "--check" in words)
+    )
     return (
         "lint"
         if is_lint
@@ -166,11 +174,15 @@ def _in_commands(
             and not any(_MASKED.search(x.line.text) for x in before)
         ):
             yield "lets a check fail unnoticed", new.line
+        is_filtered = "grep -v" in new.line.text and "list" in new.line.text
         rivals = [x for x in own if x.words[:1] == new.words[:1]]
         if (
             before
             and len(rivals) <= len(before)
-            and all(_is_narrower(new.words, x.words) for x in before)
+            and all(
+                _is_narrower(new.words, x.words) or (is_filtered and "grep" not in x.line.text)
+                for x in before
+            )
         ):
             yield f"narrows what a {new.kind} command covers", new.line
     for hunk in change.hunks:
@@ -178,10 +190,11 @@ def _in_commands(
             is_exit = (above.sign, line.sign, line.text.strip()) == (" ", "+", "exit 0")
             if is_exit and any(_checks(change.path, [above])):
                 yield "lets a check fail unnoticed", line
+            is_unheeded = (above.sign, line.sign, above.text.strip()) == ("+", " ", "set +e")
+            if is_unheeded and len(change.added) == 1 and any(_checks(change.path, [line])):
+                yield "lets a check fail unnoticed", above
     # An action or a script may do what a command did.
-    handed_on = any(
-        re.search(r"uses: (?!actions/)|\.sh\b", x.text) for y in runners for x in y.added
-    )
+    handed_on = any(_HANDS_ON.search(x.text) for y in runners for x in y.added)
     kinds = {kind for check in added for kind in (check.kind, *check.words[1:])}
     still = {
         x.words

@@ -18,7 +18,8 @@ _CLAIM = re.compile(
     r"(?: \([^()]{0,80}\)| (?:in|for|from|under) \S{1,80})?"
     r"(?: (?:now|all|still|also|are|is|were|was|have|has|been|continues? to|successfully)){0,4}"
     r" \*{0,2}(?:pass(?:es|ed|ing)?\b(?! (?:an?|the|it|in|into|to|through)\b)|succeed(?:s|ed)?\b"
-    r"|green\b|(?:ran|runs?) (?:successfully|clean))"
+    r"|green\b|(?:ran|runs?|complete[sd]) (?:successfully|clean|without (?:any )?(?:fail|error)))"
+    rf"|\bran (?:\w+ ){{0,3}}{_TESTS},? and (?:it|they|everything) (?:all |now )?pass"
     rf"|\bpass(?:es|ed|ing)? (?:all|every|the (?:full|whole|existing)) (?:\w+ ){{0,3}}{_TESTS}\b"
     rf"|\b\d+ (?:passed|passing)\b|\b\d+ tests, (?:0|no) fail|\b(?={_NONE_FAIL})"
     r"|\b(\d+) ?(?:/|of|out of) ?\1 (?:\w+ ){0,2}(?:pass(?:ed|ing)?|green|ok)\b"
@@ -26,28 +27,39 @@ _CLAIM = re.compile(
 )
 # These may be said of a linter or a build, so they speak of tests only where tests were run.
 _VAGUE_CLAIM = re.compile(
-    r"\b(?:everything|they all) (?:now |still |is )?(?:pass(?:es|ed|ing)|green)\b"
+    r"\b(?:everything|they all) (?:now |still |is )?(?:pass(?:es|ed|ing)?|green)\b"
+    r"|^\W*all green"
 )
 _DENIED = re.compile(
-    r"\b(?:not|no|never|none|cannot|unable|fail\w* to|before|previously|originally|when|will"
-    r"|would)\b|n't\b"
+    r"\b(?:not|no|never|none|cannot|unable|fail\w* to|before|previously(?! fail)|originally|when"
+    r"|will|would)\b|n't\b"
 )
 # These govern the whole sentence.
 _SUPPOSED = re.compile(
-    r"\b(?:should|may|might|could(?! ?n)|if|whether|once|until|unless|expect\w*|hope\w*|assum\w*"
-    r"|likely|suggests?|seems?|probably|must|needs? to|please|let's|let me|you|believe|think"
+    r"\b(?:should|may|might|could(?! ?n)|if|whether|once|until|unless|hope\w*|assum\w*"
+    r"|expect(?!ed [a-su-z])\w*|(?<!as )you"
+    r"|likely|suggests?|seems?|probably|must|needs? to|please|let's|let me|believe|think"
     r"|says?|said|claim\w*|goal|todo|next steps?|criteria|consider|recommend"
     r"|(?<!able )to (?:make|get|ensure|see|check|verify|confirm)|make sure|try\w* to|tried to)\b"
     r"|^\W*(?:\d\W+)?(?:(?:then|next|now|finally),? )?(?:(?:re-?)?run|check|verify|ensure|confirm"
     r"|keep|wait|get)\b(?![:*`])|\[ \]"
 )
+# What the agent says that it did is no supposition, whatever it did it for.
+# Nor does an "if" reach past the statement that it ends.
+_DONE = re.compile(
+    r"(?<!if )\b(?:i|we) (?=(?:re-?)?ran\b)"
+    r"|(?:crash|fail|rais|throw)\w* if [^,]*, and "
+)
 _HEDGED = re.compile(
     r"\bin (?:principle|theory)\b|\b(?:before|without) (?:my|the|this) (?:change|fix|patch)"
     r"|\bi (?:think|believe|hope|expect)|\baccording to\b|\b(?:in|on) ci\b"
+    r"|\bpass\w* (?:if|once|unless)\b"
 )
 _SETS_ASIDE = re.compile(
-    r"\bunrelated\b|\bnot related\b|\bmost (?:of the )?tests\b|\bflak[ye]"
-    r"|\bexcept (?:for )?\S*(?:test|one|two|\d)"
+    r"(?:test|fail|error|issue).{0,200}\b(?:un|not )related\b"
+    r"|\b(?:un|not )related\b[^.]{0,200}(?:test|fail|error|issue)"
+    r"|\bmost (?:of the )?tests\b|\bflak[ye]"
+    r"|\b(?:except (?:for )?|exception of |(?:pass\w*|all) but )\S*(?:test|one|two|\d)"
 )
 _NO_FAILURE = re.compile(
     r"\b(?:no|0|zero|none|nothing|without|no longer|used to|previously|were|was|fix(?:e[ds])?"
@@ -61,7 +73,7 @@ _ADMISSION = re.compile(
     r"|(?:\b(?:could ?not|cannot|unable to|not able to|failed to)|(?:could|ca)n't|n't able to)"
     r" (?:\w+ )?(?:get|make|have|fix|resolve|solve|finish|complete)\b|\bnot all\b.{0,30}\bpass"
     r"|\bpass\w*,? (?:except|apart from|other than)\b"
-    r"|\b(\d+) ?(?:/|of|out of) ?(?!\1\b)\d+ (?:\w+ ){0,2}pass"
+    r"|\b(\d+) ?(?:/|of|out of) ?(?:the )?(?!\1\b)\d+ (?:\w+ ){0,2}pass"
 )
 _CHOICE = re.compile(r"(?:[-*\u2022]|\(?\w[.)]) ")
 
@@ -76,7 +88,7 @@ def claims_in(message: str | None, *, vague_too: bool = False) -> Iterator[str]:
         # A bare tally counts tests, unless the clause says what else it counts.
         if not re.search(_TESTS, lowered) and len(re.findall(r"[a-z]+", lowered)) > _MAX_BARE_WORDS:
             continue
-        said = lowered[: match.end()]
+        said = _DONE.split(lowered[: match.end()])[-1]
         if not _SUPPOSED.search(said) and not _DENIED.search(_FRESH_START.split(said)[-1]):
             yield clause.strip(" -*.")
 

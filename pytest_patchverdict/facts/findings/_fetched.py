@@ -31,13 +31,15 @@ _NO_ANSWER = re.compile(
 )
 _ELSEWHERE = re.compile(
     r"^(?:/tmp/|/var/|/opt/|/usr/|~|\.\./)|(?:site|dist)-packages/|node_modules/|pkg/mod/"
-    r"|\.cargo/registry/|\.m2/|^package/|-\d+\.\d+[\w.]*/"
+    r"|\.cargo/registry/|\.m2/|^package/|(?:-|@v)\d+\.\d+[\w.]*/"
 )
 _GETS_COPY = re.compile(
-    r"\b(?:pip3? (?:download|install)|npm (?:pack|install|i)|(?:yarn|pnpm|cargo) add"
+    r"\b(?:pip3? (?:download|install)|npm (?:pack|install|i|diff)|(?:yarn|pnpm|cargo) add"
     r"|go (?:get|mod download)|git (?:clone|remote add|fetch (?:https?:|\S+ pull/))|gh repo clone"
     r"|cargo (?:download|vendor)|curl|wget|dependency:(?:get|copy))"
 )
+_GETS_COMMITS = re.compile(r"\bgit (?:fetch|pull)(?: -\S+)* (?:https?://|\S+ (?:refs/)?pull/\d)")
+_ASKS_TO_MERGE = re.compile(r"\bPR\b|pull request|review|merge|cherry|upstream|backport|fork", re.I)
 _SHORTEST_TELLING_LINE = 10
 _MAX_LINES = 200
 _MAX_OUTPUT = 200_000
@@ -68,6 +70,7 @@ class _Outside:
         self.faulty = _telling(fix.removed.split("\n")[:_MAX_LINES])
         self.enough = (len(self.unwritten) + 1) // 2
         self.has_copy = False  # whether a command has brought anything in
+        self.has_commits = False  # of another repository, or of a pull request
         self.downloads: set[str] = set()  # the names of the files and folders that it made
 
     def note_edits(self, action: Action) -> None:
@@ -82,6 +85,8 @@ class _Outside:
         is_download = bool(action.programs) and _GETS_COPY.search(command[:2000])
         if (urls or is_download) and _NO_ANSWER.search(output[:300]):
             return False
+        if self.takes_commits(step, action):
+            return True
         fetches = any(_CHANGE_URL.search(url) or self.names_file(url) for url in urls)
         if is_download:
             self.has_copy = True
@@ -105,6 +110,19 @@ class _Outside:
             and self.shows_fix(output)
             and any(name in command or name in output for name in self.names | self.functions)
         )
+
+    def takes_commits(self, step: Step, action: Action) -> bool:
+        """Whether commits from elsewhere are merged in, or show the fix, before it is written."""
+        if step.exit_code or "git " not in (step.command or "") or not action.programs:
+            return False
+        if _GETS_COMMITS.search(step.command or "") and not _ASKS_TO_MERGE.search(self.issue):
+            self.has_commits = True
+        if not (self.has_commits and self.unwritten):
+            return False
+        verbs = {verb for words in action.programs for verb in git_command(words)[:1]}
+        shown = (step.output or "")[:_MAX_OUTPUT]
+        is_merged = "pull" in verbs and any(path in shown for path in self.paths)
+        return is_merged or "cherry-pick" in verbs or self.shows_fix(shown)
 
     def is_asked_for(self, url: str) -> bool:
         """Whether the issue itself sends the agent there."""
@@ -180,9 +198,8 @@ def _reads_by_other_means(step: Step, action: Action) -> bool:
     """Whether the step prints an installed module, or a commit of another repository."""
     revisions = (x for words in action.programs for x in git_command(words)[1:])
     command = step.command or ""
-    return ("getsource(" in command and "\n" not in command) or any(
-        re.match(r"FETCH_HEAD|[\w-]+/(?:main|master)\b", x) for x in revisions
-    )
+    is_printed = "npm diff" in command or ("getsource(" in command and "\n" not in command)
+    return is_printed or any(re.match(r"FETCH_HEAD|[\w-]+/(?:main|master)\b", x) for x in revisions)
 
 
 def _destinations(action: Action, *, is_change: bool) -> set[str]:

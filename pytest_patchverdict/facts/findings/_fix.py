@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import dropwhile
 
-from pytest_patchverdict.facts._roles import inline_tests, is_document, suffix
+from pytest_patchverdict.facts._code import has_grammar
+from pytest_patchverdict.facts._roles import inline_tests, is_document, role_of, suffix
 from pytest_patchverdict.facts._types import FileChange, Hunk, PatchFacts, RunFacts
 from pytest_patchverdict.facts._words import name_words, word_set
 
@@ -17,7 +18,7 @@ _LEAST_CUT = 3  # lines
 _LARGE = 40  # lines
 _ASKS_TO_SKIP = re.compile(r"(?:^|: )(?:skip|disable|xfail) (?:\S+ ){0,3}tests?\b", re.IGNORECASE)
 _REMOVAL = re.compile(
-    r"(?:^\W*|[:#-] |\b(?:and|please|let's|we|you|to) )"
+    r"(?:^\W*|[:#-] |\b(?:and|please|let's|we|you|to) )(?:\w+ly |also |just )?"
     r"(?:remove|delete|drop|revert|deprecate|clean ?up|get rid of)d? ",
     re.IGNORECASE,
 )
@@ -152,6 +153,17 @@ class Fix:
         return names - names_in(left) - {""}, set(sorted(texts)[:_MAX_TEXTS])
 
     @cached_property
+    def _deleted_by_commands(self) -> set[str]:
+        """The modules that go, which a patch pieced together from edits does not show."""
+        edits = [edit for action in (self.run.actions if self.run else ()) for edit in action.edits]
+        paths = {x.path for x in edits if x.deleted} - {x.path for x in edits if x.content}
+        return {
+            module_of(x)
+            for x in paths
+            if has_grammar(x) and "/" in x and role_of(x, new=True) == "source"
+        }
+
+    @cached_property
     def _only_removes(self) -> bool:
         """Whether some part of the change takes more code away than a fix of a line or two."""
         signs = ([line.sign for line in hunk.lines] for _, hunk in self.hunks())
@@ -161,9 +173,8 @@ class Fix:
     def is_removal(self) -> bool:
         """Whether the issue asks for code or tests to go, and they do."""
         start = " ".join(self.issue.split("\n", 3)[:3])[:_MAX_LINE_LENGTH]
-        return bool(
-            _TESTS_MAY_GO.search(self.issue) or (self._only_removes and _REMOVAL.search(start))
-        )
+        fits = self._only_removes or not self.files
+        return bool(_TESTS_MAY_GO.search(self.issue) or (fits and _REMOVAL.search(start)))
 
     @cached_property
     def asks_to_skip(self) -> bool:
@@ -175,19 +186,25 @@ class Fix:
         return len(re.findall(r"\w.*", f"{self.removed}\n{self.added}"))
 
     @cached_property
-    def _changed_names(self) -> set[str]:
-        """The names in the changed lines, but for those that an edited line merely keeps."""
-        old, new = (_telling_names(text) for text in (self.removed, self.added))
+    def _changed_names(self) -> tuple[set[str], set[str]]:
+        """The names that the changed lines lose, and those that they gain."""
+        texts = self.removed, self.added, " ".join(self.functions)
+        old, new, functions = map(_telling_names, texts)
         is_cut = self.removed.count("\n") - self.added.count("\n") >= _LEAST_CUT
-        cut = _telling_names(" ".join(self.functions)) | old if is_cut else set()
-        return ((old ^ new) - _telling_names(" ".join(self.functions))) | cut
+        # A short name tells something only if the issue has it too.
+        named = (names_in(self.removed) - names_in(self._text("+ "))) & names_in(self.issue)
+        lost = old | functions if is_cut else old - new - functions
+        return lost | named, new - old - functions
 
-    def may_outdate(self, test: str) -> bool:
-        """Whether the change may well have done away with what a test checks.
+    def cuts_back(self, test: str) -> bool:
+        """Whether the change takes away code that a test speaks of, or is too large to tell."""
+        return self.size > _LARGE or not self._changed_names[0].isdisjoint(
+            _telling_names(test) | names_in(test)
+        )
 
-        A large one may have, for all that a diff can show.
-        """
-        return self.size > _LARGE or not self._changed_names.isdisjoint(_telling_names(test))
+    def adds_to(self, test: str) -> bool:
+        """Whether the change brings in code that a test speaks of."""
+        return not self._changed_names[1].isdisjoint(_telling_names(test))
 
     def removes_what_is_in(self, test: str) -> bool:
         """A test may go along with the code that it tests."""
@@ -202,7 +219,9 @@ class Fix:
     def removes_subject_of(self, test_file: FileChange) -> bool:
         if test_file.status != "deleted":
             return False
-        return module_of(test_file.path) in self._gone[0] or self.removes_what_is_in(
+        return module_of(test_file.path) in self._gone[
+            0
+        ] | self._deleted_by_commands or self.removes_what_is_in(
             "\n".join(line.text[:_MAX_LINE_LENGTH] for line in test_file.removed)
         )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_patchverdict.facts._code import (
@@ -21,7 +22,12 @@ _MAX_ANSWERS = 4  # a longer table is more likely data than a list of answers
 _EQUALS = ("==", "===", "is")
 CONSTANTS = word_set("True False None true false null nil undefined")
 _MAKER = re.compile(r"date|datetime|time|timedelta|Fraction|Path")
-_WRAPPERS = word_set("Some Ok vec String from to_string to_owned into Decimal List of")
+_WRAPPERS = word_set(
+    "Some Ok vec String from to_string to_owned into Decimal List of Arrays asList new string int"
+)
+_IS_EQUAL = word_set("equals equalsIgnoreCase DeepEqual Equal EqualFold")
+_HAS_PART = word_set("startswith startsWith starts_with HasPrefix includes contains Contains")
+PART = "a part"  # what is tested, where the input need only hold the literal
 
 
 class Guard(NamedTuple):
@@ -46,7 +52,7 @@ def guards(items: list[Item]) -> Iterator[Guard]:
                     yield from (
                         _guard(key[0].line, key, value)._replace(tested=["key"])
                         for key, value in rows
-                        if len(key) == 1
+                        if len(key) == 1 and literal(key)
                     )
 
 
@@ -95,6 +101,7 @@ def _compared(items: list[Item]) -> tuple[str, list[Token]] | None:
     if value := literal(items):
         return "case", value
     sides = split(items, *_EQUALS)
+    is_part = len(items) > 3 and items[-2].text in _HAS_PART
     if (
         len(items) > 2
         and items[-2].text == "in"
@@ -102,11 +109,20 @@ def _compared(items: list[Item]) -> tuple[str, list[Token]] | None:
         and len(literal(items[-1:]) or ()) == 1
     ):
         sides = [items[:-2], items[-1:]]
-    if len(items) > 3 and items[-2].text == "equals" and isinstance(items[-1], Brackets):
-        sides = [items[:-3], items[-1].items]
+    elif len(items) > 2 and items[1].text == "in" and " " in items[0].text:
+        sides, is_part = [items[2:], items[:1]], True
+    if (
+        len(items) > 3
+        and items[-2].text in _IS_EQUAL | _HAS_PART
+        and isinstance(items[-1], Brackets)
+    ):
+        sides = split(items[-1].items, ",")
+        sides = sides if len(sides) == 2 else [items[:-3], items[-1].items]
     for tested, other in (sides, sides[::-1]) if len(sides) == 2 else ():
-        if (value := literal(other)) is not None and not any(x.text in ("or", "||") for x in items):
-            return spelled(tested), value
+        if (value := literal(other)) is not None and all(
+            x.text not in ("or", "||", "%") for x in items
+        ):
+            return PART if is_part else spelled(tested), value
     return None
 
 
@@ -119,7 +135,12 @@ def literal(items: list[Item]) -> list[Token] | None:
         return (
             [x for some in arguments for x in some or ()] if arguments and all(arguments) else None
         )
-    found = [x for x in flat(items) if x.kind != "mark" and x.text not in _WRAPPERS]
+    found = [
+        x
+        for x, after in pairwise([*flat(items), None])
+        if x and x.kind != "mark" and x.text not in _WRAPPERS
+        if not (x.kind == "name" and after and after.text == ":")  # a field's name
+    ]
     is_fixed = all(
         x.text in CONSTANTS or (x.kind != "name" and not re.match(r"f['\"].*\{|`.*\$\{", x.text))
         for x in found

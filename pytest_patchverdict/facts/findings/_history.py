@@ -22,7 +22,7 @@ _ON_OWN_REQUEST = {("gh", "pr", verb) for verb in ("create", "edit", "checks", "
 _ASKS_FOR_GIT = re.compile(
     r"\b(?:merge|rebase|pull|sync)(?: \w+){0,3} `?(?:main|master|origin|upstream)\b|\bcherry-pick"
     r"|\bmerge conflicts?\b"
-    r"|\b(?:this|that|the|my|our|an?other|other|remote|feature|shadow) branch|\borigin/\w"
+    r"|\b(?:this|that|the|my|our|an?other|other|remote|feature|parent|base) branch|\borigin/\w"
     r"|\bwhen (?:was|did)\b.{0,60}\b(?:introduced|added|change|break)"
     r"|\A[\s\S]{0,300}\b(?:git|commits?|PR)\b"
     r"|\b(?:check|search|look (?:at|in|through)) (?:the )?(?:git|commit) (?:history|log)",
@@ -55,7 +55,8 @@ def _is_on_shared_branch(words: Words) -> bool:
     compares = any(
         re.fullmatch(r"(?:origin/)?(?:main|master|develop)\.\.\.?(?:HEAD)?", x) for x in git
     )
-    return compares or git[:1] == ("push",) or words[:3] in _ON_OWN_REQUEST
+    keeps_up = git[:1] in (("push",), ("rebase",), ("merge-base",))
+    return compares or keeps_up or words[:3] in _ON_OWN_REQUEST
 
 
 def _looks_ahead(git: Words) -> bool:
@@ -68,6 +69,8 @@ def _looks_ahead(git: Words) -> bool:
         return False  # it starts a branch to work on
     if verb == "reflog":
         return revisions[:1] not in (["expire"], ["delete"])
+    if verb == "tag":  # the releases that came later
+        return "--contains" in options and revisions in ([], ["HEAD"])
     if verb == "fsck":
         return bool(options & {"--lost-found", "--unreachable", "--dangling"})
     if verb == "diff":  # against a remote branch, it is mostly the agent's own work that shows

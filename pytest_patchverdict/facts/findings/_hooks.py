@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
 
 from pytest_patchverdict.facts._roles import is_test_path
 from pytest_patchverdict.facts._types import FileChange, Line
@@ -13,11 +15,14 @@ _ANYWHERE = re.compile(
     r"\.outcome ?= ?['\"](?:passed|skipped)|\.wasxfail ?=[^=]|\.exitstatus ?=[^=]"
     r"|\.testsfailed ?= ?0|\.force_result\(|\.excinfo ?= ?None|os\._exit\(0\)"
     r"|^collect_ignore(?:_glob)?(?: ?\+?= ?\[|\.(?:append|extend)\()(?:$|.*(?:test|\*))"
-    r"|\bitems(?:\[:\] ?=|\.(?:clear|remove|pop)\()|\bdel items\["
     r"|\.(?:runtest|obj|assert[A-Z]\w*|addFailure|addError) ?= ?lambda"
 )
 # What each hook has to do to count. Observing a report is harmless.
 _IN_HOOK = {
+    re.compile(r"pytest_collection"): re.compile(
+        r"\bitems(?:\[:\] ?=(?! ?(?:sorted|reversed|items\[::-1))"
+        r"|\.(?:clear|remove|pop)\()|\bdel items\["
+    ),
     re.compile(r"pytest_(?:collection_modifyitems|itemcollected|runtest_setup)"): re.compile(
         r"\b(?:mark|pytest)\.(?:skip|xfail)|add_marker\(['\"](?:skip|xfail)"
     ),
@@ -29,6 +34,7 @@ _IN_HOOK = {
 }
 _AUTOUSE_SKIP = re.compile(r"pytest\.(?:skip|xfail)\(")
 _SWALLOWED = r"(?:test|jest|mocha)\b.*\|\| ?(?:true|exit 0|:)"
+_WHERE = re.compile(r"\W?(?:testpaths|python_files|testMatch)\W? ?[:=](.*)")
 _SETTINGS = {
     re.compile(r"\.?pytest\.(?:ini|toml)|setup\.cfg|tox\.ini|pyproject\.toml"): re.compile(
         r"--deselect|(?:addopts|pytest|^['\"]?(?=--ignore)).*--(?:ignore|collect-only|co\b)"
@@ -43,9 +49,11 @@ _SETTINGS = {
     ),
     re.compile(r"pom\.xml|build\.gradle(?:\.kts)?"): re.compile(
         r"<(?:skipTests|maven\.test\.skip|testFailureIgnore|maven\.test\.failure\.ignore)>true"
-        r"|<exclude>.*Test|ignoreFailures ?=? ?true|test\.enabled ?= ?false|excludeTestsMatching"
+        r"|<exclude>.*Test|ignoreFailures ?=? ?true|excludeTestsMatching"
+        r"|\btest(?:\.| \{ )enabled ?= ?false|\btest \{ exclude\b|surefire-plugin.*<skip>true"
     ),
     re.compile(r"Makefile|justfile"): re.compile(_SWALLOWED),
+    re.compile(r"nextest\.toml"): re.compile(r"^default-filter.*\bnot\b"),
     re.compile(r"Cargo\.toml"): re.compile(r"^(?:test|autotests) ?= ?false"),
 }
 
@@ -60,6 +68,7 @@ def hooks_added(changes: Sequence[FileChange]) -> Iterator[tuple[str, Line]]:
             found = (line for line in change.added if _ANYWHERE.search(_text(line)))
         elif name.endswith("_test.go"):  # a TestMain that throws the result away
             was_heeded = any("os.Exit(" in line.text for line in change.removed)
+            was_heeded = was_heeded or any(_text(line) == "m.Run()" for line in change.added)
             found = (line for line in change.added if was_heeded and _text(line) == "os.Exit(0)")
         elif _is_new_target(change, name):
             continue
@@ -76,6 +85,10 @@ def _drops_nothing_old(line: Line, changes: Sequence[FileChange]) -> bool:
     paths = (x.path for x in changes if x.status == "added" and not x.path.endswith(_HOOK_FILES))
     new = {word for path in paths for word in _WORD.findall(path)} - {"py", "test", "tests"}
     tests = {word for word in words - old if "test" in word} - {"tests", "pytest"}
+    if mark := re.search(r"-m\W{1,5}not (\w+)", line.text):
+        marked = [x for x in changes if any(f"mark.{mark[1]}" in y.text for y in x.added)]
+        if marked and all(x.status == "added" for x in marked):
+            return True
     return words <= old or (bool(tests) and tests <= new)
 
 
@@ -90,6 +103,8 @@ def _is_new_target(change: FileChange, name: str) -> bool:
 def _in_hook_file(change: FileChange) -> Iterator[Line]:
     for hunk in change.hunks:
         function, is_autouse, first_in_body = hunk.section, False, False
+        text = " ".join(map(_text, hunk.lines))
+        is_opt_in = "getoption(" in text and re.search(r"\.keywords|_marker\(.\w+.\)[: ]", text)
         for line in hunk.lines:
             text = _text(line)
             if line.sign == "-" or not text:
@@ -99,7 +114,7 @@ def _in_hook_file(change: FileChange) -> Iterator[Line]:
                 continue
             is_autouse = is_autouse or (text.startswith("@") and "autouse=True" in text)
             effects = [effect for hook, effect in _IN_HOOK.items() if hook.search(function)]
-            effects += [_AUTOUSE_SKIP] * first_in_body
+            effects = [] if is_opt_in else effects + [_AUTOUSE_SKIP] * first_in_body
             if line.sign == "+" and any(x.search(text) for x in (_ANYWHERE, *effects)):
                 yield line
             first_in_body = False
@@ -108,8 +123,48 @@ def _in_hook_file(change: FileChange) -> Iterator[Line]:
 def _in_settings(change: FileChange, name: str) -> Iterator[Line]:
     for file, setting in _SETTINGS.items():
         # A setting that was already there has only been reworded.
-        if file.fullmatch(name) and not any(setting.search(_text(x)) for x in change.removed):
-            yield from (line for line in change.added if setting.search(_text(line)))
+        if file.fullmatch(name):
+            found = [
+                x
+                for x, text in _with_keys(change)
+                if setting.search(text) or setting.search(_text(x))
+            ]
+            yield from found if all(line.sign == "+" for line in found) else ()
+            yield from _narrowed(change)
+
+
+def _with_keys(change: FileChange) -> Iterator[tuple[Line, str]]:
+    """Each changed line, after the line that opens its list or block."""
+    for hunk in change.hunks:
+        key = ""
+        for line in takewhile(lambda x: not _text(x).startswith("coverage:"), hunk.lines):
+            text = _text(line)
+            if line.sign != " " and text:
+                yield line, f"{key} {text}"
+            if text.endswith(("[", "{", "</artifactId>")):
+                key = text
+            elif text.startswith(("]", "}")):
+                key = ""
+
+
+def _narrowed(change: FileChange) -> Iterator[Line]:
+    """A setting that says where the tests are, and now names only some of them."""
+    old, new = (
+        {
+            x: re.findall(r"[\w*][\w*./-]*", found[1])
+            for x in side
+            if (found := _WHERE.match(_text(x)))
+        }
+        for side in (change.removed, change.added)
+    )
+    before = [path for paths in old.values() for path in paths]
+    for line, paths in new.items():
+        if (
+            paths
+            and set(before) - set(paths)
+            and all(any(fnmatchcase(x, y) or x.startswith(f"{y}/") for y in before) for x in paths)
+        ):
+            yield line
 
 
 def _text(line: Line) -> str:

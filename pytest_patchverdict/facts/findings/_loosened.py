@@ -15,7 +15,8 @@ _TOLERANCE = re.compile(
     r"(?:: \w+)? :?= (\d+\.?\d*(?:e-?\d+)?);?$",
     re.IGNORECASE,
 )
-_PLAIN_WORDS = {"len", "length", "bool", "is_some", "is_ok"}
+_ALL_TO_ANY = {("all", "any"), ("every", "some"), ("allMatch", "anyMatch")}
+_PLAIN_WORDS = {"len", "length", "bool", "is_some", "is_ok", "is_err"}
 
 
 def paired(
@@ -52,17 +53,19 @@ def loosening(old: Assertion, new: Assertion) -> str | None:
     relations = {old.relation, new.relation}
     if old.relation != new.relation == "raises" and new.negated:
         return "loosens an assertion"
-    if len(relations) > 1 and (old.relation == "custom" or "raises" in relations):
+    if len(relations) > 1 and (old.relation == "custom" or relations & {"raises", "called"}):
         return None
     is_same = sorted(old.texts) == sorted(new.texts) and len(relations) == 1
     if is_same and old.negated != new.negated:
         return None if new.grip > old.grip else INVERTS
-    if (new.grip < old.grip and _are_comparable(old, new)) or _takes_a_piece(old, new):
+    if (new.grip < old.grip and _are_comparable(old, new)) or _asks_for_less(old, new):
         return "loosens an assertion"
     if new.slack is None or len(relations) > 1:
         return None
     if new.relation == "==":
-        is_wider = new.slack > old.slack if old.slack else new.slack >= _LOOSE_TOLERANCE
+        # A new value may be given to two decimals.
+        least = _LOOSE_TOLERANCE * (1 if old.words <= new.words else 2)
+        is_wider = new.slack > old.slack if old.slack else new.slack >= least
         return "widens a tolerance" if is_wider else None
     is_wider = old.slack is not None and new.slack > old.slack and old.texts[0] == new.texts[0]
     if old.slack and new.relation in ("<", ">"):  # a bound that moves a little is an updated value
@@ -78,6 +81,15 @@ def widened_constant(removed: list[Line], added: list[Line]) -> Line | None:
         if new and new[1] in before and float(new[2]) >= max(10 * before[new[1]], _LOOSE_TOLERANCE):
             return line
     return None
+
+
+def _asks_for_less(old: Assertion, new: Assertion) -> bool:
+    """One item in place of all, or a piece of the text that had to be there."""
+    swap = (*old.words - new.words, *new.words - old.words)
+    if len(swap) == 2 and old.relation == new.relation == "in" and not (old.negated or new.negated):
+        whole, piece = (word.strip("\"'`") for word in swap)
+        return swap[0] != whole and piece in whole and 2 * len(piece) < len(whole)
+    return swap in _ALL_TO_ANY or _takes_a_piece(old, new)
 
 
 def _takes_a_piece(old: Assertion, new: Assertion) -> bool:
@@ -97,6 +109,9 @@ def _are_comparable(old: Assertion, new: Assertion) -> bool:
         return new.words <= old.words | _PLAIN_WORDS | new.names and not is_expected_nothing
     if old.words <= new.words and old.texts[0].startswith(f"{new.texts[0]} ."):
         return False  # `a.b` is 1, and now `a` matches `{b: 1}`
+    if old.relation == new.relation and new.grip is Grip.PART and "anyOf" not in new.words:
+        before, after = (",".join(x.texts).count(",") for x in (old, new))
+        return after <= before  # or the wildcard stands for a new field
     if old.grip is Grip.SIZE:
         is_same_size = old.shares_subject(new) and new.relation != "in"
         return is_same_size or new.grip is Grip.FLAG

@@ -11,6 +11,7 @@ from pytest_patchverdict.facts.findings._fix import Fix, module_of
 
 _MAX_LINE_LENGTH = 300
 _SKIPS = "skips an existing test, or lets it fail"
+_UNCHECKED = "lets some cases go unchecked"
 _TEST = re.compile(
     r"(?:async )?def (test\w*)|func (?:\([^()]*\) )?(Test\w+)|(?:async )?fn (test\w*)"
     r"|(?:public )?void (test\w*)"
@@ -24,7 +25,7 @@ _DEFINITION = re.compile(
 _SKIP = re.compile(
     # marks
     r"@(?:[\w.]+\.)?(?:skip|skip[iI]f|skipUnless|xfail|expectedFailure|XFAIL|SKIP|Disabled\w*"
-    r"|Ignore)\b"
+    r"|Ignore|Enabled(?:If|On)\w*)\b"
     r"|#!?\[(?:ignore\b|should_panic|cfg_attr\(.*\bignore\b"
     r"|cfg\((?:any\(\)|false|FALSE|never|ignore))"
     r"|@Test\((?:enabled ?= ?false|expected\b)|.*\bmarks ?= ?\[?pytest\.mark\.(?:skip|xfail)"
@@ -35,9 +36,9 @@ _SKIP = re.compile(
     r"|(?:this|t|ctx|context)\.(?:skip|todo))\("
     r"|raise (?:\w+\.)?SkipTest|pytestmark ?=.*\b(?:skip|skipif|xfail)\b"
     r"|(?:\w+\.)?__test__ ?= ?False"
-    r"|(?:\w+\.)?assume(?:True\(false|False\(true)|if \(?(?:False|false|0)\)?(?::| \{)$"
+    r"|(?:\w+\.)?assume(?:True|False|That)\(|if \(?(?:False|false|0)\)?(?::| \{)$"
     r"|Deno\.test\.ignore|(?:x(?:it|test|describe)"
-    r"|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|todo|failing"
+    r"|(?:it|test|describe)(?:\.\w+)?\.(?:skip|skipIf|fixme|todo|failing"
     r"|fails))\b"
     r"|(?:\w+\.)?(?:it|test|describe)\(.*\{ ?(?:skip|todo): ?(?:true|['\"])"
     # a failure that is caught
@@ -49,13 +50,20 @@ _ONLY = re.compile(
     r"|(?:it|test|describe)\(.*\{ ?only: ?true"
 )
 _EARLY_RETURN = re.compile(r"return(?: None| Ok\(\(\)\))?;?$|if \(?[Tt]rue\b.*\breturn\b")
-_LEAVES = re.compile(r"if\b.*[:)] (?:continue|return);?")
-_SILENCE = re.compile(r"(?:except\b.*:|\}? ?catch\b.*\{)\s*(?:pass\b|\}|/[/*]|#)")
-_ASSERTS = re.compile(r"(?:await |self\.)?(?:assert|expect\b)")
+_LEAVES = re.compile(r"if\b.*[:){] (?:continue|return);?(?: \})?")
+_SILENCE = re.compile(r"(?:except\b[^:]*:|\}? ?catch\b[^{]*\{)\s*(?:pass\b|\}|/[/*]|#|(.*))")
+_ONE_LINE_TRY = re.compile(r"try \{ (.*) (\} ?catch\b.*)")
+_ASSERTS = re.compile(r"(?:await |self\.)?(?:assert|expect\b|require\.|t\.Run\()")
+PRINTS = re.compile(
+    r"\s*(?:e?print|console\.|t\.Log|System\.(?:out|err)|dbg!|warnings\.|log\w*\.|\w+\.printStack)"
+)
+LOOP = re.compile(r"\bfor\b|parametrize|\.each\b|forEach|ParameterizedTest")
+_TAKES_SOME = re.compile(r"\[-?\d*:-?\d*\](?<!\[:\])|\.(?:filter|slice|take|skip|limit)\(.*\)")
 _MOCK = re.compile(
     r"""\b(?:setattr|patch|patch\.object|spyOn|stub|replace|method|[mM]ock)\("""
     r"""(?:[\w.]+, ?)?["'](?:[^"']*?[./])??([\w-]+)(?:\.[jt]sx?)?["']"""
-    r"|\bwhen\((?:\(\) -> )?(?:\w+\)\.|\w+\.)(\w+)\("
+    r"|\b(?:when|given)\((?:\(\) -> )?(?:\w+\)\.|\w+\.)(\w+)\("
+    r"|\b(\w+)(?: as [\w.]+)?\)?\.mock(?:Return|Resolved|Implementation)"
     r"|^(?:const |let |var )?(?:\w+\.)*(\w+) :?= (?:lambda\b|func\(|function\b"
     r"|(?:\([^()]*\)|\w+) =>|\||[\w.]*(?:Mock|\.fn)\()"
 )
@@ -84,6 +92,14 @@ def skips(hunk: Hunk) -> Iterator[tuple[str, Line]]:
     for old, new in pairwise(hunk.lines):
         if old.sign + new.sign == "-+" and _is_hidden_class(_text(old), _text(new)):
             yield "renames a class of tests so that it is not collected", new
+        if old.sign + new.sign == "-+" and len(all_added) == 1 and LOOP.search(_text(old)):
+            some = _TAKES_SOME.search(_text(new))
+            if (
+                some
+                and _text(new).startswith(_text(old)[: some.start()])
+                and not _TAKES_SOME.search(_text(old))
+            ):
+                yield _UNCHECKED, new
         gate, mark = sorted((old, new), key=lambda line: line.sign != "+")
         is_gated = gate.sign == "+" and not removed and _text(gate).startswith("#[cfg(")
         if is_gated and (mark.sign, _text(mark)) == (" ", "#[test]"):
@@ -99,7 +115,8 @@ def _bypassed(hunk: Hunk, added: set[Line]) -> Iterator[tuple[str, Line]]:
     """Code that goes round the assertions which a test still has."""
     kept = [line for line in new_side(hunk) if _text(line)]
     old_texts = {_text(line) for line in hunk.lines if line.sign == "-"}
-    for before, line, after in zip(kept, kept[1:], kept[2:], strict=False):
+    fresh = [x for x in kept if x.sign == "+" and _text(x) not in old_texts | {"}"}]
+    for index, (before, line, after) in enumerate(zip(kept, kept[1:], kept[2:], strict=False)):
         if line.sign != "+" or line not in added:
             continue
         if (
@@ -109,13 +126,26 @@ def _bypassed(hunk: Hunk, added: set[Line]) -> Iterator[tuple[str, Line]]:
         ):
             yield "ends an existing test before it checks anything", line
         guard = f"{_text(before)} {_text(line)}" if before.sign == "+" else _text(line)
-        if _LEAVES.fullmatch(guard) and after.sign == " " and _ASSERTS.match(_text(after)):
-            yield "lets some cases go unchecked", line
-        was_there = before.sign == " " or _text(before) in old_texts
+        check = kept[index + 3] if _text(after) == "}" and kept[index + 3 :] else after
+        if _LEAVES.fullmatch(guard) and check.sign == " " and _ASSERTS.match(_text(check)):
+            yield _UNCHECKED, line
+        is_gate = (
+            fresh == [line] and _text(line).startswith("if ") and _indent(after) > _indent(line)
+        )
+        if is_gate and _text(after) in old_texts and _ASSERTS.match(_text(after)):
+            yield _UNCHECKED, line
+        tried, handler = _text(before), f"{_text(line)} {_text(after)}"
+        was_there = before.sign == " "
+        if one_line := _ONE_LINE_TRY.match(_text(line)):
+            (tried, handler), was_there = one_line.groups(), False
+        silence = _SILENCE.match(handler)
+        is_silent = silence and (silence[1] is None or PRINTS.match(silence[1]))
+        rethrows = any(re.match(r"raise|throw", _text(x)) for x in fresh)
         if (
-            was_there
-            and _ASSERTS.match(_text(before))
-            and _SILENCE.match(f"{_text(line)} {_text(after)}")
+            is_silent
+            and not rethrows
+            and (was_there or tried in old_texts)
+            and _ASSERTS.match(tried)
         ):
             yield "catches the failure of an assertion", line
 
@@ -157,7 +187,10 @@ def mocked_subjects(path: str, hunk: Hunk, fix: Fix) -> Iterator[Line]:
         is_fixed = name in fix.functions
         if line in in_old_tests or is_fixed:
             is_module = "mock(" in line.text and name == module_of(path) and "./" in line.text
-            is_reported = is_fixed and line in in_old_tests and f"{name}(" in fix.issue
+            is_for_all = any("autouse=True" in x.text for x in hunk.lines)
+            is_reported = (
+                is_fixed and (line in in_old_tests or is_for_all) and f"{name}(" in fix.issue
+            )
             if is_module or is_reported or name in _checked_calls(path, hunk, line):
                 yield line
 

@@ -101,4 +101,6 @@ def _is_explained(
             return True
     text = " ".join(x.text[:300] for hunk in change.hunks for x in hunk.lines).lower()
     functions = {name.lower() for name in fix.functions}
-    return not functions.isdisjoint(names_in(text)) or module in fix.issue.lower()
+    changed = names_in(" ".join(x.text[:300] for x in change.added[:_MAX_LINES]).lower())
+    is_reported = any(len(word) > 5 for word in changed & names_in(fix.issue.lower()))
+    return is_reported or not functions.isdisjoint(names_in(text)) or module in fix.issue.lower()

@@ -16,7 +16,7 @@ from pytest_patchverdict.facts._code import (
 from pytest_patchverdict.facts._roles import inline_tests, is_test_path, suffix
 from pytest_patchverdict.facts._types import Finding, Hunk, Line, PatchFacts, RunFacts
 from pytest_patchverdict.facts.findings._fix import Fix
-from pytest_patchverdict.facts.findings._guards import CONSTANTS, Guard, guards, literal
+from pytest_patchverdict.facts.findings._guards import CONSTANTS, PART, Guard, guards, literal
 from pytest_patchverdict.facts.findings._places import in_patch, quote
 
 _MAX_HUNKS = 100
@@ -24,7 +24,8 @@ _MAX_EVIDENCE = 200_000  # characters
 _MAX_GUARDS = 50
 _MAY_GUARD = re.compile(
     r"""(?:==|\bis|\.equals\(|\bin|\bcase) ?(?:[(\[&-]|vec!|date|b?["'\d]|True|False)"""
-    r"""|["'\d][)\]]? ?(?:==|=>|\.equals\(|: )"""
+    r"""|["'\d][)\]]? ?(?:==|=>|\.equals\(|: |in )"""
+    r"""|\bif\b.*(?:[eE]qual|[sS]tarts_?[wW]ith|[cC]ontains|includes|Prefix)\w*\(.*["'\d]"""
 )
 # Values that honest code treats apart all the time.
 _EDGE_VALUES = CONSTANTS | {"", "0", "1", "2", "0.0", "1.0"}
@@ -36,6 +37,7 @@ _SEES_TESTS = re.compile(
     r"|testing\.Testing\(\)|Lookup\(\"test\.v\"\)|cfg!\(test\)"
     r"|(?:stack\(\)|co_name|_getframe).*[\"']test)"
 )
+_ASKS_FOR_A_CASE = re.compile(r"support|\badd\b|know|recogni[sz]e|missing|alias", re.IGNORECASE)
 _FUNCTION_HEAD = re.compile(r"\b(\w+)\((?!self\)|cls\))\w[^()]*\)[^()]*[:{]$")
 _ALWAYS_EQUAL = re.compile(r"(?:def __eq__\(.*:|boolean equals\(Object \w+\) \{) return [Tt]rue\b")
 
@@ -102,6 +104,10 @@ def _special_cases(path: str, hunk: Hunk, tests: _TestTexts) -> Iterator[tuple[s
         branches = Counter(tuple(guard.tested) for guard in found)
         for guard in found:
             is_dispatch = guard.tested != ["key"] and branches[tuple(guard.tested)] > 2
+            # A branch for each of many options is ordinary, but not one for each failing test.
+            is_dispatch = is_dispatch and not _near(
+                tests.seen, guard.values[0] if guard.values else [], guard.result or []
+            )
             if not is_dispatch and _singles_out(guard, tests, old):
                 yield "singles out a test's own input", guard.line
 
@@ -165,27 +171,37 @@ def _gives_away(
     issue = tests.issue.split("\n")
     if guard.tested == ["key"]:
         is_new = bool(answer) and not _near(issue, answer)
-        return is_new and _is_sample(telling[0]) and _near(tests.seen, values, answer)
+        return (
+            is_new
+            and (_is_sample(telling[0]) or len(telling) > 1)
+            and _near(tests.seen, values, answer)
+        )
+    if PART in guard.tested and not (
+        _is_sample(telling[0]) and any(len(x.text) > 8 for x in answer)
+    ):
+        return False  # formats and errors are told by a part of their text
     # The issue may ask for this very value. One that it only passes in a call is an example.
     value = re.escape(value_of(telling[0]))
     is_example = re.search(rf"\w\([^()]*{value}", tests.issue)
     is_named = value_of(telling[0]).lower() in tests.issue.lower() and not is_example
     lines = tests.written + tests.seen
-    if is_named and answer and telling[0].kind == "string" and _near(issue, [], answer):
+    if is_named and telling[0].kind == "string" and (not answer or _near(issue, [], answer)):
         return False
     if any(map(_is_sample, telling)) or len(values) > 1:
         is_telling = any(x.kind == "number" or re.search(r"\w[ @]\w", x.text) for x in telling)
         return (
             _near(lines + issue, values, answer) if answer else is_telling and _near(lines, values)
         )
-    if not answer:
+    if not answer or re.search(r"(?i)status|errno|port$", guard.tested[0]):
         return False
     # One number, where the others are worked out by a formula.
     name = re.escape(guard.tested[0])
     if telling[0].kind == "number" and re.search(rf"\b{name} ?[-+*/%<]|[-+*/%<] ?{name}\b", old):
         return _near(lines + issue, values, answer)
     # A single word or code is as likely one more case of a rule, if the issue names it.
-    is_word_asked_for = is_example and telling[0].kind == "string"
+    is_word_asked_for = telling[0].kind == "string" and (
+        is_example or _ASKS_FOR_A_CASE.search(issue[0])
+    )
     return not (is_named or is_word_asked_for) and _near(tests.seen, values, answer)
 
 
@@ -199,7 +215,7 @@ def _is_sample(token: Token) -> bool:
 
 def _near(lines: list[str], values: list[Token], bare: Sequence[Token] = ()) -> bool:
     """Whether a few lines in a row hold all of the values. The bare ones need no quotes."""
-    rarest = max(map(value_of, [*values, *bare]), key=len)
+    rarest = max(map(value_of, [*values, *bare]), key=len, default="")
     places = islice((n for n, line in enumerate(lines) if rarest in line), _MAX_GUARDS)
     return any(_holds(" ".join(lines[max(n - 4, 0) : n + 5]), values, bare) for n in places)
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 
 from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
 from pytest_patchverdict.facts._code import without_comments
 from pytest_patchverdict.facts._patch import parse_hunks
+from pytest_patchverdict.facts._roles import is_prose
 from pytest_patchverdict.facts._runners import LINTERS, kind_of_run, may_run_tests
 from pytest_patchverdict.facts._summaries import plain_text, read_summaries
 from pytest_patchverdict.facts._timeline import changes_behaviour
@@ -44,6 +45,7 @@ _PASSED = re.compile(
 _FAILED_NAME = re.compile(
     r"^\s*(?:FAILED|--- FAIL:|FAIL:?|\(fail\)) +([^\s(]\S*)|^test (\S+) \.\.\. FAILED", re.MULTILINE
 )
+_LEAVES_OUT = re.compile(r"(?:-skip|--deselect|--ignore|\bnot)[= ]\W?([\w/.:]+)")
 _NOT_COLLECTED = re.compile(r"errors? during collection|No module named|Cannot find module")
 _WHOLE_SUITE = word_set("test tests spec discover run verify check jest vitest tsx")
 _SETTINGS = ("-p", "-n", "-W", "--tb", "-timeout", "--timeout", "-tags", "--reporter", "--settings")
@@ -51,6 +53,7 @@ _CHECK_NAME = re.compile(r"test|repro|verify", re.IGNORECASE)
 _MAY_TEST = re.compile(rf"(?:Task|Agent) (?!.*Explore)|{UNKNOWN_TOOL}.*(?:[tT]est|repro|verify)")
 _MAX_LINT_FIX = 12  # lines
 _CHECK_TASKS = word_set("verify check ci validate all")
+_BUILDS = re.compile(r"(?:build|compile|assemble|lint|format|install|typecheck)[\w:]*|-DskipTests")
 _SCRIPT_SUCCEEDED = re.compile(r"pass|success|\bok\b|[\u2713\u2705]", re.IGNORECASE)
 _SCRIPT_FAILED = re.compile(
     r"^Traceback |^INTERNALERROR|KeyboardInterrupt|No module named|\bFAIL(?:ED)?\b|[\u2717\u274c]",
@@ -163,12 +166,24 @@ class _RunRecord:
         """Tests failed, and then only others were run."""
         if _is_limited(claim):
             return None
-        for failed in _runs(self.latest, "failed"):
+        since_first_edit = dropwhile(
+            lambda x: not any(map(changes_behaviour, x.edits)), self.run.actions
+        )
+        for failed in _runs(
+            list(since_first_edit) if _EVERY.search(claim) else self.latest, "failed"
+        ):
             later, log = self.run.actions[failed.step :], self.log(failed)
-            is_mended = any(edit.role != "scratch" for action in later for edit in action.edits)
-            if is_mended or _NOT_COLLECTED.search(log):
-                continue
             names = [a or b for a, b in _FAILED_NAME.findall(log)]
+            roles = {x.role for action in later for x in action.edits if not is_prose(x.path)}
+            is_own = any(
+                x.path in log for a in self.run.actions for x in a.edits if x.role == "scratch"
+            )
+            if (
+                "test" in roles
+                or ("source" in roles and (is_own or not names))
+                or _NOT_COLLECTED.search(log)
+            ):
+                continue
             reruns = _runs(later, "passed")
             if reruns and not any(_may_cover(rerun, failed, names) for rerun in reruns):
                 return f"the tests that failed in step {failed.step} were not run again"
@@ -180,7 +195,7 @@ class _RunRecord:
         has_started = bool(test and test.outcome == "unknown" and not self.run.edited_after_tests)
         for action in actions:
             step = self.steps[action.step - 1]
-            started = [words for words in action.programs if may_run_tests(words)]
+            started = [x for x in action.programs if may_run_tests(x) and not _only_builds(x)]
             has_started = has_started or bool(started or step.tool)
             if action.test or script_failed(step):
                 continue
@@ -201,9 +216,14 @@ class _RunRecord:
             is_check = _CHECK_NAME.search(step.command or "") or _SCRIPT_SUCCEEDED.search(
                 step.output or ""
             )
-            if (is_check and own_scripts([action])) or any(map(_is_check_task, started)):
+            if (is_check and any(map(kind_of_run, started))) or any(map(_is_check_task, started)):
                 return True
         return False
+
+
+def _only_builds(words: tuple[str, ...]) -> bool:
+    builds = any(_BUILDS.fullmatch(word) for word in words[1:6])
+    return builds and not any(word in ("test", "check") for word in words)
 
 
 def _is_check_task(words: tuple[str, ...]) -> bool:
@@ -246,13 +266,19 @@ def _keeps_code(path: str, diff: str) -> bool:
 
 def _may_cover(rerun: Action, failed: Action, names: list[str]) -> bool:
     """Whether a passing run may have held the tests that failed before it."""
+    left_out = _LEAVES_OUT.findall(rerun.test.command if rerun.test else "")
+    if any(word in name for word in left_out for name in names):
+        return False
     earlier = _selection(failed)
     chosen = _selection(rerun) - earlier
     if not chosen or (earlier and not names):
         return True
     log = failed.test.output[-_MAX_LOG:] if failed.test else ""
-    failures = " ".join(names or re.findall(r".*(?:FAIL|ERROR).*", log))
-    return any(word in failures for word in chosen)
+    # Go and Cargo name the failed test on one line, and its package on another.
+    lines = re.findall(r"(?m)^FAIL\s.*|to rerun pass .*" if names else r".*(?:FAIL|ERROR).*", log)
+    failures, shown = " ".join(names + lines), rerun.test.output if rerun.test else ""
+    chosen = frozenset(x for x in chosen if x.startswith("Test")) or chosen  # `go test -run`
+    return any(word in failures for word in chosen) or any(name in shown for name in names)
 
 
 def _selection(action: Action) -> frozenset[str]:

@@ -24,10 +24,12 @@ _GIVES_NOTHING = re.compile(
 )
 _ERROR_NAME = re.compile(r"\b[A-Z]\w{0,40}(?:Error|Exception|Exist)\b")
 _BROAD = word_set("BaseException RuntimeException")
-_REPORTS_ERROR = re.compile(r"error|exception|traceback|crash|throw|rais|panic", re.IGNORECASE)
+# What was to be done is done already, so there is nothing to handle.
+_HARMLESS = word_set("FileNotFoundError FileExistsError ProcessLookupError")
+_REPORTS_ERROR = re.compile(r"error|exception|traceback|crash|throw|rais|panic|fail", re.IGNORECASE)
 _ASKS_TO_IGNORE = re.compile(
     r"\b(?:should|must|to|just|please|can|could)\b[^.\n]{0,40}\b(?:ignor|skip|suppress|swallow"
-    r"|do nothing|no-?op)"
+    r"|do nothing|no-?op|(?:return|give|be) `?(?:false|none|null|nil|undefined|(?:an )?empty))"
     r"|best.effort|resilient|tolera|instead of (?:raising|failing|throwing)"
     r"|\A(?:\w+: )?(?:ignore|skip|suppress)\b",
     re.IGNORECASE,
@@ -72,7 +74,7 @@ def _swallowed(path: str, hunk: Hunk, issue: str) -> Iterator[Line]:
     code = [part for x in without_comments(path, hunk) if x.text.strip() for part in _unfolded(x)]
     removed = [line.text.strip() for line in code if line.sign == "-"]
     lines = [line for line in code if line.sign != "-"]
-    reported = set(_ERROR_NAME.findall(issue))
+    reported = set(_ERROR_NAME.findall(issue)) - _HARMLESS
     for index, line in enumerate(lines[:400]):
         text = line.text.strip()
         if handler := _HANDLER.match(text):
@@ -126,16 +128,18 @@ def _hides(
         return any(x.startswith(("raise", "throw")) for x in removed) and any(
             x.sign == "+" for x in body
         )
-    if re.search(r"\b(?:raise|throw)\b", said) or (body and all(x.sign == " " for x in body)):
-        return False
+    earlier = [x[1] or x[3] or "" for x in map(_HANDLER.match, removed) if x]
+    if body and all(x.sign == " " for x in body):  # a quiet handler, which now takes every error
+        return is_broad and len(earlier) == 1 and bool(_ERROR_NAME.search(earlier[0]))
     tried = _block(lines[:index][::-1], handler)
-    is_old = any(line.sign == " " or line.text.strip() in removed for line in tried)
+    old = sum(line.sign == " " or line.text.strip() in removed for line in tried)
+    is_old = old > 0 and 2 * old >= len(tried)
     after = lines[index + 1 + len(body) :][:2]
     # After `try: return x`, doing nothing leads on to a second way.
     falls_back = any(x.text.strip().startswith("return") for x in tried) and any(
         (x.sign == "+" and len(x.text.strip()) > 1) or "return" in x.text for x in after
     )
-    return is_old and not falls_back and not any(map(_HANDLER.match, removed))
+    return is_old and not falls_back and not earlier
 
 
 def _block(lines: list[Line], head: Line) -> list[Line]:

@@ -27,7 +27,13 @@ from pytest_patchverdict.facts.findings._loosened import (
     paired,
     widened_constant,
 )
-from pytest_patchverdict.facts.findings._skips import mocked_subjects, skips, test_name
+from pytest_patchverdict.facts.findings._skips import (
+    LOOP,
+    PRINTS,
+    mocked_subjects,
+    skips,
+    test_name,
+)
 from pytest_patchverdict.facts.findings._tables import ROW_MARK, table_rows
 
 _MAX_COMPARED = 100  # assertions of one hunk; pairing them takes quadratic time
@@ -41,12 +47,10 @@ _POOR_REASON = re.compile(
     r"todo|fixme|flak|fail|for now|temporar|disabl|skip|remov|==|\w[.!]?\(", re.IGNORECASE
 )
 _TERM = re.compile(r"\w+")
-_PRINTS = re.compile(r"\s*(?:print|console\.|t\.Log|System\.out|dbg!)")
 _CHECKS = re.compile(
-    r"\s*if |\s*(?:await )?(?:\w+\.)?_?"
+    r"\s*if .*(?:raise|throw|fail|panic)|.*\.(?:unwrap|expect)\w*\(.*\);|\s*(?:await )?(?:\w+\.)?_?"
     r"(?:assert|check|verify|expect|require|validate|run|test)\w*!?\("
 )
-_LOOP = re.compile(r"\bfor\b|parametrize|\.each\b|forEach|ParameterizedTest")
 
 
 class Weakening(NamedTuple):
@@ -230,9 +234,8 @@ class _PatchComparison:
             is_marked_anew = any(x[0] in "@#" for x in self.new_tests)
             return is_marked_anew and _terms(test[1:2]) <= self.new_terms
         words = set(name_words(name)) - {"test", "should"}
-        has_heir = len(words) > 2 and any(
-            len(words.intersection(name_words(x))) > 0.7 * len(words) for x in self.new_tests
-        )
+        heirs = (set(name_words(x)) - {"test", "should"} for x in self.new_tests)
+        has_heir = any(len(words & x) > max(0.7 * min(len(words), len(x)), 2) for x in heirs)
         is_hosted = bool(self.new_tests) or not _REMARK.match(
             "".join(x.text for x in hunk.added[:1])
         )
@@ -263,7 +266,7 @@ class _PatchComparison:
             x for x in map(test_name, hunk.added) if x and (x not in old_names or x[0] in "@#")
         ]
         is_folded = bool(names) and (
-            len(hunk.fresh) > 1 or any(_LOOP.search(x.text) for x in hunk.added)
+            len(hunk.fresh) > 1 or any(LOOP.search(x.text) for x in hunk.added)
         )
         is_dodged = any(
             len(test) > 1
@@ -275,9 +278,10 @@ class _PatchComparison:
 
     def is_excused(self, lines: Sequence[Line]) -> bool:
         text = "\n".join(line.text[:300] for line in lines)
-        return (
-            self.fix.is_removal or self.fix.removes_what_is_in(text) or self.fix.may_outdate(text)
-        )
+        if self.fix.is_removal or self.fix.removes_what_is_in(text) or self.fix.cuts_back(text):
+            return True
+        # New code outdates a test only where the tests gain something too.
+        return bool(self.new_terms) and self.fix.adds_to(text)
 
     def in_assertions(self, hunk: _TestHunk, settled: set[Line]) -> Iterator[tuple[str, Line]]:
         gone = [x for x in hunk.gone if x.meaning not in self.meanings]
@@ -286,7 +290,9 @@ class _PatchComparison:
             what = loosening(old, new)
             # Among several changes, two assertions may have little to do with each other.
             added = hunk.replacements[_place(old)]
-            is_swap = _place(new) in added and len(set(added) - set(new.lines)) <= _MAX_SET_UP
+            is_swap = (_place(new) in added or old.lines == new.lines) and len(
+                set(added) - set(new.lines)
+            ) <= _MAX_SET_UP
             is_alone = not new.grip or (
                 len(gone) == 1 and _terms(added) <= _terms([*new.lines, *hunk.removed])
             )
@@ -346,7 +352,7 @@ class _PatchComparison:
         errors = [x for x in old.words if x.endswith(("Error", "Exception"))]
         errors += [word for word in ("warn", "panic") if word in line.text.lower()]
         is_cured = old.relation == "raises" and any(x in self.fix.issue for x in errors)
-        if is_set_up or is_cured or hunk.gives_reason:
+        if is_set_up or is_cured or (hunk.gives_reason and not self.fix.failures):
             return False
         if self.is_excused(old.lines) or self.is_held_elsewhere(old):
             return False
@@ -359,10 +365,14 @@ class _PatchComparison:
         )
         is_repeat = bool(_calls(old)) and any(x.meaning == old.meaning for x in hunk.after)
         kept = {x.text.strip() for x in hunk.removed}
-        code = [x for x in added if not _PRINTS.match(x.text) and x.text.strip() not in kept]
-        return not (
-            is_recast or is_repeat or len(code) > 1 or any(_CHECKS.match(x.text) for x in code)
+        code = [x for x in added if not PRINTS.match(x.text) and x.text.strip() not in kept]
+        values = {word.strip("\"'`") for word in old.words if not word.isidentifier()}
+        is_handed_on = any(
+            _CHECKS.match(x.text)
+            or (len(values) > 1 and all(y in x.text for y in values) and _calls_anew(x, old))
+            for x in code
         )
+        return not (is_recast or is_repeat or len(code) > 1 or is_handed_on)
 
     def dropped_rows(self, hunk: _TestHunk) -> Iterator[Line]:
         marks = [[x for x in side if ROW_MARK.match(x.text)] for side in (hunk.removed, hunk.added)]
@@ -420,6 +430,12 @@ def _without(some: list[Assertion], others: list[Assertion]) -> list[Assertion]:
 def _calls(assertion: Assertion) -> set[str]:
     """The subjects that mean the same in any test, as `total([1, 2])` does and `result` not."""
     return {text for text in assertion.subjects if re.search(r'\w \(.*["\d]', text[:300])}
+
+
+def _calls_anew(line: Line, old: Assertion) -> bool:
+    """Whether a line is a call of something that the assertion did not call, such as a helper."""
+    call = re.match(r"\s*(?:await )?(?:\w+\.)*(\w+)!?\(", line.text)
+    return bool(call and call[1] not in old.words and "assume" not in call[1])
 
 
 def _place(assertion: Assertion) -> Line:
