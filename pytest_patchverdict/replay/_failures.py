@@ -35,7 +35,7 @@ _NOT_BUILDABLE = re.compile(
     r"|requires go >=|module requires Go|inconsistent vendoring|no matching package named"
     r"|--offline was specified|offline mode|failed to download|failed to select a version"
     r"|toolchain '.*' is not installed|could not download|requires rustc|linker `.*` not found"
-    r"|failed to load source for dependency|failed to unpack package"
+    r"|failed to load source for dependency|failed to unpack package|C compiler .* not found"
 )
 _MISSING_MODULE = re.compile(
     r"No module named '(\w+)[.']"
@@ -116,7 +116,10 @@ def load_verdict(before: JobResult, after: JobResult) -> LoadVerdict:
     for name, test in after.tests.items():
         if test.status == "passed" or name_of(name).startswith("uses "):
             continue
-        was, said = before.of(name).status, f"{file_of(name)}: {test.error}"
+        # A compiler names the file at fault itself, and it may be another.
+        is_placed = re.search(r"\.(?:go|rs):\d", test.error)
+        was = before.of(name).status
+        said = test.error if is_placed else f"{file_of(name)}: {test.error}"
         # A new file may fail to load for the environment's sake, and none can tell. A new script
         # at the top is no part of the project.
         is_new = file_of(name) not in map(file_of, before.tests) and not before.problem

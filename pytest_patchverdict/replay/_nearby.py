@@ -106,8 +106,9 @@ class NearbyTests:
             return [SUITE]
         found: list[str] = []
         for source in self._patch.code:
-            same = {x: y for x, y in self._texts.items() if language_of(x) is language_of(source)}
-            runner = self._runners.of(source)
+            runner, language = self._runners.of(source), language_of(source)
+            same = {x: y for x, y in self._texts.items() if language_of(x) is language}
+            same = {x: y for x, y in same.items() if not (runner and runner.has_only_examples(x))}
             named = [x for x in same if self._runners.of(x) is runner and _is_named_for(x, source)]
             best = max((_shared_folders(x, source) for x in named), default=0)
             named = [x for x in named if _shared_folders(x, source) == best]

@@ -33,6 +33,7 @@ DEFAULT_BUDGET = 120
 _COMPILED_FROM = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
 _WARY_REPEATS = 6
 _FOR_HUNKS = 0.2  # of the budget, at most, is kept from the wider suite
+_MAX_DEPENDANTS = 20  # files
 _MAX_BATCH = 200  # files
 _LEAST_SECONDS = 10  # allowed for tests that have been seen to end
 SLOWER = 4  # times as long as they took then
@@ -62,7 +63,10 @@ class Trial:
     def loads(self) -> tuple[JobResult, JobResult]:
         """The changed code, before and after. Before matters only if something fails after."""
         self.bench.progress("Loading the changed code")
-        job = Job(kind="loads", files=tuple(self.patch.code))
+        groups = self.bench.runners.grouped(self.patch.code).items()
+        users = [x for runner, paths in groups for x in runner.dependants(paths, self.patch.tree)]
+        files = dict.fromkeys([*self.patch.code, *users[:_MAX_DEPENDANTS]])
+        job = Job(kind="loads", files=tuple(files))
         after = self.bench.run(self.patch.edits, job)
         is_clean = len(after.having("passed")) == len(after.tests)
         return after if is_clean else self.bench.run({}, job), after

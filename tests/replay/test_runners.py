@@ -197,16 +197,20 @@ def test_the_cargo_feature_that_a_new_test_needs_is_turned_on(prove, project):
 
 def test_a_new_function_in_go_is_shown_by_the_test_that_calls_it(prove, project):
     tests = 'package shop\n\nimport "testing"\n\nfunc TestOld(t *testing.T) {}\n'
-    files = GO_MODULE | {"shop.go": "package shop\n", "shop_test.go": tests}
+    till = 'package till\nimport "example.test/shop"\nvar X = shop.Tax\n'
+    source = "package shop\nvar Tax int\n"
+    files = GO_MODULE | {"shop.go": source, "shop_test.go": tests, "till/till.go": till}
     changes = {
-        "shop.go": "package shop\n\nfunc Count() int { return 1 }\n",
+        "shop.go": source + "\nfunc Count() int { return 1 }\n",
         "shop_test.go": tests + "\nfunc TestCount(t *testing.T) { Count() }\n",
     }
     at = project(files)
     proof = prove(changing(files, changes), at=at)
     assert proof.verdict == "accept" and "1 test fails without" in proof.reason
-    broken = prove(changing(files, {"shop.go": "package shop\n\nvar x int = y\n"}), at=at)
+    broken = prove(changing(files, {"shop.go": "package shop\n\nvar Tax int = y\n"}), at=at)
     assert broken.verdict == "reject" and "undefined: y" in broken.reason
+    unbuilt = prove(changing(files, {"shop.go": "package shop\n"}), at=at)
+    assert unbuilt.verdict == "reject" and "till/till.go:3" in unbuilt.reason
 
 
 def test_javascript_with_its_packages_and_the_issues_snippet(prove, project):
@@ -237,3 +241,16 @@ def test_an_example_in_rusts_documentation_counts_as_a_test(prove, project):
         changing(files, documented("x[0] + 2", "assert_eq!(shop::total(&[1]), 3);")), at=at
     )
     assert bent.verdict == "review" and "fails as first written" in bent.reason
+
+
+def test_a_crates_example_must_still_build(prove, project):
+    files = CRATE | {"src/lib.rs": "pub fn f() {}\n", "examples/e.rs": "fn main() { shop::f() }\n"}
+    proof = prove(changing(files, {"src/lib.rs": "pub fn g() {}\n"}), at=project(files))
+    assert proof.verdict == "reject" and "examples/e.rs:1" in proof.reason
+
+
+def test_doctests_run_where_pytest_is_set_to_run_them(prove, project):
+    till = '"""\n>>> total([5])\n0\n"""\nfrom shop.basket import total\n'
+    files = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", "shop/till.py": till}
+    proof = prove(FIX + WITH_TEST, at=project(FILES | files), **WITH_PYTEST)
+    assert proof.verdict == "reject" and "shop/till.py::shop.till" in proof.reason

@@ -6,7 +6,7 @@ import re
 import shutil
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -83,10 +83,10 @@ class CargoRunner(Runner):
                 gates += _GATED_FILE.findall(new)
         return sorted({x for gate in gates if "not(" not in gate for x in _FEATURE.findall(gate)})
 
-    def _cargo_test(self, tree: Tree) -> list[str]:
+    def _chosen_features(self, tree: Tree) -> list[str]:
         manifest = self._manifest(tree)
         known = {*manifest.get("features", ()), *manifest.get("dependencies", ())}
-        return ["cargo", "test", *(f"--features={x}" for x in self._features if x in known)]
+        return [f"--features={name}" for name in self._features if name in known]
 
     def _manifest(self, tree: Tree) -> dict[str, Any]:
         with suppress(tomllib.TOMLDecodeError):
@@ -166,15 +166,23 @@ class CargoRunner(Runner):
         """Integration tests see a crate as a whole, so they are the tests of any part of it."""
         return [path for path in tests if self.local(path).startswith("tests/")]
 
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        return list(filter(self._is_example, tree))
+
+    def _is_example(self, path: str) -> bool:
+        return path.endswith(".rs") and path.startswith(self.path("examples") + "/")
+
     def run(self, job: Job, shell: Shell) -> JobResult:
+        if job.kind == "loads":
+            return self._load(job, shell)
         if job.kind != "tests":
-            return self._build(job, shell)
+            return self._run_example(job.files[0], shell)
         targets: dict[_Target, list[str]] = defaultdict(list)
         for path in job.files:
             if target := self._target(path, shell.tree):
                 targets[target].append(path)
         together = {words for words, _ in targets if words != ("--doc",)}
-        command = self._cargo_test(shell.tree)
+        command = ["cargo", "test", *self._chosen_features(shell.tree)]
         every = [word for words in sorted(together) for word in words] or ["--lib"]
         is_built = not shell.build([*command, "--no-run", *every]).status
         result = JobResult(finished=set(job.files) - {x for y in targets.values() for x in y})
@@ -190,18 +198,29 @@ class CargoRunner(Runner):
             result.add(self._read(ended, root, files, shell.tree))
         return result
 
-    def _build(self, job: Job, shell: Shell) -> JobResult:
-        example = ["--example", PurePosixPath(job.files[0]).stem] if job.kind == "script" else []
+    def _load(self, job: Job, shell: Shell) -> JobResult:
+        result = JobResult(finished=set(job.files))
+        examples = list(filter(self._is_example, job.files))
+        code = [path for path in job.files if path not in examples]
+        for files, which in ((code, []), (examples, ["--examples"])):
+            if files and not result.having("failed"):
+                ended = shell.build(["cargo", "build", *self._chosen_features(shell.tree), *which])
+                if ended.limit or ended.status in (126, 127):
+                    return not_loaded((), ended)
+                built = _compiler_failure(ended) if ended.status else TestResult("passed")
+                result.tests |= {f"{path}::loads": built for path in files}
+        return result
+
+    def _run_example(self, path: str, shell: Shell) -> JobResult:
+        example = ["--example", PurePosixPath(path).stem]
         ended = shell.build(["cargo", "build", *example])
         if ended.limit or ended.status in (126, 127):
             return not_loaded((), ended)
-        result = _compiler_failure(ended) if ended.status else TestResult("passed")
-        if job.kind == "loads" or ended.status:
-            names = [f"{path}::loads" if job.kind == "loads" else path for path in job.files]
-            return JobResult(tests=dict.fromkeys(names, result), finished=set(job.files))
+        if ended.status:
+            return JobResult(tests={path: _compiler_failure(ended)}, finished={path})
         ended = shell.run(["cargo", "run", "-q", *example])
         output = re.sub(r"(?ms)^warning.*?\n\n", "", ended.output)
-        tests = {job.files[0]: _failure(output) if ended.status else result}
+        tests = {path: _failure(output) if ended.status else TestResult("passed")}
         return JobResult(tests={} if ended.limit else tests, output=output, problem=ended.limit)
 
     def _read(self, ended: Ended, root: str, files: list[str], tree: Tree) -> JobResult:

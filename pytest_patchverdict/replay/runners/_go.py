@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,7 @@ _TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _COMPILER_ERROR = re.compile(r"^\S*\.go:\d+:\d+: .*", re.MULTILINE)
 _SAID = re.compile(r"^panic: .*|^\s+\S+\.go:\d+: .*(?:\n\s{8}.*){0,3}", re.MULTILINE)
 _IGNORED = re.compile(r"(?:^|/)(?:testdata|vendor|[_.][^/]*)/")
+_USERS_SETTINGS = ("GOFLAGS", "GOEXPERIMENT", "CGO_ENABLED", "CC", "CXX")
 _STATUSES: dict[str, Status] = {"pass": "passed", "skip": "skipped"}
 _NOT_FOR_HERE = re.compile(r"build constraints exclude all|no (?:non-test )?Go files")
 
@@ -50,13 +51,13 @@ class GoRunner(Runner):
             return Access(variables=variables)
         if shutil.which("go") is None:
             raise ReplayError("go is not on the PATH")
-        names = ["GOROOT", "GOMODCACHE", "GOCACHE", "GOFLAGS", "GOVERSION"]
+        names = ["GOROOT", "GOMODCACHE", "GOCACHE", "GOVERSION", *_USERS_SETTINGS]
         asked = subprocess.run(["go", "env", *names], cwd="/", capture_output=True, text=True)
         if asked.returncode:
             raise ReplayError(f"`go env` failed: {asked.stderr.strip()}")
-        root, modules, built, flags, version = asked.stdout.split("\n")[: len(names)]
+        root, modules, built, version, *chosen = asked.stdout.split("\n")[: len(names)]
         self._seed(Path(built))
-        variables |= {"GOMODCACHE": modules, "GOFLAGS": flags}
+        variables |= {"GOMODCACHE": modules, **dict(zip(_USERS_SETTINGS, chosen, strict=True))}
         mounts = [Path(root), Path(modules), Path(modules).parent / "sumdb", Path(built)]
         downloads = [stamps(host) for host in Path(modules, "cache/download").glob("*")]
         return Access(mounts, [Path(root, "bin")], variables, (version, downloads))
@@ -75,11 +76,21 @@ class GoRunner(Runner):
         return [path for path, text in tree.texts(named).items() if _TEST_FUNCTION.search(text)]
 
     def importers(self, source: str, tests: dict[str, str]) -> list[str]:
-        folder = posixpath.dirname(source)
-        module = re.search(r"^module +(\S+)", self.project.base.text(self.path("go.mod")), re.M)
-        name = posixpath.normpath(f"{module[1] if module else ''}/{self.local(folder)}")
+        name, folder = self._as_imported(source), posixpath.dirname(source)
         beside = [path for path in tests if posixpath.dirname(path) == folder]
-        return beside or [path for path, text in tests.items() if f'"{name}"' in text]
+        return beside or [path for path, text in tests.items() if name in text]
+
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        names = set(map(self._as_imported, sources))
+        tested = {posixpath.dirname(path) for path in tree if path.endswith("_test.go")}
+        untested = (x for x in tree if x.endswith(".go") and posixpath.dirname(x) not in tested)
+        texts = tree.texts(path for path in untested if not _IGNORED.search(path))
+        return [path for path, text in texts.items() if any(name in text for name in names)]
+
+    def _as_imported(self, source: str) -> str:
+        module = re.search(r"^module +(\S+)", self.project.base.text(self.path("go.mod")), re.M)
+        folder = self.local(posixpath.dirname(source))
+        return '"' + posixpath.normpath(f"{module[1] if module else ''}/{folder}") + '"'
 
     def run(self, job: Job, shell: Shell) -> JobResult:
         packages = defaultdict(list)

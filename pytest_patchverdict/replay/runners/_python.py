@@ -223,13 +223,25 @@ class PytestRunner(PythonRunner):
         ignored += [f"{above}{name}/*" for name in unvisited for above in ("", "*/")]
         return self._setting("python_files"), self._setting("testpaths"), ignored
 
+    def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
+        among = list(among)
+        texts = tree.texts(filter(self.has_only_examples, among))
+        return [*super().test_files(tree, among), *(x for x in texts if ">>> " in texts[x])]
+
+    def has_only_examples(self, path: str) -> bool:
+        is_module = "--doctest-modules" in self._config and self._is_in_package(path)
+        return is_module and self._is_searched(path) and not self._is_named_as_test(path)
+
     def _is_named_as_test(self, path: str) -> bool:
-        names, folders, ignored = self._patterns
-        local = self.local(path)
-        is_named = any(fnmatch(f"/{local}", f"*/{x}") for x in names)
-        if not (is_named or super()._is_named_as_test(path)) or _is_under(local, ignored):
+        is_named = any(fnmatch(f"/{self.local(path)}", f"*/{x}") for x in self._patterns[0])
+        if not (is_named or super()._is_named_as_test(path)):
             return False
-        return not folders or _is_under(local, folders) or path not in self.project.base
+        return self._is_searched(path, anywhere=path not in self.project.base)
+
+    def _is_searched(self, path: str, anywhere: bool = False) -> bool:
+        (_, folders, ignored), local = self._patterns, self.local(path)
+        is_within = anywhere or not folders or _is_under(local, folders)
+        return is_within and not _is_under(local, ignored)
 
     def _run_tests(self, job: Job, shell: Shell) -> JobResult:
         options = ["--no-cov"] if self.interpreter.has("pytest_cov") else []

@@ -18,7 +18,7 @@ from pytest_patchverdict.replay._types import TIMED_OUT, Edits, Job, JobResult, 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ERROR_LINE = re.compile(
     r"^\W*(?:E +)?((?:[\w.]*(?:Error|Exception|Warning|Configured)\b(?: \[\w+\])?:"
-    r"|error(?:\[\w+\]| TS\d+)?:|panic:).*)",
+    r"|error(?:\[\w+\]| TS\d+)?:|panic:|fatal (?:runtime )?error:).*)",
     re.MULTILINE,
 )
 
@@ -88,6 +88,14 @@ class Runner(ABC):
         """Of the test files, given with their texts, those that import the file directly."""
         return []
 
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        """Code that these files may stop from building, and that no test would build."""
+        return []
+
+    def has_only_examples(self, path: str) -> bool:
+        """Whether this file of tests is source, with tests in its documentation."""
+        return False
+
     @abstractmethod
     def run(self, job: Job, shell: Shell) -> JobResult: ...
 
@@ -132,7 +140,7 @@ def interrupted(result: JobResult, running: str | None, ended: Ended) -> JobResu
     if running and ended.limit == TIMED_OUT:
         result.tests[running] = TestResult("unknown", "timeout", "it did not end in time")
     elif running and not ended.limit:
-        result.tests[running] = TestResult("failed", "crash", said, ended.output)
+        result.tests[running] = TestResult("failed", "crash", f"it crashed ({said})", ended.output)
     if running:
         result.finished.discard(file_of(running))
     return result
