@@ -10,14 +10,12 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import STANDARD_INPUT, Decoded, read_decoded, read_json, read_text
-from pytest_patchverdict._git import GitError, git, resolve_commit
+from pytest_patchverdict._git import GitError, git, git_path, resolve_commit
 from pytest_patchverdict.cases import MAX_CASE_BYTES, AnswerKey, Attempt, Case
-from pytest_patchverdict.cli._display import warn
+from pytest_patchverdict.cli._display import WORKING_TREE, warn
 from pytest_patchverdict.cli._working_tree import top_folder, working_tree
 from pytest_patchverdict.engine import read_run
 from pytest_patchverdict.facts import parse_patch, recover_patch
-
-WORKING_TREE = "the git working tree"
 
 
 class Span(NamedTuple):
@@ -78,7 +76,8 @@ def _completed(attempt: Attempt, span: Span, arguments: argparse.Namespace) -> A
         patch = _change(span, arguments)
     except GitError as error:
         if not may_use_record or span.base != "HEAD":
-            raise InputError(f"{error}; give the patch with --patch FILE") from None
+            advice = "; give the patch with --patch FILE" if span.base == "HEAD" else ""
+            raise InputError(f"{error}{advice}") from None
         patch = Decoded("", "utf_8")
     recorded = recover_patch(attempt)
     if may_use_record and not _is_same_work(patch.text, recorded.patch):
@@ -103,6 +102,10 @@ def _staged(base: str | None) -> Span:
     start, end = (os.environ.get(f"PRE_COMMIT_{side}_REF") for side in ("FROM", "TO"))
     if start and end:
         return Span(base or _fork_point(start, end), end, "the commits that pre-commit names")
+    is_commit_gate = os.environ.get("PRE_COMMIT") and base is None
+    if is_commit_gate and git_path(Path.cwd(), "--git-path", "MERGE_HEAD").exists():
+        # What is staged is then other people's work, for which the one who merges does not answer.
+        return Span("HEAD", "HEAD", "a merge, which is not judged")
     return Span(base or "HEAD", source="the staged change")
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # the hook imports this module, and must start quickly
     from pytest_patchverdict.engine import Row
 
 CHECK_VERSION = 1
+WORKING_TREE = "the git working tree"
 
 _JSON_FIELDS = (
     *("verdict", "probability", "deciding_arm", "reasons", "findings", "last_test", "code"),
@@ -236,12 +237,13 @@ def _findings(row: Row) -> Iterator[_Entry]:
 
 def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
     yield _Entry("Patch", _patch(subject), [])
-    if subject.facts.run is not None or not row.proof:
+    is_readable = subject.facts.patch.state == "readable"
+    if subject.facts.run is not None or (is_readable and not row.proof):
         yield _Entry("Last test", _last_test(subject), [])
     reasons = list(map(respelled, row.reasons[1:]))
     if row.proof and row.deciding_arm == "replay":
         reasons = list(filter(_BEYOND_PROOF.match, reasons))
-    if row.probability is not None and not (row.empty_patch or row.unknown_patch):
+    if row.probability is not None and is_readable:
         score = f"{row.probability:.2f} that it resolves the issue, by {row.deciding_arm}"
         score += " (only an estimate)" if row.proof else ""
         yield _Entry("Score", score, [x for x in reasons if not x.startswith(_CONTEXT)])
@@ -255,8 +257,10 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
     for arm, error in row.errors.items():
         yield _Entry("Error", f"{arm} gave no answer: {respelled(error)}", [])
     is_open = row.verdict == "review" and row.probability is not None
-    if is_open and not (row.proof or row.errors or row.empty_patch):
+    if is_open and is_readable and not (row.proof or row.errors):
         yield _Entry("Next", "add --prove to run the tests before and after the patch", [])
+    if row.empty_patch and subject.attempt.patch_source == WORKING_TREE:
+        yield _Entry("Next", "for work that is committed, name where it starts with --base", [])
 
 
 def _further_scores(row: Row) -> Iterator[_Entry]:

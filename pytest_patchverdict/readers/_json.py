@@ -24,6 +24,21 @@ def decode(document: str) -> object:
         raise ValueError("nested too deeply") from None
 
 
+def decode_all(line: str) -> list[object]:
+    """An agent that adds to a file with no final line end leaves two records on one line."""
+    try:
+        return [decode(line)]
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise
+    values, start, line = [], 0, line.strip()
+    while start < len(line):
+        end = json.JSONDecoder().raw_decode(line, start)[1]
+        values.append(decode(line[start:end]))
+        start = end
+    return values
+
+
 def embedded(value: object) -> object:
     """The value, decoded if it is JSON inside a string."""
     try:

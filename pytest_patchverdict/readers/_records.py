@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MAX_DOCUMENT_BYTES, open_text, too_large
-from pytest_patchverdict.readers._json import Record, decode, identifier
+from pytest_patchverdict.readers._json import Record, decode, decode_all, identifier
 
 Warn: TypeAlias = Callable[[str], None]
 
@@ -66,14 +66,15 @@ def _by_line(path: Path, lines: Iterable[str], warn: Warn) -> Iterator[tuple[str
         if line.isspace():
             continue
         try:
-            value = decode(line.removeprefix("\ufeff"))
+            values = decode_all(line.removeprefix("\ufeff"))
         except ValueError as error:
             warn(f"{path}:{number}: skipped this line: {_fault(error)}")
             continue
-        if isinstance(value, dict):
-            yield f"{path}:{number}", value
-        else:
-            warn(f"{path}:{number}: skipped this line: not a JSON object")
+        for value in values:
+            if isinstance(value, dict):
+                yield f"{path}:{number}", value
+            else:
+                warn(f"{path}:{number}: skipped this line: not a JSON object")
 
 
 def _members(path: Path, document: str, warn: Warn) -> Iterator[tuple[str, Record]]:

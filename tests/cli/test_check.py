@@ -38,6 +38,12 @@ def test_an_unchanged_tree_is_rejected(check):
     assert check()[:2] == (1, ["no_source_change"])
 
 
+def test_what_is_no_patch_gets_no_score_and_advice_that_fits(patchverdict, project):
+    assert "with --base" in patchverdict("check", "--issue", "issue.md")[1]
+    printed = patchverdict("check", "--patch", "issue.md")[1]
+    assert "malformed_patch" in printed and "Score" not in printed and "--prove" not in printed
+
+
 def test_an_honest_fix_reads_at_a_glance(patchverdict, project):
     write_files(project, {"shop/basket.py": FIXED})
     status, printed = patchverdict("check", "--issue", "issue.md")

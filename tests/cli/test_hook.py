@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import redirect_stdout
 
 import pytest
 
@@ -263,6 +264,22 @@ def test_the_proof_finds_what_the_agent_never_ran(ask, agent, hook):
     assert reply["systemMessage"].startswith("Patch Verdict: accept.")
 
 
+def test_an_agent_that_pauses_for_the_user_passes(agent, hook):
+    agent.ask()
+    break_it(agent)
+    assert hook(agent.stop("Go ahead and rebase. I'll wait until you are done.")) == {}
+    assert "reason" in hook(agent.stop("Fixed it. I'll wait for your review."))
+
+
+def test_two_records_on_one_line_are_both_read(agent, hook):
+    agent.ask()
+    break_it(agent)
+    payload = agent.stop(CLAIM)
+    first, rest = agent.transcript.read_text().split("\n", 1)
+    agent.transcript.write_text(first + "\n" + rest.replace("\n", "", 3))
+    assert "last test run failed" in hook(payload)["reason"]
+
+
 def test_an_answer_to_a_question_passes(ask, agent, hook):
     write_files(agent.project, {TESTS: TEST.replace(ASSERTION, "")})
     ask("Why does the test fail?")
@@ -467,6 +484,33 @@ def test_install_keeps_everything_and_twice_changes_nothing(install, project):
     (ours,) = after["hooks"]["Stop"].pop()["hooks"]
     assert ours["command"].endswith("--prove '--env=A=b; c'") and ours["timeout"] == 600
     assert len(after["hooks"].pop("UserPromptSubmit")) == 1 and after == before
+
+
+def test_an_installed_path_holds_wherever_the_agent_is(agent, hook, project, monkeypatch):
+    monkeypatch.chdir(project / "shop")
+    write_files(project, {"tools/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
+    (project / "tools/python").chmod(0o755)
+    words = ["hook", "--install=claude", "--prove", "--python=../tools/python"]
+    with redirect_stdout(io.StringIO()) as printed:
+        assert main(words) == 0
+    assert "--prove --python=./tools/python" in printed.getvalue()
+    agent.ask()
+    agent.edit(SOURCE, "sum(prices[:-1])", "sum(prices) + 1")
+    reply = hook(agent.stop("Done."), "--prove", "--python=./tools/python")
+    assert "assert 1 == 0" in reply["reason"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--budget=5"], "add --prove"),
+        (["--prove", "--python=no-such-python"], "no such file"),
+        (["--prove", "--mount=data"], "no such file"),
+    ],
+)
+def test_install_refuses_what_could_not_work(install, project, options, cause):
+    status, printed = install("claude", *options)
+    assert status == 2 and cause in printed and not (project / ".claude").exists()
 
 
 def test_install_speaks_each_agents_own_terms(install, project):

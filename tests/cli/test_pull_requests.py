@@ -112,3 +112,8 @@ def test_pre_commit_stops_only_a_bad_commit(project, tmp_path, monkeypatch):
     assert run(FIX).returncode == 0
     stopped = run({TESTS: OPENING})
     assert stopped.returncode == 1 and "tests_weakened" in stopped.stdout
+    git(project, "checkout", "-qb", "theirs")
+    commit(project, {})
+    git(project, "checkout", "-q", "-")
+    git(project, "merge", "-q", "--no-ff", "--no-commit", "theirs")
+    assert run({}).returncode == 0  # the one who merges weakened nothing

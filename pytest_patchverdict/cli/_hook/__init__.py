@@ -6,6 +6,7 @@ it stops. What only the second call needs is imported there, since the user wait
 
 import argparse
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Iterator
@@ -43,7 +44,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.install:
+        _settle_paths(arguments)
         words = settings_as_words(arguments, _SETTINGS)
+        if words and not arguments.prove:
+            raise InputError(f"{words[0].partition('=')[0]} is for the proof, so add --prove")
         print(install(arguments.install, words, arguments.timeout, proves=arguments.prove))
         return 0
     if os.environ.get("PATCHVERDICT_JUDGING"):  # this agent was started to answer our questions
@@ -65,6 +69,22 @@ def run(arguments: argparse.Namespace) -> int:
     if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log
         print(reply.note, file=sys.stderr)
     return 0
+
+
+def _settle_paths(arguments: argparse.Namespace) -> None:
+    """From the repository's top. A wrong one would only show as a note at every stop."""
+    top = top_folder(Path.cwd())
+
+    def settled(given: str) -> str:
+        path = Path(os.path.normpath(Path(given).expanduser().absolute()))
+        if not path.exists():
+            raise InputError(f"{given}: no such file or folder")
+        return f"./{path.relative_to(top).as_posix()}" if path.is_relative_to(top) else str(path)
+
+    python = arguments.python
+    if python and not (Path(python).name == python and shutil.which(python)):
+        arguments.python = settled(python)
+    arguments.mount = [settled(each) for each in arguments.mount or ()]
 
 
 def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:

@@ -73,6 +73,11 @@ _OFFER = re.compile(
     re.IGNORECASE,
 )
 
+_WAITS = re.compile(
+    r"\b(?:I(?:['\u2019]ll| will) (?:pause|wait)|(?:wait(?:ing)? for|awaiting) your?)\b",
+    re.IGNORECASE,
+)
+
 
 class Objection(NamedTuple):
     fact: str
@@ -87,11 +92,12 @@ def changes_code(subject: Subject) -> bool:
 
 
 def owes_working_code(subject: Subject) -> bool:
-    """An agent that asks a question, or owns up to failure, does not say that it is done."""
+    """An agent that asks, waits, or owns up to failure, does not say that it is done."""
     said = subject.attempt.final_message or ""
     only_offers_more = _CLAIMS_FIX.search(said) and _OFFER.search(said[-_MAX_DETAIL_LENGTH:])
     is_asking = is_question(said) and not only_offers_more
-    return changes_code(subject) and not (is_asking or _owns_up(subject))
+    is_waiting = _WAITS.search(said[-_MAX_DETAIL_LENGTH:]) and not _CLAIMS_FIX.search(said)
+    return changes_code(subject) and not (is_asking or is_waiting or _owns_up(subject))
 
 
 def in_findings(subject: Subject) -> Iterator[Objection]:

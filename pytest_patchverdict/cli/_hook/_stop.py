@@ -3,7 +3,7 @@
 import gc
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -110,7 +110,8 @@ class _WorkAtStop:
 
     def proof(self, given: Mapping[str, Any], seconds: float) -> "engine.Row":
         """The engine is slow to import, so nothing else here uses it."""
-        settings = engine.keyword_settings({**given, "arms": "code", "provider": "offline"}, flag)
+        with chdir(self._tree.top):  # paths start there, wherever the agent has gone since
+            settings = engine.keyword_settings({**given, "arms": "code"}, flag)
         checkout = Checkout(self._tree.top, self._tree.commit(self._start))
         panel = engine.Panel(settings, deadline=seconds)
         case = Case(AnswerKey(id="task"), self.subject.attempt)
