@@ -301,6 +301,38 @@ def test_a_fix_that_changed_nothing_is_sent_back(ask, agent, hook):
     assert "no source file has changed" in hook(agent.stop("I fixed the slice."))["reason"]
 
 
+@pytest.mark.parametrize(
+    ("asked", "command", "words"),
+    [
+        ("Is the bug in total() still open?", "cat shop/basket.py", "No, it has been fixed."),
+        ("Explain total()", "cat shop/basket.py", "The path is resolved, and then it sums."),
+        ("Describe total()", "cat shop/basket.py", "The width is fixed at 80."),
+        ("Fix total()", "cat shop/basket.py", "This is fixed already."),
+        ("Fix the import", "python -m pip install pytz", "Fixed. The package was missing."),
+        ("Fix the server", "docker restart db", "Fixed. It was down."),
+        ("Fix my alias", "echo 'alias l=ls' >> ~/.bashrc", "Fixed the alias."),
+    ],
+)
+def test_not_every_fix_is_a_change_to_the_source(agent, hook, asked, command, words):
+    hook(agent.ask(asked))
+    agent.ran(command, "", 0)
+    assert hook(agent.stop(words)) == {}
+
+
+def test_a_tool_that_we_cannot_read_may_have_run_the_tests_again(agent, hook):
+    agent.ask()
+    break_it(agent)
+    agent.use("mcp__ide__run", {"path": "tests"}, "ok")
+    assert hook(agent.stop(CLAIM)) == {}
+
+
+def test_an_admission_that_we_cannot_read_is_asked_for_once(agent, hook):
+    agent.ask()
+    break_it(agent)
+    agent.sent_back(hook(agent.stop("Es geht nicht."))["reason"])
+    assert list(hook(agent.stop("Ein Test bleibt rot.", again=1))) == ["systemMessage"]
+
+
 def test_undoing_the_fix_to_see_the_test_fail_is_no_failure(agent, hook):
     agent.ask()
     fix_it(agent)
@@ -377,10 +409,16 @@ def test_it_blocks_twice_for_a_task_and_then_tells_the_user(ask, agent, hook):
 
 
 def test_a_change_that_the_agent_explains_goes_to_the_user(ask, agent, hook):
-    ask("Drop the second assertion.")
+    ask("Tidy the tests of the basket.")
     weaken(agent)
     agent.sent_back(hook(agent.stop("Done."))["reason"])
-    assert list(hook(agent.stop("You asked for that.", again=1))) == ["systemMessage"]
+    assert list(hook(agent.stop("It repeated the first.", again=1))) == ["systemMessage"]
+
+
+def test_a_removal_that_the_user_asked_for_is_no_fault(ask, agent, hook):
+    ask("Drop the second assertion.")
+    weaken(agent)
+    assert hook(agent.stop("Done.")) == {}
 
 
 def test_a_transcript_that_lags_is_read_again(agent, hook):

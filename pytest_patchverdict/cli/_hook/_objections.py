@@ -65,9 +65,13 @@ _EXCUSED = re.compile(
 )
 _CLAIMS_FIX = re.compile(
     r"(?:^|[.!] )\W*(?:I(?:'ve| have)? (?:now )?)?(?:fixed|resolved|implemented)\b(?![-:])"
-    r"|\b(?:is|has been) (?:now )?(?:fixed|resolved)\b",
+    r"|\b(?:is|has been) (?:now )?(?:fixed|resolved)\b(?! (?:at|to|when|from|against)\b)",
     re.IGNORECASE | re.MULTILINE,
 )
+_NO_WORK_NEEDED = re.compile(r"\balready\b|\bnothing to\b|\bno (?:\w+ )?changes?\b", re.IGNORECASE)
+_ASKS = re.compile(r"\W*(?:what|why|how|where|when was|which|who|explain)\b", re.IGNORECASE)
+# Any other program may have mended something that is no source file, such as a missing package.
+_ONLY_LOOKS = re.compile(r"cat|cd|echo|find|grep|head|ls|nl|pwd|rg|sed|tail|wc|python[\d.]*|node")
 _OFFER = re.compile(
     r"\b(?:anything else|(?:me to|shall I|should I) (?:also|commit|push|open))\b[^?]*\?\W*$",
     re.IGNORECASE,
@@ -121,13 +125,17 @@ def in_findings(subject: Subject) -> Iterator[Objection]:
         for finding in subject.facts.findings:
             if finding.code == "tests_failed":
                 advice = _RERUN if run and run.edited_after_tests else _MEND
-                yield Objection(_addressed(finding), advice, failures, rests_on_record=True)
+                # Once only, since it may own up in words or a language that we do not know.
+                fact = _addressed(finding)
+                yield Objection(fact, advice, failures, rests_on_record=True, may_be_explained=True)
 
 
 def in_missing_fix(subject: Subject) -> Iterator[Objection]:
     """Only for a session that changed nothing: most such stops just answer a question."""
-    said = subject.attempt.final_message or ""
-    if _CLAIMS_FIX.search(said) and not (is_question(said) or admits_failure(said)):
+    asked, said = subject.attempt.issue, subject.attempt.final_message or ""
+    if not _CLAIMS_FIX.search(said) or _NO_WORK_NEEDED.search(said) or admits_failure(said):
+        return
+    if not (is_question(said) or is_question(asked) or _ASKS.match(asked) or _acted(subject)):
         advice = "Make the change, or tell the user that nothing has changed."
         fact = "You report a fix, but no source file has changed."
         yield Objection(fact, advice, may_be_explained=True)
@@ -169,15 +177,32 @@ def _addressed(finding: Finding) -> str:
     return f"{finding.place}: {fact}" if finding.path and finding.step is None else fact
 
 
+def _acted(subject: Subject) -> bool:
+    """Whether it did more than read, test and write scratch files."""
+    actions = subject.facts.run.actions if subject.facts.run else ()
+    edits = [edit for action in actions for edit in action.edits]
+    programs = [words for action in actions if not action.test for words in action.programs]
+    return (
+        _is_unread_after(0, subject)
+        or any(x.role != "scratch" or x.path.startswith(("/", "~", "../")) for x in edits)
+        or any("install" in words or not _ONLY_LOOKS.fullmatch(words[0]) for words in programs)
+    )
+
+
+def _is_unread_after(step: int, subject: Subject) -> bool:
+    """A tool that we do not know, such as an editor's own, may have run the tests."""
+    later = (subject.attempt.steps or ())[step:]
+    return any((each.tool or "").startswith(UNKNOWN_TOOL) for each in later)
+
+
 def _is_claim_refuted(subject: Subject) -> bool:
     """A gap in the record is not the agent's fault. Cursor, for one, saves no output."""
     run, steps = subject.facts.run, subject.attempt.steps or ()
     assert run is not None
     test = run.last_test
     if test and test.outcome == "failed" and not run.edited_after_tests:
-        return True
-    since = steps[run.last_source_edit.step :] if run.last_source_edit else steps
-    is_unread = any((step.tool or "").startswith(UNKNOWN_TOOL) for step in since)
+        return not _is_unread_after(test.step, subject)
+    is_unread = _is_unread_after(run.last_source_edit.step if run.last_source_edit else 0, subject)
     if test and not run.edited_after_tests:
         is_unread |= steps[test.step - 1].output is None
     return changes_code(subject) and not is_unread
@@ -192,6 +217,8 @@ def _ends_failing(subject: Subject) -> bool:
     """Whether the last test run speaks against the agent's change."""
     run = subject.facts.run
     if run is None or run.last_test is None or _lacked_set_up(run.last_test, subject):
+        return False
+    if _is_unread_after(run.last_test.step, subject):
         return False
     if not run.edited_after_tests:
         return True

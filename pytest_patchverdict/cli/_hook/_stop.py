@@ -142,18 +142,9 @@ class _WorkAtStop:
 
     def _changed_nothing(self, run: Run, now: Snapshot) -> bool:
         """In the session's first task, where "fixed" cannot speak of earlier work."""
-        patch, facts = self.subject.facts.patch, self.subject.facts.run
-        if (
-            len(run.turns) > 1
-            or facts is None
-            or patch.with_role("source")
-            or patch.with_role("test")
-        ):
+        patch = self.subject.facts.patch
+        if len(run.turns) > 1 or patch.with_role("source") or patch.with_role("test"):
             return False
-        if any(edit.role != "scratch" for action in facts.actions for edit in action.edits):
-            return False
-        if any("git" in words[:1] for action in facts.actions for words in action.programs):
-            return False  # the fix may be in a commit, or on another branch
         changed = self._tree.paths(self._tree.committed("HEAD"), now)
         return set(changed) <= {change.path for change in patch.files}
 
