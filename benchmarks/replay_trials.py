@@ -27,6 +27,7 @@ from pytest_patchverdict.replay._settings import Limits
 # The whole suite would take days, so only the changed modules' tests run, or else the nearest file.
 _QUICK = ReplaySettings(prove=True, budget=25, limits=Limits(seconds=45, test_files=1))
 _PATIENT = replace(_QUICK, budget=400)
+_ROUNDS = 7
 
 
 class Kept(Struct):
@@ -84,7 +85,7 @@ def _recorded_tests(data: Path) -> dict[str, list[GivenTests]]:
 
 
 def _drawn(patches: list[CaseEntry], tasks: set[str], most: int) -> list[list[CaseEntry]]:
-    """The repositories take turns, so that a run that is stopped early is still a fair draw."""
+    """In rounds that are each a fair draw, so that a run may be stopped after any of them."""
     by_repository = defaultdict(list)
     for entries in dataset.draws(patches):
         if entries[0].key.task_id in tasks:
@@ -92,8 +93,14 @@ def _drawn(patches: list[CaseEntry], tasks: set[str], most: int) -> list[list[Ca
     turns = []
     for repository, issues in sorted(by_repository.items()):
         chosen = random.Random(repository).sample(issues, len(issues))[:most]
-        turns += [(number / len(chosen), entries) for number, entries in enumerate(chosen)]
-    return [entries for _, entries in sorted(turns, key=lambda turn: turn[0])]
+        turns += [(_ROUNDS * number // len(chosen), x) for number, x in enumerate(chosen)]
+
+    def order(turn: tuple[int, list[CaseEntry]]) -> tuple[int, str, int]:
+        """By age within a round, so that the copy changes little from one issue to the next."""
+        name, _, number = turn[1][0].key.task_id.rpartition("-")
+        return turn[0], name, int(number) * (-1) ** turn[0]
+
+    return [entries for _, entries in sorted(turns, key=order)]
 
 
 def _runs(entries: Iterable[CaseEntry]) -> dict[str, list[CaseEntry]]:
