@@ -10,7 +10,6 @@ from typing import NamedTuple
 import msgspec
 
 from benchmarks import dataset
-from benchmarks.labelled import Labelled, by_agent
 from benchmarks.replay_trials import Kept
 from benchmarks.tables import estimate, show
 from pytest_patchverdict._files import read_json, write_json
@@ -56,19 +55,29 @@ def main() -> None:
     parser.add_argument("kept", type=Path, help="the folder that benchmarks.replay_trials filled")
     parser.add_argument("--write", type=Path, metavar="WEIGHTS", help="only refit replay's part")
     arguments = parser.parse_args()
-    entries = [x for kind in ("patches", "runs") for x in dataset.entries(arguments.data, kind)]
-    trials = read_trials(entries, arguments.kept)
+    patches, runs = (dataset.entries(arguments.data, kind) for kind in ("patches", "runs"))
+    trials = read_trials(patches + runs, arguments.kept)
     if arguments.write:
         write_json(arguments.write, fitted(trials, load_weights(arguments.write)))
         return
-    data = Labelled(arguments.data)
-    unseen = {
-        repository: fit_patch([x for x in data.all if x.key.repo != repository], UNTRAINED)
-        for repository in {trial.example.key.repo for trial in trials}
+    unseen = unseen_evidence(patches, {trial.example.key.repo for trial in trials})
+    report(trials, unseen, strong_systems(patches), verified_issues(arguments.data))
+
+
+def unseen_evidence(patches: Sequence[CaseEntry], repositories: set[str]) -> dict[str, Weights]:
+    """For each, the weights from eight patches at every issue of all other repositories."""
+    drawn = (make_example(entry.load()) for entries in dataset.draws(patches) for entry in entries)
+    examples = [example for example in drawn if example]
+    return {
+        repository: fit_patch([x for x in examples if x.key.repo != repository], UNTRAINED)
+        for repository in repositories
     }
-    outcomes = {name: [x.key.resolved for x in own] for name, own in by_agent(data.patches).items()}
-    strong = {name for name, x in outcomes.items() if sum(x) >= _STRONG * len(x)}
-    report(trials, unseen, strong, verified_issues(arguments.data))
+
+
+def strong_systems(patches: Sequence[CaseEntry]) -> set[str]:
+    tried = Counter(entry.key.agent for entry in patches)
+    resolved = Counter(entry.key.agent for entry in patches if entry.key.resolved)
+    return {name for name, count in tried.items() if resolved[name] >= _STRONG * count}
 
 
 def verified_issues(data: Path) -> set[str]:
