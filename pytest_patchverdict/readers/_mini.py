@@ -37,9 +37,11 @@ class _MiniAction(Struct):
 
 
 def recognises(document: Record) -> bool:
-    return string(document, "trajectory_format").startswith("mini-swe-agent") or (
-        "messages" in document and "submission" in record(document, "info")
-    )
+    if string(document, "trajectory_format").startswith("mini-swe-agent"):
+        return True
+    # A variant of SWE-agent may keep its messages beside its trajectory.
+    is_chat = "messages" in document and "trajectory" not in document
+    return is_chat and "submission" in record(document, "info")
 
 
 def read(document: Record, warn: Warn) -> Run:

@@ -149,3 +149,8 @@ def test_a_damaged_inspect_log_is_named(patchverdict, tmp_path):
     (tmp_path / "a.eval").write_bytes(b"PK")
     status, printed = patchverdict("import", tmp_path / "a.eval", "-o", tmp_path / "out")
     assert status == 2 and "a.eval: not a readable .eval log" in printed
+
+
+def test_messages_beside_a_trajectory_do_not_hide_its_steps(read):
+    (plain,) = formats.swe_agent()
+    assert done(read([plain | {"messages": [[{"role": "system"}]]}])) == done(read([plain])) != []
