@@ -44,6 +44,12 @@ def test_a_reproduction_that_turns_raises_the_score():
     assert run(0).p > run(1).p
 
 
+def test_a_reason_about_the_run_names_its_step():
+    doubt = Step(thought="Hmm, it still fails. " * 20, command="ls")
+    reasons = evidence(subject(steps=(doubt, Step(edit="shop/basket.py"), doubt))).reasons
+    assert "Against: the agent voiced doubt after it began to edit (step 3)." in reasons
+
+
 def test_the_base_rate_moves_the_score():
     low, high = (evidence(subject(), load_weights(base_rate=rate)).p for rate in (0.1, 0.9))
     assert low < evidence(subject()).p < high

@@ -3,7 +3,7 @@
 from pytest_patchverdict.arms._protocol import Subject
 from pytest_patchverdict.arms.features import _change, _fit, _issue
 from pytest_patchverdict.arms.features._code_change import code_change
-from pytest_patchverdict.arms.features._feature import Feature, Measures
+from pytest_patchverdict.arms.features._feature import Feature, Measures, placed
 
 GROUPS = {
     "contents": {
@@ -29,7 +29,7 @@ def measure_patch(subject: Subject) -> Measures:
         "no_source_change": patch.lacks_source_change,
         "no_code_change": patch.state != "malformed" and not change.hunks,
         "unreadable": patch.state == "malformed",
-        "scratch_files": bool(patch.with_role("scratch")),
+        "scratch_files": placed([file.path for file in patch.with_role("scratch")]),
     }
     if not change.hunks:  # or it would be credited as the smallest of changes
         return measures

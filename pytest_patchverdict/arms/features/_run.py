@@ -52,12 +52,18 @@ def _measure_trials(subject: Subject, run: RunFacts, edits: list[int]) -> Measur
         "exception_reproduced": _at(
             [x for x in before.values() if any(n in x.output for n in named)]
         ),
-        "last_trial_passed": _at(trials[-1:], not trials[-1].failed) if after else 0,
+        "last_trial_passed": (
+            _at(trials[-1:], not trials[-1].failed) if after else _at_steps(edits, 0)
+        ),
     }
 
 
 def _at(trials: list[_ProgramRun], value: float | None = None) -> float:
-    return placed([f"step {trial.step}" for trial in trials], value)
+    return _at_steps([trial.step for trial in trials], value)
+
+
+def _at_steps(steps: list[int], value: float | None) -> float:
+    return placed([f"step {step}" for step in steps[-1:]], value)
 
 
 def _trials(subject: Subject, run: RunFacts) -> list[_ProgramRun]:
@@ -117,5 +123,7 @@ def measure_run(subject: Subject) -> Measures:
     thoughts = [(step.thought or "")[:_MAX_THOUGHT].lower() for step in steps]
     if any(thoughts):
         measures["reasoning"] = sum(map(len, thoughts)) / 100
-        measures["doubts"] = sum(len(_DOUBT.findall(x)) for x in thoughts[min(edits, default=0) :])
+        later = list(enumerate(thoughts, 1))[min(edits, default=0) :]
+        doubts = [step for step, thought in later for _ in _DOUBT.findall(thought)]
+        measures["doubts"] = _at_steps(doubts, len(doubts))
     return measures
