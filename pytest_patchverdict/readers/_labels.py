@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -50,6 +50,11 @@ class Labels(dict[str, bool | None]):
 
     def names(self, agent: str | None) -> bool:
         return _short_name(agent or "") in self.by_agent
+
+    def other_agents(self, agents: Iterable[str | None]) -> dict[str, dict[str, bool | None]]:
+        """The labels that name none of these agents."""
+        known = {_short_name(agent or "") for agent in agents}
+        return {agent: own for agent, own in self.by_agent.items() if agent not in known}
 
     def of(
         self, case_id: str, task_id: str | None, agent: str | None, default: bool | None = None

@@ -1,6 +1,6 @@
 """What bands decide, and whether they keep their precision on other cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from pytest_patchverdict._text import counted
@@ -50,7 +50,7 @@ def right_of(right: int, decided: int) -> str:
 
 def decision_header(base_rate: float | None) -> list[str]:
     """`base_rate`, here and below, is the share of runs that the agent usually resolves."""
-    header = ["Accepts right", "Rejects right", "Errors", "Decided"]
+    header = ["Accepts right", "Rejects right", "Wrong", "Decided"]
     return header if base_rate is None else [*header, f"Precision at {base_rate:.1%} resolved"]
 
 
@@ -140,16 +140,22 @@ def _safety(
         return f"{rule} is certified but not confirmed: {record}. Label more cases first."
     if check.doubt:
         return f"{rule} may not be safe on new runs, though {record}. {check.doubt}"
+    if base_rate is None and (failing := failing_agents(check.by_agent, side, STUDY_PRECISION)):
+        return f"{rule} is safe only for this mix of agents: {record}. {failing}"
+    return f"{rule} is safe for runs like these: {record}. To use it, calibrate that arm."
+
+
+def failing_agents(by_agent: Mapping[str, Decisions], side: Side, precision: float) -> str | None:
+    """A band's precision is a mean over agents, and a weak one's may be far lower."""
     failing = [
         f"{agent}, with {right_of(*own.on(side))}"
-        for agent, own in sorted(check.by_agent.items(), key=lambda x: -x[1].on(side)[1])
-        if base_rate is None and falls_short(*own.on(side), STUDY_PRECISION)
+        for agent, own in sorted(by_agent.items(), key=lambda x: -x[1].on(side)[1])
+        if falls_short(*own.on(side), precision)
     ]
     if not failing:
-        return f"{rule} is safe for runs like these: {record}. To use it, calibrate that arm."
+        return None
     return (
-        f"{rule} is safe only for this mix of agents: {record}. It fails for "
-        f"{counted(len(failing), 'agent')}: {'; '.join(failing[:_AGENTS_NAMED])}"
+        f"It fails for {counted(len(failing), 'agent')}: {'; '.join(failing[:_AGENTS_NAMED])}"
         f"{'; and others' if failing[_AGENTS_NAMED:] else ''}. Calibrate each agent on its own."
     )
 

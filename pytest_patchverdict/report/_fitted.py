@@ -10,6 +10,7 @@ from pytest_patchverdict.report._bands import (
     cutoffs,
     decision_cells,
     decision_header,
+    failing_agents,
     right_of,
     why_no_band,
 )
@@ -98,6 +99,9 @@ def _promises(fitted: Fitted) -> Iterator[Block]:
                 f"The {side} band is certified: it is at least {100 * precision:g}% precise on new "
                 f"issues like these, with {100 * calibration.confidence:g}% confidence."
             )
+            failing = failing_agents(fitted.by_agent, side, precision)
+            if failing and calibration.resolve_rate is None:
+                text += f" That holds only for this mix of agents. {failing}"
         elif not fitted.raw.has_both_classes:
             text = f"No {side} band."
         elif fitted.search.certifies(side):

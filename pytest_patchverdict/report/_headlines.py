@@ -128,11 +128,13 @@ def _best_arm(judged: Pass) -> Iterator[str]:
             firm = "is clear" if _sign(lead.interval) > 0 else "may be chance"
             text += f" Its lead over {others[0]}, {with_interval(*lead, '+.3f')}, {firm}."
     within = {name: x.auroc for name in ranked if (x := arms[name].within_agent) and x.auroc}
-    if within and (leader := max(within, key=within.__getitem__)) != best:
-        text += f" Within each agent, {leader} comes first."
+    if best in within and (leader := max(within, key=within.__getitem__)) != best:
+        figures = f"{number(within[leader])} against {number(within[best])}"
+        text += f" Within each agent, {leader} comes first ({figures})."
     is_learned = "weights" in arm_spec(best).depends_on
-    if is_learned and any(row.seen_in_training for row in judged.result.rows):
-        text += " It was trained on some of these issues, so this is no fair test."
+    if is_learned and any(seen := [row.seen_in_training for row in judged.result.rows]):
+        part = "all" if all(seen) else "some"
+        text += f" This is no fair test, since {best} was trained on {part} of these issues."
     yield text
 
 
@@ -192,8 +194,10 @@ def _cost(judged: Pass) -> str:
             return f"The pass reused {counted(cached, 'answer')}, whose cost is not on record here."
         if requests or any(name in MODEL_ARMS for name in arms):
             return f"The pass sent {counted(requests, 'request')}, and no arm's cost is on record."
-        text = "It cost no money, since no model was asked."
-        return f"No built-in arm cost any money.{unknown}" if own else text
+        text = "The pass cost no money, since no model was asked."
+        text = f"No built-in arm cost any money.{unknown}" if own else text
+        seconds = judged.result.wall_s
+        return f"{text} Judging took {seconds:,.1f} seconds." if seconds else text
     free = [name for name in ("code", "evidence", "consensus") if name in arms]
     rest = f" No model was asked for {', '.join(free)}." if free else ""
     return f"For 1,000 runs, {'; '.join(parts)}.{rest}{unknown}"

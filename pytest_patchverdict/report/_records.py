@@ -250,7 +250,7 @@ def log(passes: Sequence[Pass], pages: Mapping[Pass, str]) -> Iterator[Block]:
                 result.timestamp or UNKNOWN,
                 result.campaign or UNKNOWN,
                 result.status + (", resumed" if result.resumed_after else ""),
-                _REAL_JEV[result.real_jev if result.mode == "live" else False],
+                _real_jev(result),
                 f"{judged.summary.dataset.cases:,}",
                 _requests(judged),
                 number(result.wall_s, ",.1f"),
@@ -258,6 +258,12 @@ def log(passes: Sequence[Pass], pages: Mapping[Pass, str]) -> Iterator[Block]:
         )
     header = ["Triage page", "File", "Time (UTC)", "Campaign", "Status", "Real Jev", "Cases"]
     yield Table([*header, "Requests ok", "Seconds"], rows, 6)
+
+
+def _real_jev(result: Result) -> str:
+    if result.mode == "code":  # nothing was asked
+        return UNKNOWN
+    return _REAL_JEV[result.real_jev if result.mode == "live" else False]
 
 
 def _requests(judged: Pass) -> str:

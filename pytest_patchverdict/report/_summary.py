@@ -158,8 +158,14 @@ def picks(arms: dict[str, ArmSummary]) -> Iterator[Block]:
 
 
 def few_choices(arms: dict[str, ArmSummary]) -> Iterator[Block]:
-    mixed = max((x.best_of_n.mixed_issues or 0 for x in arms.values() if x.best_of_n), default=0)
-    if 0 < mixed < _FEWEST_MIXED_ISSUES:
+    counts = (x.best_of_n.mixed_issues for x in arms.values() if x.best_of_n)
+    mixed = max((count for count in counts if count is not None), default=_FEWEST_MIXED_ISSUES)
+    if not mixed:
+        yield Paragraph(
+            "At each issue the labelled attempts all succeed or all fail, so nothing here shows "
+            "what picking would gain."
+        )
+    elif mixed < _FEWEST_MIXED_ISSUES:
         yield Paragraph(
             f"Some attempts succeed and others fail at only {counted(mixed, 'issue')}. That is too "
             "few to trust the same-issue AUROC or the gain from picking, whatever their intervals."

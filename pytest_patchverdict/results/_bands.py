@@ -36,6 +36,7 @@ from pytest_patchverdict.stats import (
     count_decisions,
     cross_validate,
     fit_scaling,
+    inside,
     look_alike,
     study_bands,
     weight_for_rate,
@@ -76,6 +77,7 @@ class Fitted(NamedTuple):
     left_out: int  # labelled cases whose verdict no band would have changed
     search: BandSearch
     cautions: list[str]
+    by_agent: dict[str, Decisions]  # what the bands decide
 
 
 def calibrate(result: Result, arm: str, aim: Aim) -> Fitted:
@@ -119,7 +121,17 @@ def calibrate(result: Result, arm: str, aim: Aim) -> Fitted:
         bands=search.bands(aim.by_hand),
     )
     left_out = len(scored_rows(result.rows, arm)) - len(rows)
-    return Fitted(calibration, raw, scaled, left_out, search, list(cautions.values()))
+    accepted, rejected = inside(calibration.bands, scaled.scores)
+    by_agent = _by_agent(rows, scaled.labels, accepted & _acceptable(rows), rejected)
+    return Fitted(calibration, raw, scaled, left_out, search, list(cautions.values()), by_agent)
+
+
+def _by_agent(rows: Sequence[Row], *labels_and_verdicts: Flags) -> dict[str, Decisions]:
+    agents = np.array([row.agent or "" for row in rows])
+    return {
+        agent: count_decisions(*(flags[agents == agent] for flags in labels_and_verdicts))
+        for agent in sorted({row.agent for row in rows if row.agent})
+    }
 
 
 class CrossCheck(NamedTuple):
@@ -149,7 +161,6 @@ def cross_check(result: Result, arm: str, resolve_rate: float | None) -> CrossCh
         return accepted & acceptable, rejected
 
     held_out = sample.labels, *decide(certify=True)
-    agents = np.array([row.agent or "" for row in rows])
     search = aim.search(sample, acceptable)
     cautions = arm_marks(result, arm, rows) | _chosen_labels(result, arm)
     return CrossCheck(
@@ -157,10 +168,7 @@ def cross_check(result: Result, arm: str, resolve_rate: float | None) -> CrossCh
         search,
         search.bands(),
         certified=count_decisions(*held_out),
-        by_agent={
-            agent: count_decisions(*(flags[agents == agent] for flags in held_out))
-            for agent in sorted({row.agent for row in rows if row.agent})
-        },
+        by_agent=_by_agent(rows, *held_out),
         study=count_decisions(sample.labels, *decide(certify=False)),
         doubt=cautions.get("training data") or cautions.get("chosen labels"),
     )

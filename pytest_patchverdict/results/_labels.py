@@ -21,6 +21,8 @@ def add_labels(
         found = dict(pair for result in results for pair in _matched(path, labels, result.rows))
         if not found:
             raise InputError(f"{path}: none of its labels is for a case that was judged here")
+        for notice in _unused(labels, [row for result in results for row in result.rows]):
+            warn(f"{path}: {notice}")
         for case_id, label in found.items():
             other, earlier = given.setdefault(case_id, (path, label))
             if earlier != label:
@@ -33,6 +35,16 @@ def add_labels(
         row.resolved = label
     if overruled:
         warn(f"--labels overrules the label that {counted(len(overruled), 'case')} had")
+
+
+def _unused(labels: Labels, rows: Sequence[Row]) -> Iterator[str]:
+    """A mistyped name would otherwise drop its labels without a word."""
+    known = {name for row in rows for name in (row.id, row.task_id)}
+    if strays := [name for name in labels if name not in known]:
+        yield f"no case here matches {counted(len(strays), 'id')}, such as {strays[0]!r}"
+    for agent, own in labels.other_agents(row.agent for row in rows).items():
+        if own.keys().isdisjoint(row.id for row in rows):
+            yield f"no agent here is called {agent!r}"
 
 
 def _matched(path: Path, labels: Labels, rows: Sequence[Row]) -> Iterator[tuple[str, bool]]:

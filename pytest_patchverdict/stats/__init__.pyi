@@ -10,6 +10,7 @@ from ._bands import (
     cross_validate as cross_validate,
     falls_short as falls_short,
     fewest_issues as fewest_issues,
+    inside as inside,
     study_bands as study_bands,
 )
 from ._calibration import (

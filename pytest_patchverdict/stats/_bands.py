@@ -76,7 +76,7 @@ class Decisions(Struct, frozen=True, kw_only=True):
 
 
 def apply_bands(bands: Bands, sample: Sample) -> Decisions:
-    return count_decisions(sample.labels, *_inside(bands, sample.scores))
+    return count_decisions(sample.labels, *inside(bands, sample.scores))
 
 
 def count_decisions(labels: Flags, accepted: Flags, rejected: Flags) -> Decisions:
@@ -99,11 +99,12 @@ def cross_validate(sample: Sample, choose: Callable[[Flags], Bands]) -> tuple[Fl
     accepted, rejected = np.zeros((2, len(sample)), dtype=bool)
     for number in np.unique(fold):
         new = fold == number
-        accepted[new], rejected[new] = _inside(choose(~new), sample.scores[new])
+        accepted[new], rejected[new] = inside(choose(~new), sample.scores[new])
     return accepted, rejected
 
 
-def _inside(bands: Bands, scores: Floats) -> tuple[Flags, Flags]:
+def inside(bands: Bands, scores: Floats) -> tuple[Flags, Flags]:
+    """Which scores lie in the accept band, and which in the reject band."""
     return (
         scores >= (np.inf if bands.accept is None else bands.accept),
         scores <= (-np.inf if bands.reject is None else bands.reject),

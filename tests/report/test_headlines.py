@@ -151,7 +151,7 @@ def test_training_data_and_stated_probabilities_are_marked(tmp_path, report, pat
     rows = with_arm(separable(20), "one_call", backwards)
     rows[0]["seen_in_training"] = True
     path = save(tmp_path, rows, stated_probabilities=True, **LIVE)
-    assert "It was trained on some of these issues" in report()
+    assert "evidence was trained on some of these issues" in report()
     for text in (report(), patchverdict("score", path)[1]):
         assert "trained on the issues of 1 of the 20" in text and "stated its probabilities" in text
     for arm, marks in {"evidence": ["training data"], "one_call": ["stated"]}.items():
@@ -222,6 +222,17 @@ def test_figures_from_a_few_mixed_issues_carry_a_warning(tmp_path, report, mixed
     rows = [row(f"a{n}", 0.9, n < mixed, task_id=f"t{n}") for n in range(20)]
     save(tmp_path, rows + [row(f"b{n}", 0.1, False, task_id=f"t{n}") for n in range(20)])
     assert (f"others fail at only {mixed} issues" in report()) == warns
+
+
+def test_attempts_that_never_differ_are_no_evidence_about_picking(tmp_path, report):
+    save(tmp_path, [row(n, n / 40, n < 20, task_id=f"t{n // 2}") for n in range(40)])
+    assert "nothing here shows what picking would gain" in report()
+
+
+def test_a_free_pass_gives_its_time_and_names_no_model(tmp_path, report):
+    save(tmp_path, separable(20), mode="code", wall_s=12.34)
+    assert "no model was asked. Judging took 12.3 seconds." in report()
+    assert "Real Jev" not in report()
 
 
 def test_markdown_keeps_our_command_as_code_and_nothing_else():

@@ -78,3 +78,10 @@ def test_a_case_with_an_integrity_finding_does_not_count_against_accepting(calib
     assert (
         calibrate(separable(100) + [x | {"findings": []} for x in cheats])[0].bands.accept is None
     )
+
+
+def test_a_band_that_fails_one_agent_says_so(calibrate):
+    strong = separable(600, agent="strong")
+    assert "mix of agents" not in calibrate(strong)[1]
+    weak = [row(f"w{n}", 0.72 + n / 1000, False, agent="weak") for n in range(6)]
+    assert "It fails for 1 agent: weak, with 0/6" in calibrate(strong + weak)[1]

@@ -60,3 +60,16 @@ def test_one_agents_label_never_goes_to_another(labelled):
 def test_labels_that_could_mislabel_are_refused(labelled, files, message):
     with pytest.raises(InputError, match=message):
         labelled(*files)
+
+
+@pytest.mark.parametrize(
+    ("stray", "warning"),
+    [
+        ({"instance_id": "t22", "agent": "a"}, "no case here matches 1 id, such as 't22'"),
+        ({"instance_id": "t1", "agent": "bb"}, "no agent here is called 'bb'"),
+    ],
+)
+def test_a_label_that_goes_to_no_case_is_named(labelled, stray, warning):
+    lines = [{"instance_id": "t1", "agent": "a"}, stray]
+    labels, (given,) = labelled([line | {"resolved": False} for line in lines])
+    assert labels == [False, None, True] and given.endswith(warning)
