@@ -142,6 +142,8 @@ class Recorder:
             stop = self._stop or Stop(failure_class="unfinished", message=message)
         elif not any(row.arm_reasons for row in writer.rows.values()):
             stop = Stop(failure_class="errors", message="every item ended in an error")
+        elif calls and not origin.cached and not any(x.ok for x in (*writer.result.calls, *calls)):
+            stop = Stop(failure_class="errors", message="every request ended in an error")
         result = writer.conclude(setup.panel.decider(arms or {"code"}), calls, origin, stop)
         result.real_jev = bool(
             setup.panel.route and setup.panel.route.is_real_jev(result.answered_by)

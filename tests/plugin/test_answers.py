@@ -1,5 +1,7 @@
 """What a pass buys, and what it says about it."""
 
+import pytest
+
 from tests.making import numbered, read_pass, read_passes
 
 
@@ -21,8 +23,10 @@ def test_added_cases_cost_only_themselves_and_a_repeat_asks_afresh(
     assert all(each["answered_by"] == ["jev-1.13.0"] for each in passes)
 
 
-def test_a_pass_of_nothing_but_errors_can_be_tried_again(pytester, give, live, server):
+@pytest.mark.parametrize("arms", ["one_call", "code,evidence,one_call"])
+def test_a_pass_of_nothing_but_errors_can_be_tried_again(pytester, give, live, server, arms):
     give(numbered(2))
+    live = [*live, f"--pv-arms={arms}"]
     working, server.default = server.default, 400
     assert pytester.runpytest(*live).ret == 1
     assert read_pass(pytester.path)["status"] == "partial"
