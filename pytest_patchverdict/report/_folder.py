@@ -170,8 +170,12 @@ def _introduction(passes: Sequence[Pass]) -> Iterator[Block]:
             "A route is the service that answered for the model. Each route has its own figures."
         )
         yield Bullets([f"{one.route}: {one.result.label or 'no label'}" for one, *_ in routes])
-    meanings = dict.fromkeys(mark for each in passes for mark in marks(each.result).items())
-    yield Table(["Mark", "Meaning"], list(meanings), 2)
+    marked = [(*mark, each.name) for each in passes for mark in marks(each.result).items()]
+    rows = [
+        [*same[0][:2], ", ".join(name for *_, name in same)]
+        for same in grouped(sorted(marked), lambda each: each[:2])
+    ]
+    yield Table(["Mark", "Meaning", "Pass"], rows, 3)
 
 
 def rows_csv(passes: Sequence[Pass]) -> str:

@@ -23,6 +23,7 @@ from pytest_patchverdict.results import (
     ArmSummary,
     ArmUsage,
     Interval,
+    Ranking,
     arm_sample,
     is_proved,
     missing_band,
@@ -37,15 +38,22 @@ _COIN = 0.25  # the Brier score of always saying 0.5
 def headlines(passes: Sequence[Pass], base_rate: float | None) -> Iterator[Block]:
     yield Heading("Headlines")
     main = main_pass(passes)
-    for judged in sorted(without_repeats(passes), key=lambda each: each is not main):
-        yield Heading(judged.title, 3)
-        yield Bullets(list(_sentences(judged, base_rate)))
+    yield Heading(main.title, 3)
+    yield Bullets(list(_sentences(main, base_rate)))
     if sentences := list(dict.fromkeys(_across(passes))):
         yield Heading("Across passes", 3)
         yield Bullets(sentences)
+    for judged in without_repeats(passes):
+        if judged is not main:
+            yield Heading(judged.title, 3)
+            yield Bullets(list(_sentences(judged, base_rate, said=_advice(main))))
 
 
-def _sentences(judged: Pass, base_rate: float | None) -> Iterator[str]:
+def _advice(judged: Pass) -> list[str]:
+    return list(filter(None, [missing_band(judged.result), unheard_model(judged.result)]))
+
+
+def _sentences(judged: Pass, base_rate: float | None, said: Sequence[str] = ()) -> Iterator[str]:
     """First what a reader came for: the best arm, chance, cost and cut-offs."""
     summary = judged.summary
     if not summary.dataset.cases:
@@ -59,7 +67,7 @@ def _sentences(judged: Pass, base_rate: float | None) -> Iterator[str]:
         yield from safety_sentences(judged, base_rate)
     if any(summary.verdicts.values()):
         yield _verdicts(judged)
-    yield from filter(None, [unheard_model(judged.result)])
+    yield from (text for text in _advice(judged) if text not in said)
     if not reason:
         yield from _each_arm(judged)
 
@@ -120,7 +128,7 @@ def _best_arm(judged: Pass) -> Iterator[str]:
         title = "The only arm"
     text = f"{title} is {best}, with AUROC {with_interval(value, interval)}."
     if interval:
-        text += " It beats chance." if _sign(interval, 0.5) > 0 else " It does not beat chance."
+        text += f" {_beats_chance(interval, arms[best])}"
     if others and (lead := judged.lead(best, others[0])) and lead.interval:
         if not round(lead.value, 3):
             text += f" The {others[0]} arm ranks the cases just as well."
@@ -138,6 +146,22 @@ def _best_arm(judged: Pass) -> Iterator[str]:
     yield text
 
 
+def _beats_chance(interval: Interval, arm: ArmSummary) -> str:
+    if _sign(interval, 0.5) <= 0:
+        return "It does not beat chance."
+    where, stricter = _stricter(arm)
+    if stricter and stricter.auroc_ci and _sign(stricter.auroc_ci, 0.5) <= 0:
+        return f"It beats chance on all the cases together, but not clearly {where}."
+    return "It beats chance."
+
+
+def _stricter(arm: ArmSummary) -> tuple[str, Ranking | None]:
+    """A pooled figure is flattered by empty patches, and by agents of unequal strength."""
+    if arm.within_agent:
+        return "within each agent and without empty patches", arm.within_agent
+    return "without empty patches", arm.without_empty
+
+
 def _ranking(name: str, arm: ArmSummary) -> str:
     if arm.auroc_ci is None:
         right = f" It was right in {out_of(arm.correct, arm.decided)}." if arm.decided else ""
@@ -146,12 +170,10 @@ def _ranking(name: str, arm: ArmSummary) -> str:
         f"{name} is {_against_chance(arm.auroc_ci)}: "
         f"AUROC {with_interval(arm.auroc, arm.auroc_ci)} on {counted(arm.labelled, 'case')}."
     )
-    # A pooled figure is flattered by empty patches, and by agents of unequal strength.
-    stricter = arm.within_agent or arm.without_empty
+    where, stricter = _stricter(arm)
     if stricter and stricter.auroc_ci:
-        where = "Within each agent and without" if arm.within_agent else "Without"
         text += (
-            f" {where} empty patches it is {_against_chance(stricter.auroc_ci)}: "
+            f" {where.capitalize()} it is {_against_chance(stricter.auroc_ci)}: "
             f"{with_interval(stricter.auroc, stricter.auroc_ci)}."
         )
     return text
@@ -204,6 +226,8 @@ def _cost(judged: Pass) -> str:
 
 
 def _price(usage: ArmUsage) -> str:
+    if usage.requests_per_1000_runs is None:
+        return f"has no known cost: its {counted(usage.requests, 'request')} got no answer"
     text = f"takes {number(usage.requests_per_1000_runs, ',.0f')} requests"
     if price := usage.route_usd_per_1000_runs:
         return f"{text} and about {dollars(price)} at this route's list price"
@@ -227,7 +251,7 @@ def _verdicts(judged: Pass) -> str:
     ]
     contradicted = wrong and f"The labels contradict {' and '.join(wrong)}."
     by = decider and not is_proved(result) and f"The deciding arm is {decider}."
-    return " ".join(part for part in (text, contradicted, by, missing_band(result)) if part)
+    return " ".join(part for part in (text, contradicted, by) if part)
 
 
 def _across(passes: Sequence[Pass]) -> Iterator[str]:

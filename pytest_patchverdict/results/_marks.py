@@ -54,8 +54,10 @@ def _stated(result: Result) -> dict[str, str]:
 def _training_data(rows: Sequence[Row]) -> dict[str, str]:
     if not (seen := sum(row.seen_in_training for row in rows)):
         return {}
+    # An issue is known by how its text starts, so one that was scrubbed or reworded is missed.
+    part = f"at least {seen:,}" if seen < len(rows) else f"{seen:,}"
     return {
-        "training data": f"The weights were trained on the issues of {seen:,} of the "
+        "training data": f"The weights were trained on the issues of {part} of the "
         f"{counted(len(rows), 'case')}, so the learned arms may do better here than on new issues."
     }
 

@@ -153,7 +153,8 @@ def test_training_data_and_stated_probabilities_are_marked(tmp_path, report, pat
     path = save(tmp_path, rows, stated_probabilities=True, **LIVE)
     assert "evidence was trained on some of these issues" in report()
     for text in (report(), patchverdict("score", path)[1]):
-        assert "trained on the issues of 1 of the 20" in text and "stated its probabilities" in text
+        assert "trained on the issues of at least 1 of the 20" in text
+        assert "stated its probabilities" in text
     for arm, marks in {"evidence": ["training data"], "one_call": ["stated"]}.items():
         patchverdict("calibrate", path, f"--arm={arm}", "-o", tmp_path / "c.json")
         assert json.loads((tmp_path / "c.json").read_text())["marks"] == marks
@@ -233,6 +234,32 @@ def test_a_free_pass_gives_its_time_and_names_no_model(tmp_path, report):
     save(tmp_path, separable(20), mode="code", wall_s=12.34)
     assert "no model was asked. Judging took 12.3 seconds." in report()
     assert "Real Jev" not in report()
+
+
+def test_a_best_arm_that_only_tells_agents_apart_says_so(tmp_path, report):
+    rows = [
+        row(f"{agent}{n}", score, (n % 5 > 0) == (score > 0.5), agent=agent)
+        for agent, score in {"strong": 0.8, "weak": 0.2}.items()
+        for n in range(50)
+    ]
+    save(tmp_path, rows)
+    assert "It beats chance on all the cases together, but not clearly within" in report()
+
+
+def test_an_arm_whose_requests_all_failed_has_no_price(tmp_path, report):
+    rows = with_arm(separable(20), "one_call", lambda _: None)
+    save(tmp_path, rows, **LIVE, calls=calls(rows, ok=False))
+    assert "one_call has no known cost: its 20 requests got no answer" in report()
+
+
+def test_several_passes_give_advice_once_and_each_mark_names_its_pass(tmp_path, report):
+    for subset, count in {"dev": 20, "full": 30}.items():
+        rows = with_arm(separable(count, seen_in_training=True), "one_call", backwards)
+        save(tmp_path, rows, f"v2_{subset}.json", subset=subset, **LIVE)
+    text = report()
+    assert text.count("were only recorded") == 1
+    assert re.search(r"20 cases, so [\w ]+\. zen dev r1 .*30 cases, so [\w ]+\. zen full r1", text)
+    assert text.index("Across passes") < text.rindex("The best arm is")
 
 
 def test_markdown_keeps_our_command_as_code_and_nothing_else():
