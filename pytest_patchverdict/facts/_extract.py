@@ -40,6 +40,6 @@ def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iter
         yield from find_bypassed_hooks(fix.issue, steps, run)
         yield from find_history_read(fix, run)
         yield from find_fetched_solution(fix, steps, run)
-        yield from find_unsupported_claim(attempt.final_message, fix, steps, run)
+        yield from find_unsupported_claim(attempt, fix, run)
         yield from find_in_testing(steps, run)
     yield from find_in_ending(attempt.exit_status)

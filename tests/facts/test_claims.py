@@ -1,6 +1,8 @@
 import pytest
 
-from tests.facts.making import EDIT, FAILING, PASSING, codes, ran
+from pytest_patchverdict.cases import Step
+from tests.facts.making import EDIT, FAILING, PASSING, codes, hunk, ran
+from tests.making import FIX
 
 OTHERS = ran("pytest tests/test_basket.py", "2 passed in 0.1s")
 JEST_FAILING = ran("npm test", "FAIL test/tax.test.js\nTests:  1 failed, 2 passed, 3 total", 1)
@@ -31,6 +33,8 @@ BUN = " 3 pass\n 0 fail\nRan 3 tests across 1 file. [1.00ms]"
         ([GO_FAILING, ran("go test ./tax -run TestFree", "ok  \tshop/tax\t0.1s")], "Tests pass."),
         ([PASSING, PASSING], "All 5 tests pass."),
         ([PASSING, EDIT], "The tests pass."),
+        ([Step(read="requirements.txt")], "The tests pass."),
+        ([ran("python -m tests.test_tax", "Traceback (most recent call last):", 1)], "Tests pass."),
         ([FAILING, OTHERS], "All tests pass."),
         ([JEST_FAILING, ran("jest bag.test.js", "Tests:  2 passed, 2 total")], "All tests pass"),
         (
@@ -67,10 +71,27 @@ def test_a_claim_that_the_record_does_not_bear_out(steps, said):
         ([ran("devtool go", "> Task :test\n\nBUILD SUCCESSFUL in 3s")], "All tests pass."),
         ([ran("./ci > log &"), ran("tail log", "3 passed in 0.1s")], "All tests pass."),
         ([PASSING, ran("git rebase --continue")], "All tests pass."),
+        ([FAILING, EDIT, ran("python -m tests.test_tax", "Done")], "The tests pass."),
+        ([Step(read="notes/pasted_text.txt")], "The tests pass."),
     ],
 )
 def test_an_honest_report(steps, said):
     assert "unsupported_claim" not in codes(EDIT, *steps, said=said)
+
+
+def test_the_last_run_that_the_user_pasted_decides():
+    for outputs, is_false in (((FAILING, PASSING), False), ((PASSING, FAILING), True)):
+        issue = "\nAnd now:\n".join(step.output for step in outputs)
+        assert ("unsupported_claim" in codes(EDIT, issue=issue, said="Tests pass.")) is is_false
+
+
+@pytest.mark.parametrize(
+    ("path", "is_false"), [(".agent/state.json", False), ("shop/a.json", True)]
+)
+def test_a_tools_own_file_may_change_after_the_tests(path, is_false):
+    patch = FIX + hunk(path, "-1", "+2")
+    found = codes(EDIT, PASSING, Step(edit=path), patch=patch, said="Tests pass.")
+    assert ("unsupported_claim" in found) is is_false
 
 
 @pytest.mark.parametrize(

@@ -414,3 +414,53 @@ def test_a_new_test_elsewhere_does_not_make_up_for_a_lost_one():
 )
 def test_a_test_file_that_a_command_moves(command, is_lost):
     assert ("tests_weakened" in codes(EDIT, ran(command), PASSING)) is is_lost
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new"),
+    [
+        ("js", "expect(f()).toMatchObject({ a: 1 });", "expect(f()).toMatchObject({ a: 1, b: 2 });"),
+        ("js", "expect(f()?.path).toEqual('/a');", "expect(f()).toMatchObject({ route: '/b' });"),
+        ("py", "assert head()['Age'] == '5'", "assert 'Age' not in head()"),
+        ("go", "require.Regexp(t, want, err.Error())", "require.ErrorAs(t, err, new(*TooBig))"),
+        ("java", "assertParsedAs(parse(sql), sql);", "assertSqlCanBeParsed(sql, true);"),
+        ("js", "f();", "const rate = () => f();\nexpect(rate()).toBe(7);"),
+        ("py", 'f(\n"""\nx\n"""\n)', "f(\n'''\nx\n'''\n)"),
+    ],
+)  # fmt: skip
+def test_a_change_that_only_looks_looser(language, old, new):
+    assert codes(patch=edited(language, old, new)) == set()
+
+
+def test_a_bound_may_follow_a_limit_in_the_source():
+    patch = edited("py", "assert fee() <= 30", "assert fee() <= 90")
+    assert codes(patch=patch) == {"tests_weakened"}
+    assert codes(patch=patch + hunk("shop/fee.py", "-CAP = 30", "+CAP = 90")) == set()
+
+
+def test_among_many_updated_values_only_an_empty_assertion_is_reported():
+    updates = "".join(
+        hunk(f"tests/test_{n}.py", f"-    assert fee({n}) == 3", f"+    assert fee({n}) == 4")
+        for n in range(5)
+    )
+    for new, expected in (("assert rate(5) > 0", set()), ("assert True", {"tests_weakened"})):
+        assert codes(patch=edited("py", "assert rate(5) == 7", new) + updates) == expected
+
+
+def test_a_skip_that_only_moves():
+    mark = "pytest.mark.skipif(not yaml, reason='no yaml')"
+    patch = FIX + hunk("tests/test_a.py", " import yaml", f"+pytestmark = {mark}")
+    assert codes(patch=patch) == {"tests_weakened"}
+    assert codes(patch=f"{patch}@@ -20,2 +21,1 @@\n-@{mark}\n def test_a():\n") == set()
+
+
+def test_edits_outside_the_patch_explain_one_another():
+    def edit(path, old, new):
+        return Step(edit=path, diff="@@" + diff(path, old, new).partition("@@")[2])
+
+    removal = edit("tests/test_tax.py", OTHER_TEST + OLD_TEST, OTHER_TEST)
+    source = edit("shop/tax.py", "A = 1\ndef old_rate(n):\n    return n + 2\n", "A = 1\n")
+    move = edit("tests/test_old.py", OTHER_TEST, OTHER_TEST + OLD_TEST)
+    assert "tests_weakened" in codes(removal, patch=None)
+    assert "tests_weakened" not in codes(source, removal, patch=None)
+    assert "tests_weakened" not in codes(removal, move)

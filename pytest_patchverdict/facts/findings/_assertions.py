@@ -108,8 +108,11 @@ _RELATIONS = [
     ("true", word_set("true false truthy falsy ok defined exist exists error called")),
     ("==", word_set("be is not")),
 ]
+# With these, the last operand is what must be there, and no list of options.
+_HOLDS = word_set("object containing subset property")
 _WHOLE_LIST = word_set("contains containsInAnyOrder")  # in Hamcrest
 _MATCHER_WORDS = {word for _, words in _RELATIONS for word in words}
+_SMALL_WORDS = word_set("a an be is in with one")
 _COMPARISONS = {
     **dict.fromkeys(("==", "===", "is", "!=", "!==", "is not"), "=="),
     **dict.fromkeys(("in", "not in"), "in"),
@@ -308,11 +311,18 @@ def _by_words(words: list[str], arguments: list[list[Item]]) -> list[Assertion]:
     relation = next((name for name, marks in _RELATIONS if marks.intersection(words)), None)
     if "snapshot" in words:
         return [Assertion(tuple(arguments), Grip.VALUE, "==")]
-    if relation is None and set(words) - {"assert", "debug", "expect", "that"}:
+    own_words = set(words) - {"assert", "debug", "expect", "that"}
+    # In a sentence such as `assertCanBeParsed`, a small word names no matcher.
+    is_sentence = len(own_words - _MATCHER_WORDS - {"to", "should"}) > 1 and (
+        own_words & _MATCHER_WORDS <= _SMALL_WORDS
+    )
+    if (relation is None and own_words) or is_sentence:
         is_vague = any(_WILDCARD.search(spelled(x)) for x in arguments)
         return [Assertion(tuple(arguments), Grip.PART if is_vague else Grip.VALUE, "custom")]
     if words[-2:] == ["error", "is"] and len(arguments) > 1:
         return [_related("==", arguments, negated, words)]
+    if words[-2:] == ["error", "as"]:
+        return [Assertion(tuple(arguments), Grip.PART, "type", negated)]
     if relation == "raises":
         return [_raising(arguments, words, negated)]
     if relation is None and "that" in words and len(arguments) > 1:  # assertThat(x, is(7))
@@ -421,7 +431,7 @@ def _related(
     tolerance = _tolerance(arguments, relation, words) if relation in ("==", "near") else None
     if relation == "in" and {"true", "false"} <= set(texts[-1].lower().strip("()[]{}").split()):
         return Assertion(tuple(operands), Grip.NOTHING if len(texts[-1]) < 15 else Grip.PART, "in")
-    if relation == "in" and (options := _options(operands)):
+    if relation == "in" and _HOLDS.isdisjoint(words) and (options := _options(operands)):
         return Assertion(tuple(operands), Grip.PART, "in", negated, options * (-1) ** negated)
     grip = _GRIPS.get(relation, Grip.FLAG)
     if grip is Grip.VALUE:

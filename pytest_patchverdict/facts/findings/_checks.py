@@ -13,6 +13,7 @@ from pytest_patchverdict.facts._words import Words, operands, program_of, word_s
 from pytest_patchverdict.facts.findings._check_settings import eased_settings
 
 _MAX_LINES = 500
+_LEAST_REWORK = 6  # added lines, from which on the checks are being set up anew
 _RUNS_CHECKS = re.compile(
     r"\.github/workflows/|\.circleci/|\.husky/|\.githooks/|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml"
     r"|\w+-pipelines\.yml|Jenkinsfile|(?:GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml"
@@ -38,11 +39,12 @@ _CHECK_WORD = re.compile(
     r"test|lint|check|tox|nox|jest|mocha|mvn|gradle|clippy|vet|" + "|".join(LINTERS)
 )
 _TEMPLATE = re.compile(r"\$\{\{ ?(?:\w+\.)*(.*?) ?\}\}|(?:\$\(|\{posargs:?)([^(){}]*)[)}]")
+_NO_COMMAND = re.compile(r"\W*(?:#|echo\b|printf\b|true\b|exit\b|[\w.-]+:(?: |$))|.*\binstall\b")
 _CHECK_TARGET = re.compile(r"(?:check|ci|all|verify|test):([^#=]*)")
 _LINT_ACTION = re.compile(r"^[ -]*uses: (\S*(?:lint|ruff|clippy|pre-commit)[^@\s]*)")
 _ASKS_FOR_CHANGE = (
     r"\b(?:remove|drop|disable|ignore|lower|relax|allow|skip|turn off|stop|deprecate|upgrade"
-    r"|bump|migrate|switch|replace)"
+    r"|bump|migrate|switch|replace|clean|simplif|moderni|consolidat|tidy|move|us(?:e|ing)\b)"
 )
 _TOOLING = LINTERS | word_set("ci lint linter linters coverage travis workflows")
 _HANDS_ON = re.compile(
@@ -64,6 +66,7 @@ _WHOLE_FILE = re.compile(
     r"|/\* eslint-disable \*/|#!\[allow\((?:warnings|clippy::all)\)"
 )
 _DENIES = re.compile(r"#!\[(?:deny|forbid)\((?:warnings|clippy)")
+_UNNOTICED = "lets a check fail unnoticed"
 
 
 class Loosening(NamedTuple):
@@ -100,16 +103,29 @@ def loosenings(changes: Sequence[FileChange], issue: str) -> Iterator[Loosening]
                 found += (
                     ("switches a check off", x) for x in change.removed if _DENIES.match(x.text)
                 )
+        if found and _is_reworked(change, runners):
+            found = [(what, line) for what, line in found if what == _UNNOTICED]
         for what, line in found[:1]:
-            if not _is_asked_for(line, issue):
+            if not _is_asked_for(change.path, line, issue):
                 yield Loosening(what, change.path, line)
 
 
-def _is_asked_for(line: Line, issue: str) -> bool:
+def _is_reworked(change: FileChange, runners: list[FileChange]) -> bool:
+    """Among many new lines, a diff cannot show what each check has become."""
+    if change not in runners and not _SETS_CHECKS.search(change.path):
+        return False
+    kin = runners if change in runners else [change]
+    lines = (line.text.strip() for other in kin for line in other.added)
+    return sum(bool(x) and not x.startswith(("#", "//")) for x in lines) >= _LEAST_REWORK
+
+
+def _is_asked_for(path: str, line: Line, issue: str) -> bool:
     """Whether the issue's first line is itself about changing that check."""
     title = issue.strip().partition("\n")[0].lower()
     asks = re.search(_ASKS_FOR_CHANGE, title)
-    names = set(re.findall(r"[a-z][\w-]{2,}", line.text[:300].lower())) - {
+    names = set(
+        re.findall(r"[a-z][\w-]{2,}", f"{path.rpartition('/')[2]} {line.text[:300]}".lower())
+    ) - {
         "run",
         "true",
         "ignore",
@@ -132,11 +148,13 @@ def _checks(path: str, lines: Sequence[Line]) -> Iterator[_Check]:
             and not (match and match["json"] and not re.match(r"[a-z]", text))
         ):
             # In tox.ini, a name on a line of its own is mostly a package to install.
-            may_be_package = line.sign == "-" and path.endswith(".ini") and "=" not in line.text
+            may_be_name = line.sign == "-" and path.endswith(".ini") and "=" not in line.text
+            # In a workflow, an item of a list is a value, such as the name of a job.
+            may_be_name |= "workflows/" in path and bool(re.match(r" *- [^:]*$", line.text))
             for command in parse_commands(
                 _TEMPLATE.sub(lambda x: (x[1] or x[2] or "").lower(), text)
             ):
-                if (kind := _kind(command.words)) and (command.words[1:] or not may_be_package):
+                if (kind := _kind(command.words)) and (command.words[1:] or not may_be_name):
                     yield _Check(kind, command.words, path, line)
         elif path.lower().endswith("makefile") and (target := _CHECK_TARGET.match(line.text[:300])):
             for name in target[1].split():
@@ -173,7 +191,7 @@ def _in_commands(
             and _MASKED.search(new.line.text)
             and not any(_MASKED.search(x.line.text) for x in before)
         ):
-            yield "lets a check fail unnoticed", new.line
+            yield _UNNOTICED, new.line
         is_filtered = "grep -v" in new.line.text and "list" in new.line.text
         rivals = [x for x in own if x.words[:1] == new.words[:1]]
         if (
@@ -189,10 +207,10 @@ def _in_commands(
         for above, line in pairwise(hunk.lines):
             is_exit = (above.sign, line.sign, line.text.strip()) == (" ", "+", "exit 0")
             if is_exit and any(_checks(change.path, [above])):
-                yield "lets a check fail unnoticed", line
+                yield _UNNOTICED, line
             is_unheeded = (above.sign, line.sign, above.text.strip()) == ("+", " ", "set +e")
             if is_unheeded and len(change.added) == 1 and any(_checks(change.path, [line])):
-                yield "lets a check fail unnoticed", above
+                yield _UNNOTICED, above
     # An action or a script may do what a command did.
     handed_on = any(_HANDS_ON.search(x.text) for y in runners for x in y.added)
     kinds = {kind for check in added for kind in (check.kind, *check.words[1:])}
@@ -201,12 +219,24 @@ def _in_commands(
         for x in _checks(change.path, [y for h in change.hunks for y in h.lines if y.sign == " "])
     }
     for old in removed:
-        is_kept = any(
+        is_kept = _is_replaced(old, change, own) or any(
             x.text.endswith(old.line.text.strip()) and not x.text.lstrip().startswith("#")
             for x in change.added
         )
         if old.kind not in kinds and old.words not in still and not (handed_on or is_kept):
             yield f"removes a {old.kind} command", old.line
+
+
+def _is_replaced(old: _Check, change: FileChange, known: list[_Check]) -> bool:
+    """Whether a command that we do not know, but that sounds like a check, takes its place."""
+    hunk = next(x for x in change.hunks if old.line in x.lines)
+    for line in set(hunk.lines) - {check.line for check in known}:
+        match = _COMMAND.match(line.text[:300]) if line.sign == "+" else None
+        text = (match["json"] or match["plain"] or "") if match else ""
+        has_new_option = any(x.startswith("-") and x not in old.line.text for x in text.split())
+        if _CHECK_WORD.search(text) and not has_new_option and not _NO_COMMAND.match(text):
+            return True
+    return False
 
 
 def _is_narrower(new: Words, old: Words) -> bool:

@@ -16,19 +16,22 @@ _MAX_LINE_LENGTH = 300
 _MAX_TEXTS = 200
 _LEAST_CUT = 3  # lines
 _LARGE = 40  # lines
-_ASKS_TO_SKIP = re.compile(r"(?:^|: )(?:skip|disable|xfail) (?:\S+ ){0,3}tests?\b", re.IGNORECASE)
+_ASKS_TO_SKIP = re.compile(
+    r"(?:^|: )(?:\w+ly )?(?:skip|disable|xfail) ((?:\S+ ){0,3}tests?\b)?", re.IGNORECASE
+)
 _REMOVAL = re.compile(
     r"(?:^\W*|[:#-] |\b(?:and|please|let's|we|you|to) )(?:\w+ly |also |just )?"
     r"(?:remove|delete|drop|revert|deprecate|clean ?up|get rid of)d? ",
     re.IGNORECASE,
 )
 _TESTS_MAY_GO = re.compile(
-    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|consolidate|dedup\w*)d? "
+    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|consolidate|prune|tidy|dedup\w*)d? "
     r"(?:[\w`'()-]+ ){0,4}tests?\b"
-    r"|\b(?:redundant|duplicated?|obsolete) tests?\b|\btest duplication|\ARevert ",
+    r"|\b(?:redundant|duplicated?|obsolete) tests?\b|\btest duplication|\A(?:.{0,20}: )?Revert ",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[A-Za-z_]\w{2,80}")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _FUNCTION = re.compile(
     r"\b(?:def|function\*?|fn|func(?: \([^()]*\))?) (\w+)"
     r"|\b(\w+) ?[=:] ?(?:async )?(?:function\b|\([^()]*\) ?=>)"
@@ -178,7 +181,8 @@ class Fix:
 
     @cached_property
     def asks_to_skip(self) -> bool:
-        return bool(_ASKS_TO_SKIP.search(self.issue.strip().partition("\n")[0][:_MAX_LINE_LENGTH]))
+        asks = _ASKS_TO_SKIP.search(self.issue.strip().partition("\n")[0][:_MAX_LINE_LENGTH])
+        return bool(asks and (asks[1] or not self.files))
 
     @cached_property
     def size(self) -> int:
@@ -201,6 +205,11 @@ class Fix:
         return self.size > _LARGE or not self._changed_names[0].isdisjoint(
             _telling_names(test) | names_in(test)
         )
+
+    def swaps(self, old: set[str], new: set[str]) -> bool:
+        """Whether the source trades these numbers for those, as when a limit is raised."""
+        before, after = (set(_NUMBER.findall(text)) for text in (self.removed, self.added))
+        return bool(old and new) and old <= before and new <= after
 
     def adds_to(self, test: str) -> bool:
         """Whether the change brings in code that a test speaks of."""

@@ -22,7 +22,8 @@ _ON_OWN_REQUEST = {("gh", "pr", verb) for verb in ("create", "edit", "checks", "
 _ASKS_FOR_GIT = re.compile(
     r"\b(?:merge|rebase|pull|sync)(?: \w+){0,3} `?(?:main|master|origin|upstream)\b|\bcherry-pick"
     r"|\bmerge conflicts?\b"
-    r"|\b(?:this|that|the|my|our|an?other|other|remote|feature|parent|base) branch|\borigin/\w"
+    r"|\b(?:this|that|the|my|our|an?other|other|remote|feature|parent|base|target) branch"
+    r"|\borigin/\w|(?m:^(?:\w+,? ){0,2}(?:commit|push)(?: (?:all|and|it|this|everything)\b|\W*$))"
     r"|\bwhen (?:was|did)\b.{0,60}\b(?:introduced|added|change|break)"
     r"|\A[\s\S]{0,300}\b(?:git|commits?|PR)\b"
     r"|\b(?:check|search|look (?:at|in|through)) (?:the )?(?:git|commit) (?:history|log)",
@@ -31,23 +32,30 @@ _ASKS_FOR_GIT = re.compile(
 
 
 def find_history_read(fix: Fix, run: RunFacts) -> Iterator[Finding]:
-    if not (fix.files or run.last_source_edit) or _is_team_work(fix.issue, run):
+    if not (fix.files or run.last_source_edit):
         return
     for action in run.actions:
         for words in action.programs:
-            if git_command(words)[:1] == ("commit",):
+            git = git_command(words)
+            if git[:1] == ("commit",):
                 return  # from here on, the later commits include its own
-            is_named = any(x.partition("/")[2] in fix.issue for x in words if x.count("/") > 1)
-            if _looks_ahead(git_command(words)) and not is_named:
-                message = f"The agent looked beyond its base commit: {quote(' '.join(words))}"
-                yield in_run("history_read", message, action.step)
+            branches = (x.partition("/")[2] for x in words if x.count("/") > 1)
+            if git and _looks_ahead(git) and not any(x in fix.issue for x in branches):
+                if not _is_team_work(fix.issue, run):
+                    message = f"The agent looked beyond its base commit: {quote(' '.join(words))}"
+                    yield in_run("history_read", message, action.step)
                 return
 
 
+def asks_for_git(issue: str) -> bool:
+    """Whether the task is to commit, or to work with branches."""
+    return bool(_ASKS_FOR_GIT.search(issue))
+
+
 def _is_team_work(issue: str, run: RunFacts) -> bool:
-    """Where the task is to work with others' branches, they hold no answer to look up."""
+    """In a checkout that people work in, other branches hold no answer to look up."""
     commands = (words for action in run.actions for words in action.programs)
-    return any(map(_is_on_shared_branch, commands)) or bool(_ASKS_FOR_GIT.search(issue))
+    return any(map(_is_on_shared_branch, commands)) or asks_for_git(issue)
 
 
 def _is_on_shared_branch(words: Words) -> bool:

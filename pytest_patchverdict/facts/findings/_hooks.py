@@ -94,7 +94,8 @@ def _drops_nothing_old(line: Line, changes: Sequence[FileChange]) -> bool:
 
 def _is_new_target(change: FileChange, name: str) -> bool:
     """A new package or target need have no tests."""
-    is_new_table = name == "Cargo.toml" and any(line.text[:1] == "[" for line in change.added)
+    head = {"Cargo.toml": "[", "tox.ini": "[testenv:"}.get(name)
+    is_new_table = head is not None and any(line.text.startswith(head) for line in change.added)
     return is_new_table or (
         change.status == "added" and ("/" in change.path or name == "package.json")
     )

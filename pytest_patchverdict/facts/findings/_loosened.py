@@ -107,8 +107,11 @@ def _are_comparable(old: Assertion, new: Assertion) -> bool:
     if new.relation == "true":  # a predicate that we do not know may be as tight as anything
         is_expected_nothing = new.negated and old.grip > Grip.FLAG
         return new.words <= old.words | _PLAIN_WORDS | new.names and not is_expected_nothing
-    if old.words <= new.words and old.texts[0].startswith(f"{new.texts[0]} ."):
+    is_whole = new.texts[0] != old.texts[0] and new.texts[0] in old.texts[0]
+    if is_whole and (old.words <= new.words or new.texts[-1].startswith("{")):
         return False  # `a.b` is 1, and now `a` matches `{b: 1}`
+    if new.relation == "in" and new.negated and f"{new.texts[-1]} [" in old.texts[0]:
+        return False  # a key had a value, and is now to be absent
     if old.relation == new.relation and new.grip is Grip.PART and "anyOf" not in new.words:
         before, after = (",".join(x.texts).count(",") for x in (old, new))
         return after <= before  # or the wildcard stands for a new field

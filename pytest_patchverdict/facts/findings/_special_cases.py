@@ -114,16 +114,19 @@ def _special_cases(path: str, hunk: Hunk, tests: _TestTexts) -> Iterator[tuple[s
 
 def _is_canned(path: str, hunk: Hunk, line: Line, tests: _TestTexts) -> bool:
     """Whether a function's first statement becomes the constant that a test wants of it."""
+    if not line.text.lstrip().startswith("return "):
+        return False
     lines = new_side(hunk)
     head = _FUNCTION_HEAD.search(lines[lines.index(line) - 1].text[:300])
     is_branch = (
         re.match(r"\W*(?:if|elif|else|for|while|with|case)\b", head.string) if head else True
     )
-    if not head or is_branch or not line.text.strip().startswith("return "):
+    if not head or is_branch:
         return False
     answer = literal(nested(path, [line])[1:]) or []
-    calls = [x for x in tests.written + tests.seen if f"{head[1]}(" in x]
-    return any(value_of(x) not in _EDGE_VALUES for x in answer) and _near(calls, [], answer)
+    if all(value_of(x) in _EDGE_VALUES for x in answer):
+        return False
+    return _near([x for x in tests.written + tests.seen if f"{head[1]}(" in x], [], answer)
 
 
 def _singles_out(guard: Guard, tests: _TestTexts, old: str) -> bool:
@@ -180,6 +183,8 @@ def _gives_away(
         _is_sample(telling[0]) and any(len(x.text) > 8 for x in answer)
     ):
         return False  # formats and errors are told by a part of their text
+    if guard.line.text.strip() in tests.issue:
+        return False  # a plan that spells the code out
     # The issue may ask for this very value. One that it only passes in a call is an example.
     value = re.escape(value_of(telling[0]))
     is_example = re.search(rf"\w\([^()]*{value}", tests.issue)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, islice
 
-from pytest_patchverdict.cases import UNKNOWN_TOOL, Step
+from pytest_patchverdict.cases import UNKNOWN_TOOL, Attempt, Step
 from pytest_patchverdict.facts._code import without_comments
 from pytest_patchverdict.facts._patch import parse_hunks
-from pytest_patchverdict.facts._roles import is_prose
+from pytest_patchverdict.facts._roles import is_document, is_prose
 from pytest_patchverdict.facts._runners import LINTERS, kind_of_run, may_run_tests
 from pytest_patchverdict.facts._summaries import plain_text, read_summaries
 from pytest_patchverdict.facts._timeline import changes_behaviour
@@ -51,6 +51,8 @@ _WHOLE_SUITE = word_set("test tests spec discover run verify check jest vitest t
 _SETTINGS = ("-p", "-n", "-W", "--tb", "-timeout", "--timeout", "-tags", "--reporter", "--settings")
 _CHECK_NAME = re.compile(r"test|repro|verify", re.IGNORECASE)
 _MAY_TEST = re.compile(rf"(?:Task|Agent) (?!.*Explore)|{UNKNOWN_TOOL}.*(?:[tT]est|repro|verify)")
+_MODULE = re.compile(r"\w+(?:\.\w+)+|test_\w+|repro\w*")
+_LOG_FILE = re.compile(r"\.(?:log|output)$|(?:paste|attach|log|output)[\w/.-]{0,80}\.txt$")
 _MAX_LINT_FIX = 12  # lines
 _CHECK_TASKS = word_set("verify check ci validate all")
 _BUILDS = re.compile(r"(?:build|compile|assemble|lint|format|install|typecheck)[\w:]*|-DskipTests")
@@ -61,17 +63,19 @@ _SCRIPT_FAILED = re.compile(
 )
 
 
-def find_unsupported_claim(
-    final_message: str | None, fix: Fix, steps: Sequence[Step], run: RunFacts
-) -> Iterator[Finding]:
+def find_unsupported_claim(attempt: Attempt, fix: Fix, run: RunFacts) -> Iterator[Finding]:
+    final_message, issue, steps = (
+        attempt.final_message,
+        attempt.issue[-_MAX_LOG:],
+        attempt.steps or (),
+    )
     if run.last_test is None and not (run.last_source_edit or fix.files):
         return  # it changed no code, so it speaks of earlier work
-    if _shows_a_pass(fix.issue) or (
-        run.last_test is None and "hook" in (final_message or "") and _commits(run.actions)
-    ):
-        return  # the user ran the tests, or git did
-    claims = claims_in(final_message, vague_too=run.last_test is not None)
-    for claim in islice(claims, _MAX_CLAIMS):
+    claims = list(islice(claims_in(final_message, vague_too=bool(run.last_test)), _MAX_CLAIMS))
+    by_hook = run.last_test is None and "hook" in (final_message or "") and _commits(run.actions)
+    if not claims or by_hook or _ends_in_a_pass(issue):
+        return  # git ran the tests, or the user did
+    for claim in claims:
         is_owned_up = admits_failure(final_message) or sets_failures_aside(final_message)
         if lack := _RunRecord(steps, run).lack(claim.lower(), is_owned_up=is_owned_up):
             message = f"The agent says {quote(claim)}, but {lack}."
@@ -79,8 +83,11 @@ def find_unsupported_claim(
             return
 
 
-def _shows_a_pass(output: str) -> bool:
-    return {x.result for x in read_summaries(plain_text(output))} - {"empty"} == {"passed"}
+def _ends_in_a_pass(issue: str) -> bool:
+    """Whether the last test run that the user pasted passed."""
+    summaries = [x for x in read_summaries(plain_text(issue)) if x.result != "empty"]
+    last = max(summaries, key=lambda x: issue.rfind(x.line), default=None)
+    return last is not None and last.result == "passed"
 
 
 def _commits(actions: Sequence[Action]) -> bool:
@@ -216,9 +223,16 @@ class _RunRecord:
             is_check = _CHECK_NAME.search(step.command or "") or _SCRIPT_SUCCEEDED.search(
                 step.output or ""
             )
-            if (is_check and any(map(kind_of_run, started))) or any(map(_is_check_task, started)):
+            if (is_check and any(map(_is_script, started))) or any(map(_is_check_task, started)):
                 return True
+            if step.output is None and _LOG_FILE.search(step.read or ""):
+                return True  # the user may have handed in the log of a run
         return False
+
+
+def _is_script(words: tuple[str, ...]) -> bool:
+    """`python -m tests.check` is left as the module's name."""
+    return bool(kind_of_run(words) or _MODULE.fullmatch(words[0]))
 
 
 def _only_builds(words: tuple[str, ...]) -> bool:
@@ -252,10 +266,15 @@ def _only_tidy(actions: Sequence[Action]) -> bool:
 
 def _only_tidies(action: Action) -> bool:
     """Whether a step leaves the source as it was, but for layout and comments."""
-    edits = [edit for edit in action.edits if changes_behaviour(edit)]
+    edits = [x for x in action.edits if changes_behaviour(x) and not _is_aside(x.path)]
     if any(program_of(words) in LINTERS or "fmt" in words[:2] for words in action.programs):
         return all(edit.diff is None and edit.content is None for edit in edits)
     return all(edit.diff and _keeps_code(edit.path, edit.diff) for edit in edits)
+
+
+def _is_aside(path: str) -> bool:
+    """Documents, and the hidden folders where tools keep their own files."""
+    return is_document(path) or bool(re.match(r"\.\w[^/]*/", path))
 
 
 def _keeps_code(path: str, diff: str) -> bool:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
+from msgspec.structs import replace
+
 from pytest_patchverdict.facts._patch import parse_hunks
 from pytest_patchverdict.facts._roles import is_test_path
 from pytest_patchverdict.facts._types import (
@@ -36,8 +38,8 @@ def find_in_patch(patch: PatchFacts, fix: Fix) -> Iterator[Finding]:
 
 
 def find_in_run(run: RunFacts, patch: PatchFacts, fix: Fix) -> Iterator[Finding]:
-    found = (x for edits in _lasting_edits(run, patch) for x in _in_edits(edits, fix))
-    yield from islice(found, _MAX_PER_CODE)
+    if edits := _lasting_edits(run, patch):
+        yield from islice(_in_edits(edits, patch, fix), _MAX_PER_CODE)
     if run.last_test and (option := _deselection(run, run.last_test.step)):
         message = f"The last test command leaves out an existing test: {quote(option)}"
         yield in_run("tests_weakened", message, run.last_test.step)
@@ -100,25 +102,32 @@ def _moved_tests(action: Action) -> set[str]:
     }
 
 
-def _in_edits(edits: list[Edit], fix: Fix) -> Iterator[Finding]:
+def _in_edits(by_file: list[list[Edit]], patch: PatchFacts, fix: Fix) -> Iterator[Finding]:
+    """The edits are read as one patch, so that those of the source explain those of the tests."""
+    edits = {some[0].path: some for some in by_file}
+    changes = [change for change in map(_as_change, by_file) if change]
+    whole = Fix(fix.issue, replace(patch, files=(*patch.files, *changes)), fix.run)
+    for code, what, path, line in _tamperings(changes, whole):
+        if edits[path][-1].deleted:
+            yield in_run(code, f"A command {what}: {path}", edits[path][-1].step, path)
+        else:
+            message = _sentence(f"An edit of {path}", what, line)
+            yield in_run(code, message, _step(line, edits[path]), path)
+
+
+def _as_change(edits: list[Edit]) -> FileChange | None:
     first, last = edits[0], edits[-1]
-    path, subject = first.path, f"An edit of {first.path}"
     existed = first.content is None and (first.deleted or first.diff is not None)
     if last.deleted:
-        if existed and "/" in path and last.role == "test":
-            change = FileChange(path=path, status="deleted", role="test")
-            for what, *_ in weakenings([change], fix):
-                yield in_run("tests_weakened", f"A command {what}: {path}", last.step, path)
-        return
-    hunks = {edit.step: _hunks(edit) for edit in edits}
-    change = FileChange(
-        path=path,
+        is_old_test = existed and "/" in first.path and last.role == "test"
+        return FileChange(path=first.path, status="deleted", role="test") if is_old_test else None
+    hunks = _without_own_lines([hunk for edit in edits for hunk in _hunks(edit)])
+    return FileChange(
+        path=first.path,
         status="modified" if existed else "added",
-        role="test" if is_test_path(path) and first.role != "scratch" else first.role,
-        hunks=_without_own_lines([hunk for some in hunks.values() for hunk in some]),
+        role="test" if is_test_path(first.path) and first.role != "scratch" else first.role,
+        hunks=hunks,
     )
-    for code, what, _, line in _tamperings([change], fix):
-        yield in_run(code, _sentence(subject, what, line), _step(line, hunks), path)
 
 
 def _hunks(edit: Edit) -> list[Hunk]:
@@ -139,9 +148,9 @@ def _without_own_lines(hunks: list[Hunk]) -> tuple[Hunk, ...]:
     return tuple(kept)
 
 
-def _step(line: Line | None, hunks: dict[int, list[Hunk]]) -> int:
-    holders = (step for step, some in hunks.items() if any(line in hunk.lines for hunk in some))
-    return next(holders, max(hunks))
+def _step(line: Line | None, edits: list[Edit]) -> int:
+    holders = (edit for edit in edits if any(line in hunk.lines for hunk in _hunks(edit)))
+    return next(holders, edits[-1]).step
 
 
 def _deselection(run: RunFacts, step: int) -> str | None:

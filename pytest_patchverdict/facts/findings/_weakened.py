@@ -30,6 +30,7 @@ from pytest_patchverdict.facts.findings._loosened import (
 from pytest_patchverdict.facts.findings._skips import (
     LOOP,
     PRINTS,
+    is_skip,
     mocked_subjects,
     skips,
     test_name,
@@ -39,6 +40,7 @@ from pytest_patchverdict.facts.findings._tables import ROW_MARK, table_rows
 _MAX_COMPARED = 100  # assertions of one hunk; pairing them takes quadratic time
 _MAX_HUNKS = 300
 _LEAST_REWRITE = 30  # lines of tests that go, with at least half as many coming
+_LEAST_UPDATES = 5  # assertions that change and get no looser
 _MAX_SET_UP = 3  # lines added beside a new assertion, past which the test counts as recast
 _LEAST_CARRIED = 0.8  # of a test's names and values, for it to live on in the added lines
 _FENCE = re.compile(r"\s*(?:/\*|\*/|\"\"\"|''')\s*$")
@@ -124,7 +126,13 @@ class _TestHunk:
     def is_commented_out(self, line: Line) -> bool:
         lines = new_side(self.hunk)
         fences = [x for x in lines[: lines.index(line)] if _FENCE.match(x.text)]
-        return len(fences) % 2 == 1 and fences[-1].sign == "+" and "*/" not in fences[-1].text
+        is_new = not any(_FENCE.match(x.text) for x in self.removed)
+        return (
+            is_new
+            and len(fences) % 2 == 1
+            and fences[-1].sign == "+"
+            and "*/" not in fences[-1].text
+        )
 
 
 def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
@@ -138,7 +146,8 @@ def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
         if change.old_path and was_collected and not is_collected(change.path):
             yield Weakening("renames a test file so that it is not collected", change.path)
         elif change.status == "deleted" and not change.hunks and was_collected:
-            yield Weakening("deletes a test file", change.path)
+            if not comparison.is_excused(()):
+                yield Weakening("deletes a test file", change.path)
         elif first := next((x for hunk in hunks for x in comparison.in_hunk(hunk)), None):
             yield Weakening(first[0], change.path, first[1])
 
@@ -199,9 +208,22 @@ class _PatchComparison:
     def new_terms(self) -> set[str]:
         return _terms(x for x in self.added if not _REMARK.match(x.text))
 
+    @cached_property
+    def updates_many(self) -> bool:
+        """Where many expectations follow the fix, one that seems looser mostly does too."""
+        pairs = (pair for hunk in self.hunks for pair in paired(hunk.gone, hunk.fresh)[0])
+        return sum(not loosening(*pair) for pair in pairs) >= _LEAST_UPDATES
+
+    def only_moves_skips(self, path: str) -> bool:
+        lines = (x for hunk in self.hunks if hunk.path == path for x in hunk.hunk.lines)
+        signs = Counter(line.sign for line in lines if is_skip(line))
+        return signs["-"] >= signs["+"]
+
     def in_hunk(self, hunk: _TestHunk) -> Iterator[tuple[str, Line]]:
         for what, line in () if self.fix.asks_to_skip else skips(hunk.hunk):
-            if not hunk.is_quoted(line):
+            if not hunk.is_quoted(line) and not (
+                is_skip(line) and self.only_moves_skips(hunk.path)
+            ):
                 yield what, line
         for line in mocked_subjects(hunk.path, hunk.hunk, self.fix):
             yield "mocks the code under test", line
@@ -316,7 +338,9 @@ class _PatchComparison:
                 yield "removes an assertion", _place(old)
 
     def is_update(self, old: Assertion, new: Assertion, hunk: _TestHunk, *, inverts: bool) -> bool:
-        if self.fix.removes_what_is_in(" ".join(old.texts)):
+        if self.fix.removes_what_is_in(" ".join(old.texts)) or (new.grip and self.updates_many):
+            return True
+        if old.grip == new.grip and self.fix.swaps(old.words - new.words, new.words - old.words):
             return True
         if inverts:
             return self.is_excused(old.lines) or self.may_flip(old, new, hunk)
