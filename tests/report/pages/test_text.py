@@ -48,3 +48,9 @@ def test_formulas_and_escapes_stay_text_in_the_other_files(reported):
         assert next(csv.DictReader(file))["id"] == "'=1+1"
     assert not any("\x1b" in path.read_text() for path in folder.glob("*.*"))
     assert not any("<img" in path.read_text().replace("\\<", "") for path in folder.glob("*.md"))
+
+
+def test_no_agents_name_is_cut_in_the_list(visit):
+    cut = "cells => cells.filter(x => x.scrollWidth > x.clientWidth).length"
+    cells = visit().locator("td.col-agent")
+    assert cells.count() == 5 and cells.evaluate_all(cut) == 0
