@@ -151,6 +151,8 @@ def read_json(path: Path, kind: type[T]) -> T:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is written in full."""
+    if _is_stream(path):  # root may rename over /dev/null, and so break it for every program
+        raise InputError(f"{path}: it is a device, a pipe or this command's output; name a file")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
@@ -161,6 +163,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    with suppress(OSError):
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            return True
+        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def write_text(path: Path, text: str) -> None:

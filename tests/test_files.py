@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import zstandard
 from hypothesis import example, given, settings, strategies as st
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import MIB, decode, open_text, read_decoded, read_text
+from pytest_patchverdict._files import MIB, decode, open_text, read_decoded, read_text, write_text
 
 TEXT = "+    return 'café'  # 5 ±\r\nnaïve\n"
 PACKINGS = {"plain": bytes, "gzip": gzip.compress, "zstandard": zstandard.compress}
@@ -69,3 +70,13 @@ def test_a_damaged_archive_is_named(tmp_path, packing):
     (tmp_path / "file").write_bytes(PACKINGS[packing](b"text")[:4] + b"\xff" * 40)
     with pytest.raises(InputError, match="file: "):
         read_text(tmp_path / "file")
+
+
+def test_a_pipe_or_a_link_to_standard_output_is_never_replaced(tmp_path, capfd):
+    pipe, link = tmp_path / "pipe", tmp_path / "stdout"
+    os.mkfifo(pipe)
+    link.symlink_to("/dev/fd/1")  # which capfd has sent to a plain file
+    for path in (pipe, link):
+        with pytest.raises(InputError, match="name a file"):
+            write_text(path, "text")
+    assert pipe.is_fifo() and link.is_symlink()
