@@ -101,10 +101,16 @@ class NearbyTests:
 
     @cached_property
     def of_modules(self) -> list[str]:
-        """Those named for a changed module, or else those that import it directly."""
         if SUITE in self._texts:
             return [SUITE]
-        found: list[str] = []
+        return sorted({x for own in self.by_module.values() for x in own}, key=self._order)
+
+    @cached_property
+    def by_module(self) -> dict[str, list[str]]:
+        """Those named for each changed module, or else those that import it directly."""
+        if SUITE in self._texts:
+            return {}
+        found = {}
         for source in self._patch.code:
             runner, language = self._runners.of(source), language_of(source)
             same = {x: y for x, y in self._texts.items() if language_of(x) is language}
@@ -112,8 +118,8 @@ class NearbyTests:
             named = [x for x in same if self._runners.of(x) is runner and _is_named_for(x, source)]
             best = max((_shared_folders(x, source) for x in named), default=0)
             named = [x for x in named if _shared_folders(x, source) == best]
-            found += named or (runner.importers(source, same) if runner else [])
-        return sorted(set(found), key=self._order)
+            found[source] = named or (runner.importers(source, same) if runner else [])
+        return found
 
     @cached_property
     def others(self) -> list[str]:

@@ -98,6 +98,16 @@ def test_a_break_far_from_the_change_is_found_and_an_old_failure_is_not_counted(
     assert "base commit either: tests/test_till.py::test_old" in proof.text
 
 
+@pytest.mark.parametrize(("other", "verdict"), [("basket", "accept"), ("till", "review")])
+def test_a_file_that_never_loaded_holds_up_only_a_module_with_no_other(
+    prove, project, other, verdict
+):
+    never = f"import an_extra\nimport shop.{other}\n\n\ndef test_it(): pass\n"
+    files = FILES | {"shop/till.py": "OPEN = 0\n", f"tests/test_{other}_extra.py": never}
+    proof = prove(GOOD + changing(files, {"shop/till.py": "OPEN = 1\n"}), at=project(files))
+    assert proof.verdict == verdict and f"test_{other}_extra.py" in proof.text
+
+
 def test_a_test_that_failed_all_along_can_show_the_fix(prove, project):
     files = FILES | {"tests/test_till.py": IMPORT + "def test_it(): assert total([5]) == 5\n"}
     assert prove(FIX, at=project(files)).verdict == "accept"

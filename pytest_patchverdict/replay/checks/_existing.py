@@ -28,7 +28,7 @@ def check_existing(trial: Trial, blame: Blame) -> ProofCheck:
         findings = finding_at(trial, blame.broken[0], "tests_broken", f"{said}. {lines[0]}")
         return ProofCheck(_NAME, "failed", f"{said}.", lines, remarks, reason, findings=findings)
     unsure = failure_lines([x for x in blame.doubtful if not trial.is_added(x)], trial.after)
-    if why := _gap(trial, blame, unsure):
+    if why := _gap(trial, blame, unsure, passed):
         said = f"{counted(len(passed), 'existing test')} passed, but {why}."
         return ProofCheck(_NAME, "unknown", said, unsure[1:], remarks, holds=why)
     if not passed:
@@ -41,14 +41,19 @@ def check_existing(trial: Trial, blame: Blame) -> ProofCheck:
     return ProofCheck(_NAME, "passed", said, remarks=remarks)
 
 
-def _gap(trial: Trial, blame: Blame, unsure: list[str]) -> str | None:
+def _gap(trial: Trial, blame: Blame, unsure: list[str], passed: list[str]) -> str | None:
     """What stops us from saying that the changed modules' tests all ran and none broke."""
     if unrun := [path for path in trial.near if path in trial.left_out]:
         why = _why_left_out(trial, unrun[0])
         return f"tests of the changed code were left unrun in {listed(unrun)} ({why})"
     if unsure:
         return f"a test fails, and the patch may not be the cause ({unsure[0]})"
-    unloaded = [path for path in _unloaded(blame) if path in trial.near]
+    # A file that never loaded here, such as one for an optional extra, leaves a gap only where
+    # its module has no other.
+    ran = set(files_of(passed))
+    untested = (own for own in trial.nearby.by_module.values() if ran.isdisjoint(own))
+    needed = {*trial.nearby.edited, *(path for own in untested for path in own)}
+    unloaded = [path for path in _unloaded(blame) if path in needed]
     has_run = any(file_of(x) in trial.near for x in trial.after.having("passed"))
     dead = [x for x in blame.anyway if file_of(x) in trial.near and not has_run]
     if lines := failure_lines(unloaded or dead, trial.after):
