@@ -135,7 +135,8 @@ def _best_arm(judged: Pass) -> Iterator[str]:
         else:
             firm = "is clear" if _sign(lead.interval) > 0 else "may be chance"
             text += f" Its lead over {others[0]}, {with_interval(*lead, '+.3f')}, {firm}."
-    within = {name: x.auroc for name in ranked if (x := arms[name].within_agent) and x.auroc}
+    # Rounded as they are shown, so that a tie leaves the best arm first.
+    within = {x: round(own.auroc, 3) for x in ranked if (own := arms[x].within_agent) and own.auroc}
     if best in within and (leader := max(within, key=within.__getitem__)) != best:
         figures = f"{number(within[leader])} against {number(within[best])}"
         text += f" Within each agent, {leader} comes first ({figures})."

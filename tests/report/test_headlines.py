@@ -246,6 +246,18 @@ def test_a_best_arm_that_only_tells_agents_apart_says_so(tmp_path, report):
     assert "It beats chance on all the cases together, but not clearly within" in report()
 
 
+@pytest.mark.parametrize(("slip", "is_named"), [(0.5, False), (10.5, True)])
+def test_only_a_lead_within_agents_that_shows_is_named(tmp_path, report, slip, is_named):
+    rows = [
+        row(f"{agent}{n}", n / 200, n >= 50, agent=agent, p_critic=n / 200 + lift)
+        for agent, lift in {"a": 0, "b": 0.5}.items()
+        for n in range(100)
+    ]
+    rows[49]["p_evidence"] = (50 + slip) / 200
+    save(tmp_path, rows)
+    assert ("Within each agent, critic comes first" in report()) == is_named
+
+
 def test_an_arm_whose_requests_all_failed_has_no_price(tmp_path, report):
     rows = with_arm(separable(20), "one_call", lambda _: None)
     save(tmp_path, rows, **LIVE, calls=calls(rows, ok=False))
