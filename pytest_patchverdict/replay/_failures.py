@@ -107,12 +107,13 @@ class LoadVerdict(NamedTuple):
     is_syntax: bool
     doubt: str | None  # why some file could not be tried
     lacks_package: bool  # a file that loaded now wants what the environment does not have
+    new_failure: str | None  # of a file that the patch adds
     loaded: bool  # and did not merely parse
 
 
 def load_verdict(before: JobResult, after: JobResult) -> LoadVerdict:
     """From a `loads` job on the base commit and on the patch."""
-    broken, doubts, lacks_package = [], [after.problem], False
+    broken, doubts, lacks_package, new_failure = [], [after.problem], False, None
     for name, test in after.tests.items():
         if test.status == "passed" or name_of(name).startswith("uses "):
             continue
@@ -129,11 +130,11 @@ def load_verdict(before: JobResult, after: JobResult) -> LoadVerdict:
         else:
             doubts.append(said if was != "failed" else f"{said}, as at the base commit")
             lacks_package |= test.cause == "environment" and (was == "passed" or is_new)
+            new_failure = new_failure or (said if is_new and test.status == "failed" else None)
     is_other, failure = min(broken, default=(True, None))
     loaded = any(name_of(name) == "loads" for name in after.having("passed"))
-    return LoadVerdict(
-        failure, not is_other, next(filter(None, doubts), None), lacks_package, loaded
-    )
+    doubt = next(filter(None, doubts), None)
+    return LoadVerdict(failure, not is_other, doubt, lacks_package, new_failure, loaded)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

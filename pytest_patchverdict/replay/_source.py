@@ -2,6 +2,7 @@
 
 import ast
 import re
+import symtable
 import warnings
 
 from pytest_patchverdict.replay._types import name_of
@@ -20,6 +21,16 @@ def parse_python(source: str) -> ast.Module | None:
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def top_level_names(source: str) -> set[str]:
+    """What other Python modules could import from this one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            symbols = symtable.symtable(source[:_MAX_LENGTH], "", "exec").get_symbols()
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    return {x.get_name() for x in symbols if x.is_assigned() or x.is_imported()}
 
 
 def function_of(test: str) -> str:

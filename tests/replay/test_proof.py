@@ -108,6 +108,31 @@ def test_a_file_that_never_loaded_holds_up_only_a_module_with_no_other(
     assert proof.verdict == verdict and f"test_{other}_extra.py" in proof.text
 
 
+@pytest.mark.parametrize(
+    ("user", "rates"),
+    [
+        ("from shop.rates import (\n    TAX,\n)\n", "VAT = 1\n"),
+        ("from .rates import TAX\n", "VAT = 1\n"),
+        ("from . import rates\n", None),
+    ],
+)
+def test_an_untested_module_must_still_find_what_it_imports(prove, project, user, rates):
+    files = FILES | {"shop/rates.py": "TAX = 1\n", "shop/till.py": user}
+    proof = prove(GOOD + changing(files, {"shop/rates.py": rates}), at=project(files))
+    assert proof.verdict == "reject" and "shop/till.py: ImportError" in proof.reason
+
+
+def test_a_new_module_that_does_not_load_stops_an_accept(prove):
+    proof = prove(GOOD + diff("shop/till.py", None, "from shop.basket import absent\n"))
+    assert proof.verdict == "review" and "new file does not build or load" in proof.reason
+
+
+def test_an_expected_failure_that_now_fails_the_suite_needs_a_look(prove, project):
+    known = "import pytest\n@pytest.mark.xfail(strict=True)\ndef test_known(): assert total([5])\n"
+    proof = prove(GOOD, at=project(FILES | {"tests/test_till.py": IMPORT + known}), **WITH_PYTEST)
+    assert proof.verdict == "review" and "test_known: [XPASS(strict)]" in proof.reason
+
+
 def test_a_test_that_failed_all_along_can_show_the_fix(prove, project):
     files = FILES | {"tests/test_till.py": IMPORT + "def test_it(): assert total([5]) == 5\n"}
     assert prove(FIX, at=project(files)).verdict == "accept"

@@ -55,6 +55,9 @@ def _group(trial: Trial, test: str, base: JobResult, blame: Blame) -> list[str]:
     has_passed = test == file != SUITE and file in map(file_of, base.having("passed"))
     if was.status == "passed" or has_passed:
         return blame.broken
+    # It is the source change that wakes it, as it does a strict expected failure.
+    if was.status == "skipped" and trial.old_tests.of(test).status == "failed":
+        return blame.doubtful
     was_skipped = was.status == "skipped" and file in trial.nearby.edited
     if not (trial.is_new(test) or was_skipped) or (test == SUITE and base.having("failed")):
         return blame.anyway if file in base.finished or was.error else blame.doubtful

@@ -16,6 +16,9 @@ def check_loading(trial: Trial) -> ProofCheck:
     if trial.unfit or verdict.lacks_package:
         why = trial.unfit or f"the environment lacks what the patch needs ({verdict.doubt})"
         return ProofCheck(LOADS, "unknown", f"It applies, but {why}.", notes, holds=why)
+    if verdict.new_failure:
+        why = f"a new file does not build or load ({verdict.new_failure})"
+        return ProofCheck(LOADS, "unknown", f"It applies, but {why}.", notes, holds=why)
     if verdict.doubt:
         said = f"It applies, but not all of the changed code could be loaded ({verdict.doubt})."
         return ProofCheck(LOADS, "unknown", said, notes)

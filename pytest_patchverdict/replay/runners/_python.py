@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cached_property
@@ -13,6 +13,7 @@ import msgspec
 
 from pytest_patchverdict.facts import is_test_path
 from pytest_patchverdict.replay._sandbox import Access, Ended
+from pytest_patchverdict.replay._source import WORD, top_level_names
 from pytest_patchverdict.replay._tree import Tree
 from pytest_patchverdict.replay._types import Job, JobResult, file_of, name_of
 from pytest_patchverdict.replay.runners._interpreter import (
@@ -39,6 +40,7 @@ _NOT_IMPORTED = ("setup", "conf", "__main__", "manage", "noxfile", "wsgi", "asgi
 _CONFIGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _REQUIREMENTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 _HOLDS_TESTS = re.compile(r"def test|TestCase|^class Test|^test\w* = |load_tests", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
 _DJANGO_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']?\s*[,=]\s*["']?([\w.]+)""")
 _DJANGO_ITSELF = "tests/runtests.py"
 
@@ -159,6 +161,21 @@ class PythonRunner(Runner):
         member = rf"from +(?:{re.escape(package)}|\.+) +import +(?:\([^)]*|.*)\b{re.escape(name)}\b"
         pattern = re.compile(f"{direct}|{member}")
         return [path for path, text in tests.items() if name in text and pattern.search(text)]
+
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        """The modules that import a name, or a module, that the patch takes away."""
+        gone = []  # the words of an import that can no longer work
+        for path in sources:
+            module = (self.module_name(path) or "").rpartition(".")[2]
+            names = top_level_names(self.project.base.text(path)) - top_level_names(tree.text(path))
+            gone += [{module, name} for name in names] if path in tree else [{module}]
+        modules = (x for x in tree if gone and x.endswith(".py") and self._is_in_package(x))
+        texts = tree.texts(path for path in modules if not is_test_path(self.local(path)))
+        return [
+            path
+            for path, text in texts.items()
+            if any(words <= used for used in _imports(path, text) for words in gone)
+        ]
 
     def lacking(self, patched: Tree) -> list[str]:
         from packaging.requirements import InvalidRequirement, Requirement
@@ -295,6 +312,12 @@ class DjangoRunner(PythonRunner):
         if others:
             result.add(self._run_tests(others, shell))
         return result
+
+
+def _imports(path: str, text: str) -> Iterator[set[str]]:
+    """The words of each import. A relative one may mean any package above."""
+    for line in _IMPORT.findall(text):
+        yield {*WORD.findall(line), *(path.split("/")[:-1] if "from ." in line else ())}
 
 
 def _is_under(path: str, patterns: list[str]) -> bool:
