@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="a spare clone, ready to test; its HEAD moves")
     parser.add_argument("commit", help="the fix")
-    parser.add_argument("command", help="how the project's tests are run by hand")
+    parser.add_argument("command", nargs="?", help="runs the tests; without it, only replay")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     start = git(arguments.checkout, "rev-parse", "HEAD").strip()
@@ -34,19 +34,20 @@ def main() -> None:
         [
             name,
             f"{median(each[name] for each in rounds):.1f}",
-            f"{median(each[name] / each['By hand'] for each in rounds):.2f}",
+            f"{median(each[name] / each['By hand'] for each in rounds):.2f}"
+            if arguments.command
+            else "",
         ]
         for name in rounds[0]
     ]
     show(arguments.checkout.name, ["Run", "Seconds", "Times as long as by hand"], rows)
 
 
-def one_round(checkout: Path, commit: str, command: str) -> dict[str, float]:
+def one_round(checkout: Path, commit: str, command: str | None) -> dict[str, float]:
     """The second patch is the first with one more file, so only the base commit is cached."""
-    seconds = {"By hand": 0.0}
-    for revision in (f"{commit}^", commit):
-        git(checkout, "checkout", "-q", revision)
-        seconds["By hand"] += timed(["sh", "-c", command], checkout)
+    seconds: dict[str, float] = {}
+    if command:
+        seconds["By hand"] = sum(by_hand(checkout, x, command) for x in (f"{commit}^", commit))
     first = git(checkout, "diff", "--binary", f"{commit}^", commit)
     second = f"{first}--- /dev/null\n+++ b/docs/second.md\n@@ -0,0 +1 @@\n+Another patch.\n"
     with tempfile.TemporaryDirectory() as name:
@@ -56,11 +57,17 @@ def one_round(checkout: Path, commit: str, command: str) -> dict[str, float]:
         for label, patch, option, cache in (
             ("First proof", first, "--prove", "proof"),
             ("Second proof", second, "--prove", "proof"),
-            ("Plain replay", first, "--replay", "replay"),
-        ):
+            ("First plain replay", first, "--replay", "replay"),
+            ("Second plain replay", second, "--replay", "replay"),
+        )[0 if command else 2 :]:
             (folder / "patch").write_text(patch)
             seconds[label] = timed([*words, option], checkout, XDG_CACHE_HOME=f"{name}/{cache}")
     return seconds
+
+
+def by_hand(checkout: Path, revision: str, command: str) -> float:
+    git(checkout, "checkout", "-q", revision)
+    return timed(["sh", "-c", command], checkout)
 
 
 def timed(words: list[str], folder: Path, **variables: str) -> float:

@@ -121,7 +121,7 @@ class Replay:
         if context.peers or not self._settings.prove:
             seen = self._observe(subject, context)
         unrun = self._consensus.judge(subject, context)
-        replayed = read_replay(seen, subject)
+        replayed = read_replay(seen, subject, is_proof=bool(checks))
         p = unrun.p
         if replayed.measures:
             known = {"own_evidence": self._tempered.log_odds(subject, context.peers)}
@@ -165,7 +165,7 @@ class Replay:
         return self._latest[1]
 
 
-def read_replay(seen: Observations, subject: Subject) -> Replayed:
+def read_replay(seen: Observations, subject: Subject, is_proof: bool = False) -> Replayed:
     key = subject.derive(attempt_key)
     entry = seen.entries.get(key)
     if entry and entry.applied is False:
@@ -176,6 +176,8 @@ def read_replay(seen: Observations, subject: Subject) -> Replayed:
         )
         return Replayed({}, [f"Nothing ran: {why}."], entry.applied if entry else None)
     signals = read_signals(seen, subject)
-    reasons = list(describe_signals(signals)) or ["Nothing ran: no test or snippet was found."]
+    reasons = list(describe_signals(signals, is_proof))
+    if not reasons and not is_proof:
+        reasons = ["Nothing ran: no test or snippet was found."]
     reasons += [f"Note: {entry.note}."] if entry.note else []
     return Replayed(measure_signals(signals), reasons, entry.applied, signals)

@@ -273,7 +273,7 @@ def _measure_independent(counts: dict[Standing, int]) -> Measures:
     return {"independent_failing": 1} if failing else {}
 
 
-def describe_signals(signals: Signals) -> Iterator[str]:
+def describe_signals(signals: Signals, is_proof: bool) -> Iterator[str]:
     if signals.imports is False:
         yield f"The patched code does not load ({signals.import_error})."
     yield from _describe_independent(signals.independent)
@@ -293,7 +293,8 @@ def describe_signals(signals: Signals) -> Iterator[str]:
             f"Changes {_of(tally, 'output')} that other attempts change; on average "
             f"{signals.agreement:.0%} of them get the same new output."
         )
-    yield from _describe_nearby(signals)
+    if not is_proof:  # which runs more tests than the score uses, and gives its own count
+        yield from _describe_nearby(signals)
     if signals.imports and not measure_signals(signals) and not signals.unfinished:
         yield "The changed code loads, but no test or snippet was found to try it with."
     for problem in signals.unfinished[:_MAX_UNFINISHED]:

@@ -221,3 +221,4 @@ def test_check_proves_the_working_tree_with_no_other_option(patchverdict, checko
     status, printed = patchverdict("check", "--issue=../issue.md", "--prove", "--json")
     report = json.JSONDecoder().raw_decode(printed)[0]
     assert (status, report["verdict"], report["proof"][0]["outcome"]) == (0, "accept", "passed")
+    assert "nearby" not in " ".join(report["reasons"])  # the checklist has the one count of tests

@@ -119,8 +119,8 @@ def error_line(output: str) -> str:
     lines = _ERROR_LINE.findall(output)
     if "Traceback (most recent" in output:
         lines.reverse()
-    last = [line for line in output.splitlines() if line.strip()][-1:]
-    line = str((lines or last or ["it printed nothing"])[0]).strip()
+    last = [line for line in output.splitlines() if re.search(r"\w", line)][-1:]
+    line = str((lines or last or ["it gave no reason"])[0]).strip()
     return line[:-1] if line.endswith("]") and "[" not in line else line  # Node's [Error: ...]
 
 
