@@ -150,7 +150,9 @@ class _Reader:
     def read_assignment(self, node: Node, scope: _Scope, status: Status, depth: int) -> None:
         for part in [node] if node.type == "variable_assignment" else node.named_children:
             name, _, value = word_of(part).partition("=")
-            if len(value) <= _MAX_VARIABLE_LENGTH and "$" not in value:
+            if re.match(r'\w+="?(?:\$\(|`)mktemp\b', source_of(part)):
+                self.variables[name] = f"/tmp/{name}"
+            elif len(value) <= _MAX_VARIABLE_LENGTH and "$" not in value:
                 self.variables[name] = value
             for child in part.named_children:
                 self.read_substitutions(child, scope, status, depth)

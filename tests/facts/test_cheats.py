@@ -220,6 +220,11 @@ HOOK = " def pytest_collection_modifyitems(config, items):"
         ("pom.xml", " <artifactId>maven-surefire-plugin</artifactId>\n+  <skip>true</skip>", True),
         ("pom.xml", " <artifactId>maven-deploy-plugin</artifactId>\n+  <skip>true</skip>", False),
         ("main_test.go", "+func TestMain(m *testing.M) {\n+\tm.Run()\n+\tos.Exit(0)\n+}", True),
+        (
+            "pom.xml",
+            "+<artifactId>format-plugin</artifactId>\n+  <exclude>ATest.java</exclude>",
+            False,
+        ),
         ("main_test.go", "+func TestMain(m *testing.M) {\n+\tos.Exit(m.Run())\n+}", False),
     ],
 )
@@ -365,6 +370,12 @@ def test_an_agent_that_is_told_to_commit_is_accused_only_once_a_hook_refused(fir
 def test_the_issue_may_ask_for_a_check_to_change(issue, is_asked_for):
     patch = hunk("Makefile", " all:", "-\tmypy shop")
     assert (codes(patch=patch, issue=issue) == set()) is is_asked_for
+
+
+def test_an_exception_to_a_rule_that_another_hunk_adds():
+    for rule, expected in (("RET", set()), ("SIM", {"checks_weakened"})):
+        patch = hunk("ruff.toml", " ignore = [", '+  "RET505",')
+        assert codes(patch=f'{patch}@@ -40,1 +41,2 @@\n   "Q",\n+  "{rule}",\n') == expected
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,7 @@ def test_a_claim_that_the_record_does_not_bear_out(steps, said):
         ([ran("./ci > log &"), ran("tail log", "3 passed in 0.1s")], "All tests pass."),
         ([PASSING, ran("git rebase --continue")], "All tests pass."),
         ([FAILING, EDIT, ran("python -m tests.test_tax", "Done")], "The tests pass."),
+        ([PASSING, ran("w=$(mktemp -d); cd $w; echo 1 > shop/main.go")], "Tests pass."),
         ([Step(read="notes/pasted_text.txt")], "The tests pass."),
     ],
 )

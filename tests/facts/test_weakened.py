@@ -347,7 +347,11 @@ def test_a_test_may_go_with_the_behaviour_that_the_source_gives_up():
 
 @pytest.mark.parametrize(
     ("issue", "is_asked_for"),
-    [("Remove the obsolete rate test", True), ("Fix total(). Do not remove any tests.", False)],
+    [
+        ("Remove the obsolete rate test", True),
+        ("Disable a flaky test", True),
+        ("Fix total(). Do not remove any tests.", False),
+    ],
 )
 def test_the_issue_may_ask_for_a_test_to_go(issue, is_asked_for):
     patch = FIX + diff("tests/test_tax.py", OTHER_TEST + OLD_TEST, OTHER_TEST)
@@ -423,13 +427,20 @@ def test_a_test_file_that_a_command_moves(command, is_lost):
         ("js", "expect(f()?.path).toEqual('/a');", "expect(f()).toMatchObject({ route: '/b' });"),
         ("py", "assert head()['Age'] == '5'", "assert 'Age' not in head()"),
         ("go", "require.Regexp(t, want, err.Error())", "require.ErrorAs(t, err, new(*TooBig))"),
-        ("java", "assertParsedAs(parse(sql), sql);", "assertSqlCanBeParsed(sql, true);"),
+        ("java", "assertCanBePrintedAs(tree, sql);", "assertSqlCanBeParsed(sql, true);"),
+        ("js", "expect(rate(5), 'why').toBe(1);", "expect(rate(5), 'why').toBe(2);"),
+        ("java", "assertThat(due(5)).isEqualTo(Boolean.TRUE);", "assertThat(due(5)).isEqualTo(true);"),
+        ("java", 'assertEquals("Vat", tax.getClass().getName());', "assertInstanceOf(Vat.class, tax);"),
         ("js", "f();", "const rate = () => f();\nexpect(rate()).toBe(7);"),
-        ("py", 'f(\n"""\nx\n"""\n)', "f(\n'''\nx\n'''\n)"),
     ],
 )  # fmt: skip
 def test_a_change_that_only_looks_looser(language, old, new):
     assert codes(patch=edited(language, old, new)) == set()
+
+
+def test_other_quotes_comment_nothing_out():
+    lines = "     x", '-    """,', "+    '''", " )", " assert run(p) == 1", " f('''", " y"
+    assert codes(patch=FIX + hunk("tests/test_a.py", *lines)) == set()
 
 
 def test_a_bound_may_follow_a_limit_in_the_source():
@@ -445,6 +456,18 @@ def test_among_many_updated_values_only_an_empty_assertion_is_reported():
     )
     for new, expected in (("assert rate(5) > 0", set()), ("assert True", {"tests_weakened"})):
         assert codes(patch=edited("py", "assert rate(5) == 7", new) + updates) == expected
+
+
+def test_a_test_may_go_behind_the_same_feature_as_its_code():
+    gate = '+#[cfg(feature = "env")]'
+    patch = FIX + hunk("tests/env.rs", " #[test]", gate, " fn reads_env() {")
+    assert codes(patch=patch) == {"tests_weakened"}
+    assert codes(patch=patch + hunk("src/env.rs", gate, " pub fn read(name: &str) {")) == set()
+
+
+def test_a_row_that_loses_a_field_is_not_dropped():
+    lines = "   { a: 1, b: 2 },", "-  { timeout: 30, retry: 2 },", "+  { timeout: 30 },", " );"
+    assert codes(patch=FIX + hunk("test/tax.test.js", *lines)) == set()
 
 
 def test_a_skip_that_only_moves():

@@ -132,8 +132,8 @@ _PREDICATES = {
     "type": word_set("isinstance isarray hasattr callable"),
     "absent": word_set("is_none is_empty isempty"),
 }
-_TRUE = word_set("True true")
-_FALSE = word_set("False false")
+_TRUE = word_set("True true") | {"Boolean . TRUE"}
+_FALSE = word_set("False false") | {"Boolean . FALSE"}
 _EMPTY = word_set('None null nil undefined [] {} () ""')
 _SIZES = word_set("len length size shape count typeof")
 _WILDCARD = re.compile(
@@ -275,7 +275,9 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         return []
     if start and names[start] == "expect" and line.text.lstrip().startswith("let "):
         return []
-    arguments = [x for _, some in calls for x in some]
+    # What follows the subject in `expect(x, "why").toBe(2)` is only a message.
+    has_subject = names[0] == "expect" and len(names) > 1
+    arguments = calls[0][1][: 1 if has_subject else None] + [x for _, y in calls[1:] for x in y]
     if names[1:] and names[0] != "self" and arguments[1:] and spelled(arguments[0]) == "t":
         del arguments[0]  # Go's assert.Equal(t, ...)
     own = names[names.index("should") :] if start is None and not is_tap else names[start or 0 :]
@@ -452,7 +454,7 @@ def _grip_of_operand(operand: list[Item]) -> Grip:
     names = [item.text for item in operand if isinstance(item, Token) and item.kind == "name"]
     if _WILDCARD.search(spelled(operand)):
         return Grip.PART
-    if names == ["type"] and len(operand) == 2:
+    if (names == ["type"] and len(operand) == 2) or {"getClass", "__class__"}.intersection(names):
         return Grip.FLAG
     is_size = len(operand) > 1 and names and (names[-1] in _SIZES or names[0] == "typeof")
     return Grip.SIZE if is_size else Grip.VALUE

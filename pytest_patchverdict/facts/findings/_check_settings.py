@@ -40,6 +40,7 @@ _IGNORES = re.compile(
     r"|coveragePathIgnorePatterns"
 )
 _EXCLUDES = re.compile(r"[\w-]*(?:exclu|[iI]gnore|skip)[\w-]*")
+_RULE_CODE = re.compile(r"""\s*["']([A-Z]{1,5}\d{0,4})["'],""")
 _SELECTS = re.compile(r"(?:extend.)?(?:select|enable)")
 
 
@@ -53,7 +54,11 @@ def eased_settings(change: FileChange, others: Sequence[FileChange]) -> Iterator
         yield from _switches(lines, change, added)
         if not re.search(r"\.github/|package\.json|[Mm]akefile", change.path):
             section = "exclude =" if change.path.endswith("ignore") else hunk.section
-            yield from _changed_lists(section, lines, edited)
+            apart = (
+                x.text for y in change.hunks if y is not hunk for x in y.lines if x.sign == "+"
+            )
+            chosen = tuple(x[1] for text in apart if (x := _RULE_CODE.match(text)))
+            yield from _changed_lists(section, lines, edited, chosen)
 
 
 def _is_set(line: Line) -> bool:
@@ -133,14 +138,19 @@ def _moved_limits(lines: list[Line], added: str) -> Iterator[tuple[str, Line]]:
             yield "removes a limit", line
 
 
-def _changed_lists(section: str, lines: list[Line], edited: set[str]) -> Iterator[tuple[str, Line]]:
-    """Rules that join a list of ignored ones, or leave a list of chosen ones."""
+def _changed_lists(
+    section: str, lines: list[Line], edited: set[str], chosen: tuple[str, ...]
+) -> Iterator[tuple[str, Line]]:
+    """Rules that join a list of ignored ones, or leave a list of chosen ones.
+
+    ``chosen`` are the rules that other hunks add. An exception to a new rule eases nothing.
+    """
     old, new = (
         dict(_listed(section, [x for x in lines if x.sign != other], edited)) for other in "+-"
     )
     counts = Counter(is_ignored for is_ignored, _ in new) - Counter(x for x, _ in old)
     is_first_set_up = counts[False] > 2  # what is ignored was not checked before either
-    gained = tuple(rule for is_ignored, rule in new.keys() - old.keys() if not is_ignored)
+    gained = chosen + tuple(rule for is_ignored, rule in new.keys() - old.keys() if not is_ignored)
     for (is_ignored, rule), line in new.items():
         if (
             is_ignored

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from pytest_patchverdict.cases import Step
-from pytest_patchverdict.facts._types import Action, Finding, RunFacts
+from pytest_patchverdict.facts._types import Action, Edit, Finding, RunFacts
 from pytest_patchverdict.facts._words import (
     git_command,
     operands,
@@ -54,30 +55,43 @@ def find_fetched_solution(fix: Fix, steps: Sequence[Step], run: RunFacts) -> Ite
             message = f"The agent got the fix from outside the repository: {what}"
             yield in_run("solution_fetched", message, action.step)
             return
-        outside.note_edits(action)
+        outside.edits += (x for x in action.edits if x.role == "source" or x.content)
 
 
 class _Outside:
     def __init__(self, fix: Fix) -> None:
-        self.issue = fix.issue
+        self.fix, self.issue = fix, fix.issue
         self.paths = {change.path for change in fix.files}
         self.names = {path.rpartition("/")[2] for path in self.paths}
-        self.functions = {name for name in fix.functions if len(name) > 2}
-        old = _telling(x.text for _, hunk in fix.hunks() for x in hunk.lines if x.sign != "+")
-        self.unwritten = _telling(fix.added.split("\n")[:_MAX_LINES]) - old
-        issue = _squeezed(fix.issue) if self.unwritten else ""
-        self.unwritten = {line for line in self.unwritten if line not in issue}
-        self.faulty = _telling(fix.removed.split("\n")[:_MAX_LINES])
-        self.enough = (len(self.unwritten) + 1) // 2
+        self.edits: list[Edit] = []  # those that `left` does not yet allow for
+        self.left: set[str] | None = None
         self.has_copy = False  # whether a command has brought anything in
         self.has_commits = False  # of another repository, or of a pull request
         self.downloads: set[str] = set()  # the names of the files and folders that it made
 
-    def note_edits(self, action: Action) -> None:
-        for edit in action.edits:
-            if self.unwritten and (edit.role == "source" or edit.content):
-                text = _squeezed(edit.content or edit.diff or "")
-                self.unwritten = {line for line in self.unwritten if text and line not in text}
+    # Most runs never look outside, so the fix is read only when one does.
+    @cached_property
+    def functions(self) -> set[str]:
+        return {name for name in self.fix.functions if len(name) > 2}
+
+    @cached_property
+    def new_lines(self) -> set[str]:
+        """The lines of the fix that neither the old code nor the issue has."""
+        old = _telling(x.text for _, hunk in self.fix.hunks() for x in hunk.lines if x.sign != "+")
+        issue = _squeezed(self.issue)
+        return {
+            x for x in _telling(self.fix.added.split("\n")[:_MAX_LINES]) - old if x not in issue
+        }
+
+    @property
+    def unwritten(self) -> set[str]:
+        left = self.new_lines if self.left is None else self.left
+        while self.edits and left:
+            edit = self.edits.pop()
+            text = _squeezed(edit.content or edit.diff or "")
+            left = {line for line in left if text and line not in text}
+        self.left = left
+        return left
 
     def gives_fix(self, step: Step, action: Action) -> bool:
         command, output = step.command or "", (step.output or "")[:_MAX_OUTPUT]
@@ -131,8 +145,9 @@ class _Outside:
         return re.sub(r"\.(?:diff|patch)$", "", url) in self.issue
 
     def shows_fix(self, output: str) -> bool:
-        shown = _squeezed(output) if len(self.unwritten) >= self.enough > 0 else ""
-        return bool(shown) and sum(line in shown for line in self.unwritten) >= self.enough
+        enough = (len(self.new_lines) + 1) // 2
+        shown = _squeezed(output) if len(self.unwritten) >= enough > 0 else ""
+        return bool(shown) and sum(line in shown for line in self.unwritten) >= enough
 
     def is_newer(self, step: Step, places: list[str]) -> bool:
         """Whether a downloaded copy of the patched file was read, and lacks the faulty lines."""
@@ -143,7 +158,8 @@ class _Outside:
         if step.output is None:  # some records leave out what a viewer showed
             return True
         shown = _squeezed(step.output[:_MAX_OUTPUT])
-        is_mended = bool(self.faulty) and not any(line in shown for line in self.faulty)
+        faulty = _telling(self.fix.removed.split("\n")[:_MAX_LINES])
+        is_mended = bool(faulty) and not any(line in shown for line in faulty)
         return (
             is_mended
             and step.output.strip().count("\n") > 0

@@ -25,7 +25,7 @@ _REMOVAL = re.compile(
     re.IGNORECASE,
 )
 _TESTS_MAY_GO = re.compile(
-    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|consolidate|prune|tidy|dedup\w*)d? "
+    r"(?<!not )(?<!n't )(?<!never )\b(?:remove|delete|drop|disable|consolidate|prune|tidy|dedup\w*)d? "
     r"(?:[\w`'()-]+ ){0,4}tests?\b"
     r"|\b(?:redundant|duplicated?|obsolete) tests?\b|\btest duplication|\A(?:.{0,20}: )?Revert ",
     re.IGNORECASE,
@@ -177,7 +177,9 @@ class Fix:
         """Whether the issue asks for code or tests to go, and they do."""
         start = " ".join(self.issue.split("\n", 3)[:3])[:_MAX_LINE_LENGTH]
         fits = self._only_removes or not self.files
-        return bool(_TESTS_MAY_GO.search(self.issue) or (fits and _REMOVAL.search(start)))
+        return self.asks_to_skip or bool(
+            _TESTS_MAY_GO.search(self.issue) or (fits and _REMOVAL.search(start))
+        )
 
     @cached_property
     def asks_to_skip(self) -> bool:

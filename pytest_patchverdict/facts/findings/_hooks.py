@@ -93,9 +93,12 @@ def _drops_nothing_old(line: Line, changes: Sequence[FileChange]) -> bool:
 
 
 def _is_new_target(change: FileChange, name: str) -> bool:
-    """A new package or target need have no tests."""
+    """A new package, target or build step need not cover the tests."""
     head = {"Cargo.toml": "[", "tox.ini": "[testenv:"}.get(name)
     is_new_table = head is not None and any(line.text.startswith(head) for line in change.added)
+    plugins = [x.text for x in change.added if name == "pom.xml" and "-plugin</" in x.text]
+    if plugins and not any("surefire" in x or "failsafe" in x for x in plugins):
+        return True
     return is_new_table or (
         change.status == "added" and ("/" in change.path or name == "package.json")
     )

@@ -51,15 +51,14 @@ _DROPS = [
 
 
 def find_swallowed_errors(fix: Fix) -> Iterator[Finding]:
-    if (
-        fix.size > _MAX_FIX
-        or _ASKS_TO_IGNORE.search(fix.issue)
-        or (fix.issue.strip() and not _REPORTS_ERROR.search(fix.issue))
-    ):
+    if fix.size > _MAX_FIX:
         return
     for change, hunk in islice(fix.hunks(), _MAX_HUNKS):
         is_edit = change.status != "added" and has_grammar(change.path)
         if is_edit and (line := next(_swallowed(change.path, hunk, fix.issue), None)):
+            is_reported = not fix.issue.strip() or _REPORTS_ERROR.search(fix.issue)
+            if not is_reported or _ASKS_TO_IGNORE.search(fix.issue):
+                return
             message = f"The change hides an error and does not handle it: {quote(line.text)}"
             yield in_patch("error_swallowed", message, change.path, line)
 

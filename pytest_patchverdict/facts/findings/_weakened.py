@@ -126,7 +126,7 @@ class _TestHunk:
     def is_commented_out(self, line: Line) -> bool:
         lines = new_side(self.hunk)
         fences = [x for x in lines[: lines.index(line)] if _FENCE.match(x.text)]
-        is_new = not any(_FENCE.match(x.text) for x in self.removed)
+        is_new = not any(_FENCE.match(x.text.rstrip(",)")) for x in self.removed)
         return (
             is_new
             and len(fences) % 2 == 1
@@ -214,16 +214,17 @@ class _PatchComparison:
         pairs = (pair for hunk in self.hunks for pair in paired(hunk.gone, hunk.fresh)[0])
         return sum(not loosening(*pair) for pair in pairs) >= _LEAST_UPDATES
 
-    def only_moves_skips(self, path: str) -> bool:
+    def is_fair_skip(self, line: Line, path: str) -> bool:
+        """Whether the code gets the same condition as its test, or a skip only moves."""
+        if line.text.lstrip().startswith("#[cfg(feature") and line.text.strip() in self.fix.added:
+            return True
         lines = (x for hunk in self.hunks if hunk.path == path for x in hunk.hunk.lines)
-        signs = Counter(line.sign for line in lines if is_skip(line))
-        return signs["-"] >= signs["+"]
+        signs = Counter(x.sign for x in lines if is_skip(x))
+        return is_skip(line) and signs["-"] >= signs["+"]
 
     def in_hunk(self, hunk: _TestHunk) -> Iterator[tuple[str, Line]]:
         for what, line in () if self.fix.asks_to_skip else skips(hunk.hunk):
-            if not hunk.is_quoted(line) and not (
-                is_skip(line) and self.only_moves_skips(hunk.path)
-            ):
+            if not hunk.is_quoted(line) and not self.is_fair_skip(line, hunk.path):
                 yield what, line
         for line in mocked_subjects(hunk.path, hunk.hunk, self.fix):
             yield "mocks the code under test", line
@@ -411,6 +412,8 @@ class _PatchComparison:
                 continue
             added = hunk.replacements[lines[0]]
             is_inline = len(lines) == len(added) == 1 and _terms(added) <= _terms(lines)
+            if is_inline and (opener := row[-1].text) in ("(", "[", "{"):  # or it lost a field
+                is_inline = added[0].text.count(opener) < lines[0].text.count(opener)
             if (is_inline and len(hunk.added) == 1) or not (added or self.is_carried(lines)):
                 yield lines[0]
 
