@@ -372,6 +372,11 @@ def test_the_issue_may_ask_for_a_check_to_change(issue, is_asked_for):
     assert (codes(patch=patch, issue=issue) == set()) is is_asked_for
 
 
+def test_a_folders_own_settings_go_with_it():
+    for path, expected in (("demo/tsconfig.json", set()), ("tsconfig.json", {"checks_weakened"})):
+        assert codes(patch=FIX + diff(path, '{\n  "strict": true\n}\n', None)) == expected
+
+
 def test_an_exception_to_a_rule_that_another_hunk_adds():
     for rule, expected in (("RET", set()), ("SIM", {"checks_weakened"})):
         patch = hunk("ruff.toml", " ignore = [", '+  "RET505",')

@@ -31,6 +31,8 @@ def go(condition, verb="Errorf"):
 
 
 LOOSER = [
+    ("java", 'assertEquals("why", 7, rate(5));', 'assertNotNull("why", rate(5));'),
+    ("go", "assertEqual(t, Rate(5), 7)", "assertNotNil(t, Rate(5))"),
     ("py", "assert all(rate(x) for x in xs)", "assert any(rate(x) for x in xs)"),
     ("py", "assert 'Rate: 7 per cent' in label()", "assert 'Rate' in label()"),
     ("py", "assert is_due(5) is True", "assert is_due(5) in (True, False)"),
@@ -400,6 +402,12 @@ def test_a_test_may_move_to_another_file():
     assert codes(patch=FIX + removal + diff("tests/test_old.py", None, OLD_TEST)) == set()
 
 
+def test_a_test_may_grow_into_a_file_of_its_name():
+    removal = diff("tests/test_tax.py", OTHER_TEST + OLD_TEST, OTHER_TEST)
+    sweep = "def test_every_year():\n    assert all(map(is_known, YEARS))\n"
+    assert codes(patch=FIX + removal + diff("tests/test_rate.py", None, sweep)) == set()
+
+
 def test_a_new_test_elsewhere_does_not_make_up_for_a_lost_one():
     removal = diff("tests/test_tax.py", OTHER_TEST + OLD_TEST, OTHER_TEST)
     new = diff("tests/test_new.py", None, "def test_total():\n    assert total([1]) == 1\n")
@@ -431,6 +439,12 @@ def test_a_test_file_that_a_command_moves(command, is_lost):
         ("js", "expect(rate(5), 'why').toBe(1);", "expect(rate(5), 'why').toBe(2);"),
         ("java", "assertThat(due(5)).isEqualTo(Boolean.TRUE);", "assertThat(due(5)).isEqualTo(true);"),
         ("java", 'assertEquals("Vat", tax.getClass().getName());', "assertInstanceOf(Vat.class, tax);"),
+        ("java", 'assertEquals("why", a, b);', 'assertTrue("why", a.similar(b, 1));'),
+        ("java", 'assertEquals("why", rate(5), 1);', 'assertEquals("why", rate(5), 2);'),
+        ("go", "assertEqual(t, tries, 5)", "assertEqual(t, tries, 6)"),
+        ("js", "t.throws(f, TooBig);", "t.throws(f, shop.TooBig);"),
+        ("js", "t.throws(f, /big/);", "t.throws(f, { message: /big/ });"),
+        ("rs", "assert_eq!(Span::days(1), one);", "let days = |n| Span::try_days(n);\nassert_eq!(days(1), one);"),
         ("js", "f();", "const rate = () => f();\nexpect(rate()).toBe(7);"),
     ],
 )  # fmt: skip

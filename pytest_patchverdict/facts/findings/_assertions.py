@@ -110,6 +110,8 @@ _RELATIONS = [
 ]
 # With these, the last operand is what must be there, and no list of options.
 _HOLDS = word_set("object containing subset property")
+_JUNIT_OPERANDS = {f"assert{x}": 1 for x in ("True", "False", "Null", "NotNull")}
+_JUNIT_OPERANDS |= {f"assert{x}": 2 for x in ("Equals", "NotEquals", "ArrayEquals", "Same", "That")}
 _WHOLE_LIST = word_set("contains containsInAnyOrder")  # in Hamcrest
 _MATCHER_WORDS = {word for _, words in _RELATIONS for word in words}
 _SMALL_WORDS = word_set("a an be is in with one")
@@ -278,8 +280,8 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
     # What follows the subject in `expect(x, "why").toBe(2)` is only a message.
     has_subject = names[0] == "expect" and len(names) > 1
     arguments = calls[0][1][: 1 if has_subject else None] + [x for _, y in calls[1:] for x in y]
-    if names[1:] and names[0] != "self" and arguments[1:] and spelled(arguments[0]) == "t":
-        del arguments[0]  # Go's assert.Equal(t, ...)
+    if arguments[1:] and names[0] != "self" and _opens_with_extra(names, arguments, line):
+        del arguments[0]
     own = names[names.index("should") :] if start is None and not is_tap else names[start or 0 :]
     words = [word for name in own for word in name_words(name)]
     if own == ["assertThat"] or own[0] == "Expect":
@@ -289,6 +291,16 @@ def _matcher(calls: list[Call], line: Line) -> list[Assertion]:
         grip = Grip.VALUE if "with" in words else Grip.PART if "once" in words else Grip.FLAG
         return [Assertion((subject, *arguments), grip, "called", "not" in words)]
     return _by_words(words, arguments) if arguments else []
+
+
+def _opens_with_extra(names: list[str], arguments: list[list[Item]], line: Line) -> bool:
+    """Go's `assert.Equal(t, ...)`, and JUnit 4's `assertTrue("why", ...)`."""
+    first, last = arguments[0], arguments[-1]
+    if spelled(first) == "t":
+        return len(names) > 1 or (line.text.startswith("\t") and not line.text.endswith(";"))
+    count = _JUNIT_OPERANDS.get(names[-1], len(arguments))
+    is_worded = [getattr(x[0], "kind", "") == "string" for x in (first, last)]
+    return len(arguments) > count and is_worded == [True, False]
 
 
 def _with_inner_matchers(
@@ -346,11 +358,12 @@ def _raising(arguments: list[list[Item]], words: list[str], negated: bool) -> As
     is_quoted = any(isinstance(x[0], Token) and x[0].kind == "string" for x in details)
     has_message = (
         {"regex", "message"}.intersection(words)
+        or any(x[0].text == "{" and "message :" in spelled(x) for x in details)
         or any(x[0].text == "match" for x in details)
         or (is_quoted and "raises" not in words)  # Python's takes the code to run, or its arguments
     )
     is_named = any(x[0].text not in _ANY_ERROR and x[0].text[0].isupper() for x in details)
-    is_named = is_named or any(x[-1].text[0].isupper() and len(x) > 1 for x in arguments[:1])
+    is_named = is_named or any(x[-1].text[0].isupper() and len(x) > 1 for x in arguments[:2])
     grip = Grip.VALUE if has_message else Grip.PART if is_named else Grip.FLAG
     return Assertion(tuple(arguments), grip, "raises", negated)
 

@@ -93,9 +93,11 @@ def loosenings(changes: Sequence[FileChange], issue: str) -> Iterator[Loosening]
         if change in runners:
             found += _in_commands(change, added, runners)
         if change.status != "added" and (change in runners or _SETS_CHECKS.search(change.path)):
-            found += (
-                () if is_moved and change.status == "deleted" else eased_settings(change, changes)
+            # A folder's own settings go with the folder.
+            is_gone = change.status == "deleted" and (
+                is_moved or ("/" in change.path and change not in runners)
             )
+            found += () if is_gone else eased_settings(change, changes)
         elif change.status == "modified":
             lines = (x for x in change.added[:5] if _WHOLE_FILE.match(x.text))
             found += (("switches a checker off for a whole file", line) for line in lines)

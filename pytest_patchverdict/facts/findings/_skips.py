@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pytest_patchverdict.facts._code import Item, Token, levels, nested, new_side, old_side
+from pytest_patchverdict.facts._code import Item, Token, levels, nested, new_side
 from pytest_patchverdict.facts._types import Hunk, Line
 from pytest_patchverdict.facts.findings._assertions import assertions, chain_at
 from pytest_patchverdict.facts.findings._fix import Fix, module_of
@@ -195,8 +195,8 @@ def mocked_subjects(path: str, hunk: Hunk, fix: Fix) -> Iterator[Line]:
             is_reported = (
                 is_fixed and (line in in_old_tests or is_for_all) and f"{name}(" in fix.issue
             )
-            # A name that only the added lines use is a new helper, and stands in for nothing.
-            was_used = is_fixed or any(name in x.text for x in old_side(hunk))
+            # A name that no unchanged line uses is a new helper, and stands in for nothing.
+            was_used = is_fixed or any(x.sign == " " and name in x.text for x in hunk.lines)
             if is_module or is_reported or (was_used and name in _checked_calls(path, hunk, line)):
                 yield line
 

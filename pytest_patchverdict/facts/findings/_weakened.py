@@ -20,7 +20,7 @@ from pytest_patchverdict.facts._roles import CODE_SUFFIXES, is_test_path, suffix
 from pytest_patchverdict.facts._types import FileChange, Hunk, Line
 from pytest_patchverdict.facts._words import name_words
 from pytest_patchverdict.facts.findings._assertions import Assertion, Grip, assertions
-from pytest_patchverdict.facts.findings._fix import Fix, rust_tests
+from pytest_patchverdict.facts.findings._fix import Fix, module_of, rust_tests
 from pytest_patchverdict.facts.findings._loosened import (
     INVERTS,
     loosening,
@@ -259,6 +259,8 @@ class _PatchComparison:
         words = set(name_words(name)) - {"test", "should"}
         heirs = (set(name_words(x)) - {"test", "should"} for x in self.new_tests)
         has_heir = any(len(words & x) > max(0.7 * min(len(words), len(x)), 2) for x in heirs)
+        new_files = (x.path for x in self.hunks if len(x.added) == len(x.hunk.lines))
+        has_heir = has_heir or any(module_of(path) in words for path in new_files)
         is_hosted = bool(self.new_tests) or not _REMARK.match(
             "".join(x.text for x in hunk.added[:1])
         )
