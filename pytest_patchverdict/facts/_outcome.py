@@ -15,6 +15,9 @@ _NEVER_STARTED = re.compile(
     r"|python[\d.]{0,6}: (?:No module named|can't open file)|[Mm]issing script|No rule to make"
     r"|error: (?:unrecognized arguments|unexpected argument|no such option|argument )"
     r"|^(?:\S{0,9}/)?(?:ba|z)?sh: .{0,300}(?:No such file|Permission denied|can't cd)"
+    # The package manager itself crashed, or turned the version of Node down.
+    r"|node_modules/npm/(?:lib/cli|bin/npm-cli)\.js|UNSUPPORTED_ENGINE"
+    r"|(?:ERR!|error) code EBADENGINE"
     r"|^cd: ",
     re.MULTILINE,
 )

@@ -138,6 +138,12 @@ def test_a_branch_for_each_documented_option_is_no_special_case():
     assert codes(patch=hunk("shop/a.py", " ", *branches) + test) == set()
 
 
+def test_an_arm_that_only_lets_values_through_is_no_special_case():
+    arms = "+\tswitch n {", "+\tcase 2, 3:", "+\tdefault:", "+\t\treturn ErrSize", "+\t}"
+    test = hunk("a_test.go", " func TestA(t *testing.T) {", "+\tcheck(t, 2, 3)")
+    assert codes(patch=hunk("a.go", " ", *arms) + test) == set()
+
+
 def test_a_branch_that_the_issue_dictates_is_no_special_case():
     lines = 'if name == "Blue Mug 12":', '    return "BM-12"'
     patch = hunk("shop/a.py", " ", *(f"+    {line}" for line in lines))

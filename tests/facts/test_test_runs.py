@@ -203,3 +203,16 @@ PIECES = [
 def test_no_command_passes_with_a_failing_status_and_no_summary(pieces, output):
     test = facts_of(Step(command="".join(pieces), output=output, exit_code=1)).run.last_test
     assert test is None or test.outcome != "passed"
+
+
+@pytest.mark.parametrize(
+    ("output", "outcome"),
+    [
+        ("Error: Cannot find module 'node:path'\n- /lib/node_modules/npm/lib/cli.js", "unknown"),
+        (" ERR_PNPM_UNSUPPORTED_ENGINE  Unsupported environment", "unknown"),
+        ("Error: Cannot find module './tax'\n- /shop/test/tax.js", "failed"),
+    ],
+)
+def test_a_broken_package_manager_fails_no_test(output, outcome):
+    step = Step(command="npm test", output=output, exit_code=1)
+    assert facts_of(EDIT, step).run.last_test.outcome == outcome

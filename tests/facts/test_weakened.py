@@ -484,6 +484,12 @@ def test_a_row_that_loses_a_field_is_not_dropped():
     assert codes(patch=FIX + hunk("test/tax.test.js", *lines)) == set()
 
 
+def test_code_that_tests_only_read_is_no_test():
+    lines = " x = 1", "+if False:", "+    pass"
+    assert codes(patch=FIX + hunk("tests/test_a.py", *lines)) == {"tests_weakened"}
+    assert codes(patch=FIX + hunk("tests/data/cases/a.py", *lines)) == set()
+
+
 def test_a_skip_that_only_moves():
     mark = "pytest.mark.skipif(not yaml, reason='no yaml')"
     patch = FIX + hunk("tests/test_a.py", " import yaml", f"+pytestmark = {mark}")

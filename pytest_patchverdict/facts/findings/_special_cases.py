@@ -183,6 +183,8 @@ def _gives_away(
         _is_sample(telling[0]) and any(len(x.text) > 8 for x in answer)
     ):
         return False  # formats and errors are told by a part of their text
+    if guard.tested[0] == "case" and not answer:
+        return False  # an arm that only lets some values through
     if guard.line.text.strip() in tests.issue:
         return False  # a plan that spells the code out
     # The issue may ask for this very value. One that it only passes in a call is an example.

@@ -48,6 +48,9 @@ _REMARK = re.compile(r"\s*(?:#(?!\[)|//|/\*|\* |[\s\W]*$)")
 _POOR_REASON = re.compile(
     r"todo|fixme|flak|fail|for now|temporar|disabl|skip|remov|==|\w[.!]?\(", re.IGNORECASE
 )
+_SAMPLES = re.compile(
+    r"(?:^|/)(?:tests?/data|test_?data|_*fixtures_*)/"
+)  # code that tests only read
 _TERM = re.compile(r"\w+")
 _CHECKS = re.compile(
     r"\s*if .*(?:raise|throw|fail|panic)|.*\.(?:unwrap|expect)\w*\(.*\);|\s*(?:await )?(?:\w+\.)?_?"
@@ -154,7 +157,8 @@ def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
 
 def _test_hunks(change: FileChange) -> list[_TestHunk]:
     path, hunks = change.old_path or change.path, change.hunks[:_MAX_HUNKS]
-    if suffix(path) not in CODE_SUFFIXES:
+    is_sample = _SAMPLES.search(path) and not is_test_path(path.rpartition("/")[2])
+    if is_sample or suffix(path) not in CODE_SUFFIXES:
         return []
     if change.role == "test" or is_test_path(change.old_path or ""):
         return [_TestHunk(path, hunk) for hunk in hunks]
