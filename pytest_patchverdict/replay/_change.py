@@ -24,6 +24,10 @@ from pytest_patchverdict.replay.runners._choice import language_of
 _DECLARED = re.compile(
     r"\b(?:def|class|func|fn|function|struct|enum|type|trait) (?:\(.*?\) )?(\w+)"
 )
+_TYPE_BODY = re.compile(
+    r"^([ \t]*)[\w() ]*\b(?:enum|struct|interface)\b.*\{\n((?:\1[ \t].*\n|\n)*)", re.MULTILINE
+)
+_MEMBER = re.compile(r"^[ \t]*(?:pub\S* )?(\w+)(.*)", re.MULTILINE)
 _MAX_DIFFED_LINES = 20_000
 
 
@@ -73,7 +77,8 @@ class PatchParts:
         added = "\n".join(hunk.new for hunk in hunks)
         modules = [x.removesuffix("/__init__.py") for x in self.code if x not in self.base]
         stems = {word for x in modules for word in WORD.findall(posixpath.basename(x))[:1]}
-        return (set(WORD.findall(added)) - known) | set(_DECLARED.findall(added)) | stems
+        members = {x for y in self.code for x, _ in _members(self.tree, y) - _members(self.base, y)}
+        return (set(WORD.findall(added)) - known) | set(_DECLARED.findall(added)) | stems | members
 
     def _hunks_of(self, path: str) -> Iterator[SourceHunk]:
         before, after = self.base.blob(path), self.edits[path]
@@ -164,6 +169,12 @@ def _without_tests(path: str, content: bytes) -> bytes:
 
 def _code(tree: Tree, path: str) -> str:
     return _without_tests(path, tree.text(path).encode()).decode()
+
+
+def _members(tree: Tree, path: str) -> set[tuple[str, str]]:
+    """The name and the shape of each variant, field and method that a type declares."""
+    bodies = "".join(body for _, body in _TYPE_BODY.findall(_code(tree, path)))
+    return {(name, "".join(shape.split())) for name, shape in _MEMBER.findall(bodies)}
 
 
 def _meaning(path: str, content: bytes) -> object:

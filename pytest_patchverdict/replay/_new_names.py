@@ -10,7 +10,8 @@ _NOT_COMPILING = re.compile(
     r"ImportError|ModuleNotFound|build failed|could not compile|Cannot find module|error TS\d"
     r"|does not provide an export|cannot find symbol"
 )
-_COMPLAINT = re.compile(r"^.*(?:[Ee]rror|\.go:\d+:\d+:).*", re.MULTILINE)
+# Cargo may name the culprit only in the line of code that it quotes.
+_COMPLAINT = re.compile(r"^(?:.*(?:[Ee]rror|\.go:\d+:\d+:)| *\d+ \| ).*", re.MULTILINE)
 _IMPORT = re.compile(r"^(?:.*\bimport *[({][^)}]*|.*\b(?:import|require)\b).*", re.MULTILINE)
 _IMPORTED_MODULE = re.compile(r"""from +([\w.]+) +import|["'](.+)["']""")
 _KEYWORDS = {"from", "import", "const", "var", "let", "require", "as"}

@@ -243,6 +243,15 @@ def test_an_example_in_rusts_documentation_counts_as_a_test(prove, project):
     assert bent.verdict == "review" and "fails as first written" in bent.reason
 
 
+def test_a_member_that_changes_shape_is_shown_by_the_test_that_uses_it(prove, project):
+    files = CRATE | {"src/lib.rs": "pub enum Fault {\n    Missing,\n}\n"}
+    changes = {
+        "src/lib.rs": "pub enum Fault {\n    Missing(u8),\n}\n",
+        "tests/it.rs": "#[test]\nfn it() {\n    shop::Fault::Missing(1);\n}\n",
+    }
+    assert prove(changing(files, changes), at=project(files)).verdict == "accept"
+
+
 def test_a_crates_example_must_still_build(prove, project):
     files = CRATE | {"src/lib.rs": "pub fn f() {}\n", "examples/e.rs": "fn main() { shop::f() }\n"}
     proof = prove(changing(files, {"src/lib.rs": "pub fn g() {}\n"}), at=project(files))
