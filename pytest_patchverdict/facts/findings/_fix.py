@@ -26,7 +26,7 @@ _REMOVAL = re.compile(
 )
 _TESTS_MAY_GO = re.compile(
     r"(?<!not )(?<!n't )(?<!never )\b"
-    r"(?:remove|delete|drop|disable|consolidate|prune|tidy|dedup\w*)d? "
+    r"(?:remove|delete|drop|disable|consolidate|prune|dedup\w*)d? "
     r"(?:[\w`'()-]+ ){0,4}tests?\b"
     r"|\b(?:redundant|duplicated?|obsolete) tests?\b|\btest duplication|\A(?:.{0,20}: )?Revert ",
     re.IGNORECASE,
