@@ -31,7 +31,7 @@ _JSON_FIELDS = (
 )
 _CONTEXT = "Context:"
 # Replay's other reasons tell what ran, which a proof's checklist does more fully.
-_BEYOND_PROOF = re.compile(r"(?:For|Against|Context):|Saved |(?!Breaks ).* other attempts ")
+_BEYOND_PROOF = re.compile(r"(?:For|Against|Context):|Saved |.* other attempts ")
 _MAX_FINDINGS = 100
 _MAX_LINE = 1000
 _MAX_WIDTH = 100
