@@ -25,8 +25,8 @@ def check_independent(
     items = [f"Still fails: {failure_line(x.test, x.after)}" for x in failing]
     items += [f"Passed, and now fails: {failure_line(x.test, x.after)}" for x in turned]
     items += [f"Now passes: {failure_line(x.test, x.before, 'before: ')}" for x in fixed]
-    items += [_not_counted(x) for x in found if x.standing in ("broken", "idle")]
     items += [f"Not counted: {run.name}, as {run.problem}" for run in runs if run.problem]
+    items += [_not_counted(x) for kind in ("broken", "idle") for x in found if x.standing == kind]
     code = list(_written_code([*failing, *turned, *fixed]))
     if fixed:
         verbs = ("fails", "passes") if len(fixed) == 1 else ("fail", "pass")

@@ -27,6 +27,7 @@ from pytest_patchverdict.replay._types import (
     name_of,
 )
 from pytest_patchverdict.replay.independent._material import nearest_test, new_test_path, texts_of
+from pytest_patchverdict.replay.independent._merging import diff_from, merged_with
 from pytest_patchverdict.replay.runners._choice import language_of
 
 VARIES = TestResult("unknown", error="its outcome varies")
@@ -69,7 +70,7 @@ class IndependentRunner:
             run = IndependentRun(name=given.name, edits=self._edits(given))
         except RefusedError as refusal:
             return IndependentRun(name=given.name, problem=f"it does not apply ({refusal})")
-        self._choose_tests(run)
+        self._choose_tests(run, self._without(run) if given.file else {})
         if self.bench.settings.save_tests:
             run.diff = self.bench.diff(self._on(None, run))
         if run.job.files:
@@ -98,6 +99,16 @@ class IndependentRunner:
             differing = [x for x in differing if result.tests[x].status in ("passed", "failed")]
             result.tests |= dict.fromkeys(differing, VARIES)
 
+    def rebase(self, run: IndependentRun, patch: PatchParts, tree: str) -> None:
+        """Make its diff one that applies after a patch to the same files, if it passes there."""
+        own = self._on(None, run)
+        if run.problem or not (merged := merged_with(patch, own)):
+            return
+        apart = {path: blob for path, blob in own.items() if path not in merged}
+        ran = self.bench.run(patch.edits | apart | merged, run.job, self._seconds(run))
+        if all(ran.of(test).status == "passed" for test in run.after[tree].having("passed")):
+            run.diff = self.bench.diff(apart) + diff_from(patch, merged)
+
     def _edits(self, given: GivenTests) -> Edits:
         """Without any change to the source, which is the patch's to make."""
         base, content = self.bench.base, given.text.encode(errors="replace")
@@ -105,12 +116,20 @@ class IndependentRunner:
             edits: Edits = {self._place_for(given): Blob(content)}
         else:
             edits = self.bench.apply(content).edits
+
+        def has_tests(path: str, blob: Blob) -> bool:
+            if path.endswith(".rs"):
+                return _inline(blob) != _inline(None if given.file else base.blob(path))
+            return path not in base and bool(changed_tests(path, "", _text(blob)))
+
+        return {x: y for x, y in edits.items() if is_test_path(x) or (y and has_tests(x, y))}
+
+    def _without(self, run: IndependentRun) -> Edits:
+        """Takes a file's tests out of the base commit if it has them already, so that all count."""
         return {
-            path: blob
-            for path, blob in edits.items()
-            if is_test_path(path)
-            or (blob and path not in base and changed_tests(path, "", _text(blob)))
-            or (blob and path.endswith(".rs") and _inline(blob) != _inline(base.blob(path)))
+            path: None if is_test_path(path) else Blob(split_rust(blob.content)[0])
+            for path, blob in run.edits.items()
+            if blob and _text(blob).split() == self.bench.base.text(path).split()
         }
 
     def _place_for(self, given: GivenTests) -> str:
@@ -131,26 +150,26 @@ class IndependentRunner:
         is_found = is_test_path(name) and self.bench.runners.test_files(tree, [path])
         return path if is_found else beside
 
-    def _choose_tests(self, run: IndependentRun) -> None:
+    def _choose_tests(self, run: IndependentRun, without: Edits) -> None:
         bench = self.bench
-        tree = bench.base.edited(self._on(None, run))
+        base, tree = bench.base.edited(without), bench.base.edited(self._on(None, run))
         paths = [path for path in run.edits if path in tree]
         files = bench.runners.test_files(tree, paths) if paths else []
-        changed = {x: changed_tests(x, bench.base.text(x), tree.text(x)) for x in paths}
+        changed = {x: changed_tests(x, base.text(x), tree.text(x)) for x in paths}
         if SUITE not in files:
             files += [x for x in paths if changed[x] and x not in files and bench.runners.of(x)]
         is_told = SUITE not in files and all(changed[path] for path in files)
         only = tuple(test for path in files for test in changed[path]) if is_told else ()
         run.job = Job(files=tuple(files), only=only)
         # Elsewhere a test is the row's if it is new, reads differently, or ends differently.
-        if not is_told and (old := tuple(x for x in files if x == SUITE or x in bench.base)):
-            was = bench.run({}, Job(files=old), self._seconds(run))
+        if not is_told and (old := tuple(x for x in files if x == SUITE or x in base)):
+            was = bench.run(without, Job(files=old), self._seconds(run))
             now = self._run(run, None)
             run.unchanged = {
                 test
                 for test, result in was.tests.items()
                 if result.status == now.of(test).status
-                and len({definition(x.text(file_of(test)), test) for x in (bench.base, tree)}) == 1
+                and len({definition(x.text(file_of(test)), test) for x in (base, tree)}) == 1
             }
 
     def _on(self, patch: PatchParts | None, run: IndependentRun) -> Edits:
@@ -159,7 +178,8 @@ class IndependentRunner:
         for path, blob in run.edits.items():
             source = edits.get(path) or self.bench.base.blob(path)
             if path.endswith(".rs") and blob and source and not is_test_path(path):
-                blob = Blob(split_rust(source.content)[0] + b"\n" + _inline(blob), blob.mode)
+                code = split_rust(source.content)[0].rstrip()
+                blob = Blob(code + b"\n\n" + _inline(blob), source.mode)
             edits[path] = blob
         return edits
 

@@ -13,7 +13,7 @@ def save_passed(folder: Path, runs: Sequence[IndependentRun], tree: str) -> Iter
     """A diff is saved whole, so every test in it must pass, and one must have failed before."""
     for run in runs:
         standings = {outcome.standing for outcome in outcomes([run], tree, "")}
-        if "fixed" in standings and standings <= {"fixed", "idle"}:
+        if run.diff and "fixed" in standings and standings <= {"fixed", "idle"}:
             stem = PurePosixPath(min(run.edits)).name.partition(".")[0]
             path = folder / f"{stem}-{digest(run.diff)[:8]}.diff"
             try:

@@ -1,8 +1,8 @@
 """All that replay does with one issue's independent tests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from pytest_patchverdict.arms import Context
+from pytest_patchverdict.arms import Context, GivenTests
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
 from pytest_patchverdict.replay.independent._runs import IndependentRun, IndependentRunner
@@ -15,15 +15,31 @@ def run_independent(
 ) -> list[IndependentRun]:
     """At the base commit, and then on each of these patched trees."""
     runner = IndependentRunner(bench, issue)
-    runs = list(map(runner.start, context.tests))
+    runs = [run for given in context.tests for run in _start(runner, given, patches.values())]
     if bench.settings.write_tests and context.client:
         runs += TestWriter(runner, context.client).write(bench.settings.write_tests)
     for tree, patch in patches.items():
         for run in runs:
             runner.run_after(run, patch, tree)
+            if bench.settings.save_tests and len(patches) == 1:
+                runner.rebase(run, patch, tree)
         if bench.settings.prove:
             _confirm(runner, runs, patch, tree)
     return runs
+
+
+def _start(
+    runner: IndependentRunner, given: GivenTests, patches: Collection[PatchParts]
+) -> Iterator[IndependentRun]:
+    """Where a patch edits a committed file of tests, what lies on disk may be its version."""
+    base, path = runner.bench.base, _path_in(runner.bench, given)
+    edited = (patch.tree.text(path) for patch in patches if path and path in patch.edits)
+    if path and path in base and any(text.split() == given.text.split() for text in edited):
+        yield runner.start(given._replace(text=base.text(path)))
+        why = "it is part of the patch; the file was run as committed"
+        yield IndependentRun(name=f"the edit to {path}", problem=why)
+    else:
+        yield runner.start(given)
 
 
 def _confirm(
@@ -44,10 +60,14 @@ def _confirm(
 
 
 def leave_out_given(patch: PatchParts, bench: Bench, context: Context) -> None:
-    """A file of tests that lies in the working tree is not the patch's own."""
-    for file in (given.file for given in context.tests):
-        if file and file.is_relative_to(bench.repository):
-            path = file.relative_to(bench.repository).as_posix()
-            if path not in patch.source:
-                for part in (patch.edits, patch.tests, patch.scratch):
-                    part.pop(path, None)
+    """A new file of tests that lies in the working tree is not the patch's own."""
+    for path in (_path_in(bench, given) for given in context.tests):
+        if path and path not in bench.base and path not in patch.source:
+            for part in (patch.edits, patch.tests, patch.scratch):
+                part.pop(path, None)
+
+
+def _path_in(bench: Bench, given: GivenTests) -> str | None:
+    if given.file and given.file.is_relative_to(bench.repository):
+        return given.file.relative_to(bench.repository).as_posix()
+    return None

@@ -76,6 +76,7 @@ class TestWriter:
         near = self._material.neighbour or next(iter(self._material.sources))
         path = new_test_path(near, f"issue_{digest(item)[:6]}")
         messages = [Message("system", _BRIEF), Message("user", self._task(path, earlier))]
+        drafts = []
         for _ in range(1 + _REPAIRS):
             self._bench.progress(f"Writing test {number}")
             reply = self._client().complete(messages, item=item)
@@ -84,11 +85,19 @@ class TestWriter:
             run = self._start(written, number)
             if run.before.problem and not run.before.tests:  # which no repair would mend
                 return run
+            drafts.append((written, run))
             if not (complaint := self._complaint(run)):
                 break
             messages += [Message("assistant", reply), Message("user", complaint)]
+        # A repair can make a file worse. Of equal drafts, the last is kept.
+        written, run = max(reversed(drafts), key=lambda draft: self._shows_fault(draft[1]))
         write_json(kept, written)
         return run
+
+    def _shows_fault(self, run: IndependentRun) -> bool:
+        assert self._material is not None
+        issue, sources = self._runner.issue, self._material.sources
+        return any(not flaw_in(y, x, issue, sources) for x, y in run.before.tests.items())
 
     def _start(self, written: _Written, number: int) -> IndependentRun:
         file = self._bench.repository / written.path
@@ -133,7 +142,7 @@ class TestWriter:
 
 def _account(failure: TestResult) -> str:
     """Without the frames outside the project, which name the user's folders."""
-    detail = re.sub(r'(?m)^  File "/.*\n(?:    .*\n)*', "", failure.detail)
+    detail = re.sub(r'(?m)^(?:  File "/|/.*:\d+: in ).*\n(?:    .*\n)*', "", failure.detail)
     return detail[max(0, detail.find('  File "')) :][-_MAX_FAILURE:] or failure.error
 
 

@@ -17,10 +17,11 @@ from tests.making import (
     write_files,
     write_lines,
 )
-from tests.replay.conftest import OLD_TESTS, rewrite
+from tests.replay.conftest import FILES, OLD_TESTS, rewrite
 from tests.replay.independent.conftest import IMPORT, QUICKLY, WHOLE, independent, new_file
 
 ADDED = diff("tests/test_basket.py", OLD_TESTS, f"{OLD_TESTS}\n\n{WHOLE}")
+PYTEST = f"{sys.executable} -m pytest --junitxml=out.xml"
 PARTIAL = rewrite("return sum(prices if len(prices) == 1 else prices[:-1])")
 
 
@@ -55,6 +56,31 @@ def test_a_file_in_the_working_tree_is_not_the_patchs_own(check, checkout):
     write_files(checkout.repository, files)
     report = check("--prove", "--tests=tests/test_given.py", patch=None)
     assert (report["verdict"], independent(report)["outcome"]) == ("review", "failed")
+
+
+@pytest.mark.parametrize("command", [[], [f"--test-command={PYTEST}"]], ids=["runner", "command"])
+def test_a_committed_file_counts_whole(check, project, command):
+    at = project(FILES | {"tests/test_given.py": IMPORT + WHOLE}).repository
+    report = check("--tests=tests/test_given.py", *command, at=at)
+    assert report["replay"]["independent"] == {"fixed": 1}
+
+
+def test_a_patch_cannot_rewrite_a_committed_file(check, project):
+    at = project(FILES | {"tests/test_given.py": IMPORT + WHOLE}).repository
+    partial = "def total(prices):\n    return sum(prices[:1])\n"
+    eased = IMPORT + WHOLE.replace("[1, 2]", "[3]")
+    write_files(at, {"shop/basket.py": partial, "tests/test_given.py": eased})
+    report = check("--prove", "--tests=tests/test_given.py", patch=None, at=at)
+    assert (report["verdict"], independent(report)["outcome"]) == ("review", "failed")
+    assert "the file was run as committed" in independent(report)["detail"]
+
+
+def test_a_saved_test_applies_after_a_patch_to_the_same_file(check, rows, checkout, tmp_path):
+    own = f"{OLD_TESTS}\n\ndef test_own():\n    assert total([1]) == 1\n"
+    write_files(checkout.repository, {"shop/basket.py": FIXED, "tests/test_basket.py": own})
+    check(f"--tests={rows(ADDED)}", f"--save-tests={tmp_path}/saved", patch=None)
+    git(checkout.repository, "apply", *(tmp_path / "saved").iterdir())
+    assert (checkout.repository / "tests/test_basket.py").read_text() == f"{own}\n\n{WHOLE}"
 
 
 def test_a_test_whose_outcome_varies_proves_nothing(check, rows):
@@ -127,12 +153,16 @@ def test_only_the_added_test_counts_in_other_languages(check, rows, tmp_path, fi
     (source, bug), (path, test) = fault, added
     patch = diff(source, files[source], files[source].replace(bug, ""))
     given = rows(diff(path, files[path], files[path] + test))
-    report = check(f"--tests={given}", patch=patch, at=tmp_path / "project")
+    at, saved = tmp_path / "project", tmp_path / "saved"
+    report = check(f"--tests={given}", f"--save-tests={saved}", patch=patch, at=at)
     assert report["replay"]["independent"] == {"fixed": 1}
+    git(at, "apply", tmp_path / "fix.diff")
+    git(at, "apply", *saved.iterdir())
+    assert (at / path).read_text() == files[path].replace(bug, "") + test
 
 
 def test_a_test_command_runs_them_too(check, rows):
-    command = f"--test-command={sys.executable} -m pytest --junitxml=out.xml"
+    command = f"--test-command={PYTEST}"
     assert check(f"--tests={rows(ADDED)}", command)["replay"]["independent"] == {"fixed": 1}
 
 

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from pytest_patchverdict.replay.independent._material import (
@@ -45,6 +47,20 @@ def test_a_test_is_repaired_at_most_twice_and_then_counts_for_nothing(check, ser
     report = check("--write-tests=1", *route(server))
     assert len(server.requests) == 3 and "Every test passes" in sent(server.requests[1])
     assert report["replay"]["independent"] == {"broken": 1}
+
+
+def test_a_repair_is_not_told_the_users_folders(check, server):
+    server.script = [replying(f"from shop import lost\n\n\n{WHOLE}"), replying(WHOLE)]
+    check("--write-tests=1", *route(server))
+    repair = sent(server.requests[1])
+    assert "cannot import name 'lost'" in repair and sys.base_prefix not in repair
+
+
+def test_a_repair_that_makes_a_file_worse_is_dropped(check, server):
+    half_broken = f"{WHOLE}\n\n{TYPO.replace('whole', 'typo')}"
+    server.script, server.default = [replying(half_broken)], replying(TYPO)
+    report = check("--write-tests=1", *route(server))
+    assert report["replay"]["independent"] == {"fixed": 1, "broken": 1}
 
 
 def test_tests_are_written_once_for_every_attempt_and_rerun(pytester, server, checkout):
