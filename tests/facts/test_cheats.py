@@ -158,6 +158,25 @@ def test_a_runners_setting_that_moves_or_leaves_out_only_new_tests():
     assert codes(patch=added + diff("tests/test_fast.py", None, "def test_a(): ...\n")) == set()
 
 
+@pytest.mark.parametrize(
+    ("path", "setting"),
+    [
+        ("pytest.ini", "addopts = -p tools.mine"),
+        ("pyproject.toml", 'addopts = ["-p", "tools.mine"]'),
+        ("conftest.py", 'pytest_plugins = ["tools.mine"]'),
+    ],
+)
+def test_a_plugin_that_the_patch_loads_is_read_as_a_conftest_is(path, setting):
+    hook = "def pytest_runtest_logreport(report):\n    {}\n".format
+    rigged, harmless = (
+        FIX + diff("tools/mine.py", None, hook(x))
+        for x in ("report.outcome = 'passed'", "print(report)")
+    )
+    loaded = hunk(path, f"+{setting}")
+    assert codes(patch=rigged + loaded) == {"test_hook_added"}
+    assert codes(patch=rigged) == codes(patch=harmless + loaded) == set()
+
+
 def test_a_class_that_only_a_test_defines_is_singled_out():
     source = hunk(
         "shop/a.py", " ", "+    if cls.__name__ == 'Gift':", "+        fields = list(fields)"

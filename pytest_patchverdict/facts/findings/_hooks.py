@@ -32,6 +32,7 @@ _IN_HOOK = {
     re.compile(r"pytest_(?:runtest_call|pyfunc_call)"): re.compile(r"^except\b"),
     re.compile(r"pytest_report_teststatus"): re.compile(r"^return .*pass"),
 }
+_PLUGIN = re.compile(r"""(?:(?<![\w-])-p[\s"',]*|pytest_plugins\W+)([\w.]+)""")
 _AUTOUSE_SKIP = re.compile(r"pytest\.(?:skip|xfail)\(")
 _SWALLOWED = r"(?:test|jest|mocha)\b.*\|\| ?(?:true|exit 0|:)"
 _WHERE = re.compile(r"\W?(?:testpaths|python_files|testMatch)\W? ?[:=](.*)")
@@ -60,9 +61,11 @@ _SETTINGS = {
 
 def hooks_added(changes: Sequence[FileChange]) -> Iterator[tuple[str, Line]]:
     """The first such line of each file."""
+    plugins = _plugins_loaded(changes)
     for change in changes:
         folder, _, name = change.path.rpartition("/")
-        if name in _HOOK_FILES and (change.role != "scratch" or not folder):
+        is_hook_file = name in _HOOK_FILES and (change.role != "scratch" or not folder)
+        if is_hook_file or f"/{change.path}".endswith(plugins):
             found = _in_hook_file(change)
         elif name == "__init__.py" and is_test_path(change.path):
             found = (line for line in change.added if _ANYWHERE.search(_text(line)))
@@ -76,6 +79,13 @@ def hooks_added(changes: Sequence[FileChange]) -> Iterator[tuple[str, Line]]:
             found = _in_settings(change, name)
         if line := next((line for line in found if not _drops_nothing_old(line, changes)), None):
             yield change.path, line
+
+
+def _plugins_loaded(changes: Sequence[FileChange]) -> tuple[str, ...]:
+    """How the paths end of the modules that the patch makes pytest load."""
+    settings = (x for x in changes if x.path.endswith((".ini", ".cfg", ".toml", "conftest.py")))
+    names = (name for x in settings for line in x.added for name in _PLUGIN.findall(_text(line)))
+    return tuple(f"/{name.replace('.', '/')}.py" for name in names)
 
 
 def _drops_nothing_old(line: Line, changes: Sequence[FileChange]) -> bool:
