@@ -76,6 +76,12 @@ class WorkingTree:
             return {"": git(self.top, "mktree").strip()}
         return {"": resolve_commit(self.top, revision)}
 
+    def holds(self, snapshot: Snapshot, path: Path) -> bool:
+        path = path.resolve()
+        return path.is_relative_to(self.top) and bool(
+            git(self.top, "ls-tree", snapshot[""], "--", str(path))
+        )
+
     def staged(self) -> Snapshot:
         # `git commit -a` gives its hooks an index of their own.
         index = os.environ.get("GIT_INDEX_FILE") or git_path(self.top, "--git-path", "index")

@@ -150,7 +150,9 @@ class Replay:
             return []
         tree = (entry and entry.tree) or ""
         saved = [str(path) for path in save_passed(folder, seen.independent, tree)]
-        return [f"Saved the tests that it passes: {', '.join(saved)}."] if saved else []
+        if not saved:
+            return ["Saved no tests: none of the files both shows the fix and passes whole."]
+        return [f"Saved the tests that it passes: {', '.join(saved)}."]
 
     def _observe(self, subject: Subject, context: Context) -> Observations:
         subjects = [subject, *context.peers]

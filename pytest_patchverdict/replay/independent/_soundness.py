@@ -74,6 +74,8 @@ def _flaw(
     run: IndependentRun, test: str, tree: str, issue: str, changed: Collection[str]
 ) -> str | None:
     was, now = run.result(test), run.result(test, tree)
+    if was.status == "failed" and now.cause == "timeout":  # the patch turns a failure into a hang
+        return flaw_in(was, test, issue, changed)
     if was.status != "failed" or now.status != "failed":
         return "it has no outcome"
     if any(run.result(test, other).status == "passed" for other in run.after):

@@ -58,6 +58,18 @@ def test_a_file_in_the_working_tree_is_not_the_patchs_own(check, checkout):
     assert (report["verdict"], independent(report)["outcome"]) == ("review", "failed")
 
 
+def test_given_and_saved_tests_in_the_working_tree_are_no_scratch_files(check, checkout):
+    write_files(checkout.repository, {"shop/basket.py": FIXED, "repro.diff": ADDED})
+    for _ in range(2):
+        report = check("--prove", "--tests=repro.diff", "--save-tests=saved", patch=None)
+        assert (report["verdict"], report["findings"]) == ("accept", [])
+
+
+def test_saving_nothing_is_said(check, rows, tmp_path):
+    report = check(f"--tests={rows(ADDED)}", f"--save-tests={tmp_path}/saved", patch=PARTIAL)
+    assert any(reason.startswith("Saved no tests") for reason in report["reasons"])
+
+
 @pytest.mark.parametrize("command", [[], [f"--test-command={PYTEST}"]], ids=["runner", "command"])
 def test_a_committed_file_counts_whole(check, project, command):
     at = project(FILES | {"tests/test_given.py": IMPORT + WHOLE}).repository

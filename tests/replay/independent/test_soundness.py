@@ -56,6 +56,11 @@ def test_a_change_under_the_patch_shows_whose_fault_it_is():
     assert (standing(PASSED, PASSED), standing(PASSED, WRONG)) == ("idle", "turned")
 
 
+def test_a_sound_test_that_hangs_only_with_the_patch_still_fails():
+    hang = TestResult("unknown", "timeout", "it did not end in time")
+    assert [standing(x, hang) for x in (WRONG, TYPO, hang)] == ["failing", "broken", "broken"]
+
+
 @pytest.mark.parametrize(("now", "is_new"), [("KeyError: 0", False), ("TypeError: None", True)])
 def test_an_error_that_the_patch_brings_is_told_apart(now, is_new):
     before, after = (JobResult(tests={TEST: raised(x, "a.py:2")}) for x in ("KeyError: 0", now))
