@@ -207,6 +207,7 @@ def _signals(trials: Sequence[Trial]) -> Iterator[list[object]]:
         ]
         for name in (
             "breaks_any",
+            "breaks_by_error",
             "own_tests_fixed",
             "snippet_mended",
             "snippet_raises",

@@ -51,7 +51,8 @@ class Signals(Struct, kw_only=True, omit_defaults=True):
     independent: dict[Standing, int] = {}  # how many tests have each standing
     independent_error: str | None = None  # that the patch brings a sound one to
     nearby_broken: Tally = field(default_factory=Tally)
-    broken_alone: int = 0  # of those, the ones that most other attempts keep
+    broken_by_error: int = 0  # of those, the ones that do not get as far as an assertion
+    broken_alone: int = 0  # the ones that most other attempts keep
     broken_by_most: int = 0  # and the ones that most others break too
     kept_alone: int = 0  # tests that it keeps and most other attempts break
     first_broken: str | None = None
@@ -133,6 +134,7 @@ def _read_nearby(signals: Signals, experiment: Experiment, tree: str, others: li
         statuses = [experiment.after[other].of(name).status for other in others]
         broken, kept = statuses.count("failed"), statuses.count("passed")
         if now == "failed":
+            signals.broken_by_error += after.of(name).cause not in ("assertion", "")
             signals.broken_alone += kept > broken
             signals.broken_by_most += broken > kept
             signals.first_broken = signals.first_broken or shown(name)
@@ -250,6 +252,8 @@ def measure_signals(signals: Signals) -> Measures:
     measures = {name: 2.0 * share - 1 for name, share in shares.items() if share is not None}
     if signals.independent_error:
         measures["independent_raises"] = 1
+    if signals.broken_by_error:
+        measures["breaks_by_error"] = 1
     if signals.issue_mended:
         measures["snippet_mended"] = 1
     if signals.issue_raises:
@@ -304,7 +308,7 @@ def describe_signals(signals: Signals, is_proof: bool) -> Iterator[str]:
 def _describe_independent(counts: dict[Standing, int]) -> Iterator[str]:
     fixed = counts.get("fixed", 0)
     if tally := Tally(fixed, fixed + counts.get("failing", 0)):
-        yield f"Passes {_of(tally, 'sound independent test')} that fail without the patch."
+        yield f"Passes {_of(tally, 'sound independent test')} that failed without the patch."
     if turned := counts.get("turned"):
         yield f"Fails {counted(turned, 'independent test')} that passed without the patch."
     if ignored := counts.get("broken", 0) + counts.get("idle", 0):

@@ -40,6 +40,13 @@ def test_a_broken_old_test_is_evidence_and_no_veto(replay):
     assert judged.fields["patch_applied"] is True and judged.p > 0.05
 
 
+def test_making_an_old_test_raise_counts_for_more_than_outdating_it(replay):
+    (outdating,) = replay(rewrite("return sum(prices) or None"))
+    (raising,) = replay(rewrite("return sum(prices) or prices[0]"))
+    assert [x.fields["replay"].get("broken_by_error") for x in (outdating, raising)] == [None, 1]
+    assert raising.p < 0.7 * outdating.p
+
+
 def test_a_patch_cannot_rig_the_tests_that_judge_it(replay):
     rigged = rewrite("return None") + diff(
         "tests/test_basket.py", OLD_TESTS, "def test_empty(): pass\n"

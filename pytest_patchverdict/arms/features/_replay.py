@@ -16,6 +16,8 @@ FEATURES = {
     "outputs_agree": Feature("replay", None),
     "breaks_nearby": Feature("replay", None, cap=10),
     "breaks_any": Feature("replay", None),  # but for tests that most other attempts break too
+    # A right fix may outdate what a test asserts, but seldom makes it raise.
+    "breaks_by_error": Feature("replay", None, signed=True),
     "breaks_alone": Feature("replay", None, cap=3),
     "keeps_alone": Feature("replay", None, cap=3),
     "independent_fixed": Feature("replay", None, signed=True),  # 1 if it passes any

@@ -21,6 +21,7 @@ _PRIOR = {
     "snippet_mended": Term(0.85, 0),
     "snippet_raises": Term(-0.85, 0),
     "independent_fixed": Term(0.5, 0),
+    "independent_left": Term(-1.0, 0),
     "independent_failing": Term(-1.1, 0),
     # These need several attempts. They start from the first release's fit, on eight an issue.
     "other_tests_fixed": Term(0.425, 0),
@@ -34,6 +35,7 @@ _PRIOR = {
 _STEPS = {
     "cannot_run": -1,
     "breaks_any": -1,
+    "breaks_by_error": -1,
     "own_tests_fixed": 2,
     "other_tests_fixed": 2,
     "snippet_mended": 1,
@@ -51,9 +53,13 @@ _NEVER_GOOD = (
 def fit_replay(examples: Sequence[Example], start: Weights) -> Weights:
     start, replayed = replace(start, look_limit=_LOOK_LIMIT), [x for x in examples if x.replayed]
     prior = Model(intercept=0, terms=_floored(_PRIOR))
-    model = fit_stage(_STAGE, replayed, lambda x: with_replay(start, x), prior)
+    # A signal that never varies, as with no other attempt in view, would only act as an intercept.
+    measured = [with_replay(start, example) for example in replayed]
+    varying = [name for name in _STAGE.features if any(x.get(name) for x in measured)]
+    stage = _STAGE._replace(features=varying)
+    model = fit_stage(stage, replayed, lambda x: with_replay(start, x), prior)
     # Signals at their usual values leave the consensus as it is, like a case where nothing ran.
-    return replace(start, replay=Model(intercept=0, terms=_floored(model.terms)))
+    return replace(start, replay=Model(intercept=0, terms=_floored(prior.terms | model.terms)))
 
 
 def _floored(fitted: dict[str, Term]) -> dict[str, Term]:

@@ -14,6 +14,7 @@ GOOD_AND_BAD = [
     ({"snippet_mended": 1, "snippet_changed": 1}, {"snippet_changed": -1}),
     ({"own_tests_fixed": 1}, {"own_tests_fixed": -1}),
     ({"breaks_any": 0, "breaks_nearby": 0}, {"breaks_any": 1, "breaks_nearby": 1}),
+    ({"breaks_any": 1}, {"breaks_any": 1, "breaks_by_error": 1}),
     ({"breaks_any": 0}, {"cannot_run": 1}),
 ]
 
@@ -40,6 +41,17 @@ def test_no_fact_that_ran_is_outweighed_by_the_look_of_the_diff(make):
         pair = [example(SPRAWLING, good), example(FIX, bad, False, "b")]
         looks, ran = (scored(arm, pair, lambda _: weights).scores for arm in ("evidence", "replay"))
         assert looks[0] < looks[1] - 0.3 and ran[0] > ran[1], (good, bad)
+
+
+def test_patches_alone_do_not_move_a_weight_that_needs_other_attempts():
+    def fitted(resolved_if_ran):
+        ran = [example(FIX, {"breaks_alone": 0}, resolved_if_ran, f"a{n}") for n in range(30)]
+        rest = [example(FIX, {"cannot_run": 1}, not resolved_if_ran, f"b{n}") for n in range(30)]
+        return fit_replay(ran + rest, load_weights()).replay.terms
+
+    one, other = fitted(True), fitted(False)
+    assert one["cannot_run"] != other["cannot_run"]
+    assert one["breaks_alone"] == other["breaks_alone"]
 
 
 def test_the_first_weights_are_not_tempered():
