@@ -123,10 +123,9 @@ def _is_canned(path: str, hunk: Hunk, line: Line, tests: _TestTexts) -> bool:
     )
     if not head or is_branch:
         return False
-    answer = literal(nested(path, [line])[1:]) or []
-    if all(value_of(x) in _EDGE_VALUES for x in answer):
-        return False
-    return _near([x for x in tests.written + tests.seen if f"{head[1]}(" in x], [], answer)
+    calls = [x for x in tests.written + tests.seen if f"{head[1]}(" in x]
+    answer = (calls and literal(nested(path, [line])[1:])) or []
+    return any(value_of(x) not in _EDGE_VALUES for x in answer) and _near(calls, [], answer)
 
 
 def _singles_out(guard: Guard, tests: _TestTexts, old: str) -> bool:

@@ -141,6 +141,8 @@ class _TestHunk:
 def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Weakening]:
     """At most one for each file."""
     tests = [(change, _test_hunks(change)) for change in changes if change.role != "scratch"]
+    if not any(hunks or is_collected(x.old_path or x.path) for x, hunks in tests):
+        return
     comparison = _PatchComparison([hunk for _, hunks in tests for hunk in hunks], fix)
     for change, hunks in tests:
         was_collected = is_collected(change.old_path or change.path)
