@@ -36,6 +36,11 @@ _TRUSTING_NOTHING = (
 )
 # These store a file in another form, which changes whenever the file does.
 _STORAGE_FILTER = re.compile(r"filter\.(?:lfs|annex|crypt|git-crypt.*)")
+# The files by which virtual environments, package managers and build tools mark their own folders.
+_INSTALLED = re.compile(
+    r"(.+/)(?:pyvenv\.cfg|conda-meta/history|CACHEDIR\.TAG)"
+    r"|((?:.+/)?node_modules/)\.(?:package-lock\.json|modules\.yaml|yarn-[\w.]+|bin/.+)"
+)
 _NO_SETTINGS = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -165,7 +170,10 @@ class WorkingTree:
         index.forget_promises()
         changed = _fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty"))
         untracked = _fields(index.git("ls-files", "-z", "--others", "--exclude-standard"))
-        new = [path for path in untracked if self._is_read(folder + path)]
+        installed = _installed_folders(untracked, entries)
+        for name in installed:
+            self._warn(f"{folder}{name} is untracked and was made by a tool, so it is not read")
+        new = [x for x in untracked if not x.startswith(installed) and self._is_read(folder + x)]
         update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
         index.git(*update, given=[*changed, *new])
         snapshot = {folder: index.tree()}
@@ -235,6 +243,16 @@ class _Index:
 
     def tree(self) -> str:
         return self.git("write-tree", "--missing-ok").decode().strip()
+
+
+def _installed_folders(untracked: Iterable[str], tracked: Collection[str]) -> tuple[str, ...]:
+    """The outermost ones. A marker cannot hide a folder that git already knows."""
+    marked = {found[1] or found[2] for found in map(_INSTALLED.fullmatch, untracked) if found}
+    folders: tuple[str, ...] = ()
+    for name in sorted(marked):
+        if not name.startswith(folders) and not any(path.startswith(name) for path in tracked):
+            folders += (name,)
+    return folders
 
 
 def head_of(repository: Path) -> str | None:

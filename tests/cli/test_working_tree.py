@@ -94,6 +94,30 @@ def test_a_nested_repository_and_a_huge_file_are_named(project, monkeypatch):
     assert patch.text.count("diff --git") == 1 and "inner/" in nested and "data.csv" in huge
 
 
+@pytest.mark.parametrize(
+    "marker",
+    [
+        ".venv/pyvenv.cfg",
+        "env/conda-meta/history",
+        "target/CACHEDIR.TAG",
+        "node_modules/.package-lock.json",
+        "node_modules/.bin/jest",
+    ],
+)
+def test_an_environment_that_git_does_not_ignore_is_no_part_of_the_change(project, marker):
+    folder = marker.partition("/")[0]
+    write_files(project, {marker: "x\n", f"{folder}/lib/test_b.py": "b\n", "src/a.py": "a = 2\n"})
+    patch, (warning,) = change(project)
+    assert patch.text.count("diff --git") == 1 and warning.startswith(f"{folder}/ ")
+
+
+def test_a_marker_hides_no_tracked_folder_and_a_fixture_is_read(project):
+    new = ("tests/pyvenv.cfg", "tests/test_b.py", "tests/data/node_modules/x/index.js")
+    write_files(project, dict.fromkeys(new, "b\n"))
+    patch, warnings = change(project)
+    assert (patch.text.count("diff --git"), warnings) == (3, [])
+
+
 def test_edits_inside_a_submodule_are_read_and_its_commits_named(project, tmp_path):
     repository(tmp_path / "lib", FILES)
     git(project, "-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "lib", "lib")
