@@ -107,9 +107,11 @@ class Bench:
         self._project.changed.update(applied.edits)
         return applied
 
-    def diff(self, edits: Edits) -> bytes:
-        edited = self._store.write(self.whole, edits)
-        return self._store.git("diff-tree", "-p", "--binary", self.whole, edited)
+    def diff(self, edits: Edits, after: Edits | None = None) -> bytes:
+        """One that applies to the base commit, or to it with the `after` edits made."""
+        start = self._store.write(self.whole, after) if after else self.whole
+        edited = self._store.write(start, edits)
+        return self._store.git("diff-tree", "-p", "--binary", start, edited)
 
     def progress(self, line: str) -> None:
         if self.settings.progress:

@@ -1,10 +1,6 @@
 """Joins independent tests to a patch that edits the same files."""
 
-import difflib
-import io
-import os
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_patchverdict._git import GitError
@@ -23,17 +19,6 @@ def merged_with(patch: PatchParts, edits: Edits) -> dict[str, Blob]:
         }
     except GitError:
         return {}
-
-
-def diff_from(patch: PatchParts, files: Mapping[str, Blob]) -> bytes:
-    """From the patch's version of each file to this one."""
-    lines: list[bytes] = []
-    for path, blob in files.items():
-        old, new = (io.BytesIO(x.content).readlines() for x in (patch.edits[path] or blob, blob))
-        name = os.fsencode(path)
-        lines += difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name, b"b/" + name)
-    unended = b"\n\\ No newline at end of file\n"
-    return b"".join(line if line.endswith(b"\n") else line + unended for line in lines)
 
 
 def _union(ours: Blob, base: Blob, theirs: Blob) -> bytes:

@@ -27,7 +27,7 @@ from pytest_patchverdict.replay._types import (
     name_of,
 )
 from pytest_patchverdict.replay.independent._material import nearest_test, new_test_path, texts_of
-from pytest_patchverdict.replay.independent._merging import diff_from, merged_with
+from pytest_patchverdict.replay.independent._merging import merged_with
 from pytest_patchverdict.replay.runners._choice import language_of
 
 VARIES = TestResult("unknown", error="its outcome varies")
@@ -104,10 +104,9 @@ class IndependentRunner:
         own = self._on(None, run)
         if run.problem or not (merged := merged_with(patch, own)):
             return
-        apart = {path: blob for path, blob in own.items() if path not in merged}
-        ran = self.bench.run(patch.edits | apart | merged, run.job, self._seconds(run))
+        ran = self.bench.run(patch.edits | own | merged, run.job, self._seconds(run))
         if all(ran.of(test).status == "passed" for test in run.after[tree].having("passed")):
-            run.diff = self.bench.diff(apart) + diff_from(patch, merged)
+            run.diff = self.bench.diff(own | merged, after=patch.edits)
 
     def _edits(self, given: GivenTests) -> Edits:
         """Without any change to the source, which is the patch's to make."""
