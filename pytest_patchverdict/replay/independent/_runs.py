@@ -134,8 +134,8 @@ class IndependentRunner:
     def _place_for(self, given: GivenTests) -> str:
         """Where it lies in the repository, or else beside the tests that are most like it."""
         assert given.file is not None
-        if given.file.is_relative_to(self.bench.repository):
-            return given.file.relative_to(self.bench.repository).as_posix()
+        if inside := path_in(self.bench, given):
+            return inside
         name = given.file.name
         _, tests = texts_of(self.bench, lambda path: language_of(path) is language_of(name))
         if namesakes := [path for path in tests if posixpath.basename(path) == name]:
@@ -192,6 +192,12 @@ class IndependentRunner:
         own = _among(result.tests, run.job.only)
         tests = {name: result.tests[name] for name in own if name not in run.unchanged}
         return replace(result, tests=tests, output="")
+
+
+def path_in(bench: Bench, given: GivenTests) -> str | None:
+    if given.file and given.file.is_relative_to(bench.repository):
+        return given.file.relative_to(bench.repository).as_posix()
+    return None
 
 
 def _among(tests: Iterable[str], wanted: tuple[str, ...]) -> list[str]:

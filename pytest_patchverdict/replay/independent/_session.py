@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pytest_patchverdict.arms import Context, GivenTests
 from pytest_patchverdict.replay._bench import Bench
 from pytest_patchverdict.replay._change import PatchParts
-from pytest_patchverdict.replay.independent._runs import IndependentRun, IndependentRunner
+from pytest_patchverdict.replay.independent._runs import IndependentRun, IndependentRunner, path_in
 from pytest_patchverdict.replay.independent._soundness import outcomes
 from pytest_patchverdict.replay.independent._writer import TestWriter
 
@@ -32,7 +32,7 @@ def _start(
     runner: IndependentRunner, given: GivenTests, patches: Collection[PatchParts]
 ) -> Iterator[IndependentRun]:
     """Where a patch edits a committed file of tests, what lies on disk may be its version."""
-    base, path = runner.bench.base, _path_in(runner.bench, given)
+    base, path = runner.bench.base, path_in(runner.bench, given)
     edited = (patch.tree.text(path) for patch in patches if path and path in patch.edits)
     if path and path in base and any(text.split() == given.text.split() for text in edited):
         yield runner.start(given._replace(text=base.text(path)))
@@ -61,13 +61,7 @@ def _confirm(
 
 def leave_out_given(patch: PatchParts, bench: Bench, context: Context) -> None:
     """A new file of tests that lies in the working tree is not the patch's own."""
-    for path in (_path_in(bench, given) for given in context.tests):
+    for path in (path_in(bench, given) for given in context.tests):
         if path and path not in bench.base and path not in patch.source:
             for part in (patch.edits, patch.tests, patch.scratch):
                 part.pop(path, None)
-
-
-def _path_in(bench: Bench, given: GivenTests) -> str | None:
-    if given.file and given.file.is_relative_to(bench.repository):
-        return given.file.relative_to(bench.repository).as_posix()
-    return None
