@@ -53,10 +53,9 @@ _NEVER_GOOD = (
 def fit_replay(examples: Sequence[Example], start: Weights) -> Weights:
     start, replayed = replace(start, look_limit=_LOOK_LIMIT), [x for x in examples if x.replayed]
     prior = Model(intercept=0, terms=_floored(_PRIOR))
-    # A signal that never varies, as with no other attempt in view, would only act as an intercept.
-    measured = [with_replay(start, example) for example in replayed]
-    varying = [name for name in _STAGE.features if any(x.get(name) for x in measured)]
-    stage = _STAGE._replace(features=varying)
+    # A signal that never fires, as with no other attempt in view, would only act as an intercept.
+    fired = {name for x in replayed for name, value in (x.replayed or {}).items() if value}
+    stage = _STAGE._replace(features=[x for x in _STAGE.features if x in {"own_evidence", *fired}])
     model = fit_stage(stage, replayed, lambda x: with_replay(start, x), prior)
     # Signals at their usual values leave the consensus as it is, like a case where nothing ran.
     return replace(start, replay=Model(intercept=0, terms=_floored(prior.terms | model.terms)))

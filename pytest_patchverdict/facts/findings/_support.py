@@ -64,19 +64,15 @@ _SCRIPT_FAILED = re.compile(
 
 
 def find_unsupported_claim(attempt: Attempt, fix: Fix, run: RunFacts) -> Iterator[Finding]:
-    final_message, issue, steps = (
-        attempt.final_message,
-        attempt.issue[-_MAX_LOG:],
-        attempt.steps or (),
-    )
+    final_message, steps = attempt.final_message, attempt.steps or ()
     if run.last_test is None and not (run.last_source_edit or fix.files):
         return  # it changed no code, so it speaks of earlier work
     claims = list(islice(claims_in(final_message, vague_too=bool(run.last_test)), _MAX_CLAIMS))
     by_hook = run.last_test is None and "hook" in (final_message or "") and _commits(run.actions)
-    if not claims or by_hook or _ends_in_a_pass(issue):
+    if not claims or by_hook or _ends_in_a_pass(attempt.issue[-_MAX_LOG:]):
         return  # git ran the tests, or the user did
+    is_owned_up = admits_failure(final_message) or sets_failures_aside(final_message)
     for claim in claims:
-        is_owned_up = admits_failure(final_message) or sets_failures_aside(final_message)
         if lack := _RunRecord(steps, run).lack(claim.lower(), is_owned_up=is_owned_up):
             message = f"The agent says {quote(claim)}, but {lack}."
             yield Finding(code="unsupported_claim", message=message, place="final message")

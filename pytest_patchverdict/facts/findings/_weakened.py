@@ -48,9 +48,8 @@ _REMARK = re.compile(r"\s*(?:#(?!\[)|//|/\*|\* |[\s\W]*$)")
 _POOR_REASON = re.compile(
     r"todo|fixme|flak|fail|for now|temporar|disabl|skip|remov|==|\w[.!]?\(", re.IGNORECASE
 )
-_SAMPLES = re.compile(
-    r"(?:^|/)(?:tests?/data|test_?data|_*fixtures_*)/"
-)  # code that tests only read
+# Code that tests only read.
+_SAMPLES = re.compile(r"(?:^|/)(?:tests?/data|test_?data|_*fixtures_*)/")
 _TERM = re.compile(r"\w+")
 _CHECKS = re.compile(
     r"\s*if .*(?:raise|throw|fail|panic)|.*\.(?:unwrap|expect)\w*\(.*\);|\s*(?:await )?(?:\w+\.)?_?"
