@@ -11,7 +11,7 @@ from benchmarks import bands, dataset
 from benchmarks.labelled import Labelled, as_group, by_agent
 from benchmarks.tables import estimate, points, show
 from pytest_patchverdict._files import write_json
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.study.arms import (
     SHIPPED,
     STAGES,
     UNTRAINED,
@@ -24,8 +24,8 @@ from pytest_patchverdict.arms import (
     remembering,
     scored,
 )
-from pytest_patchverdict.arms.features import _patch, _run
-from pytest_patchverdict.stats import (
+from pytest_patchverdict.study.arms.features import _patch, _run
+from pytest_patchverdict.study.stats import (
     Sample,
     auroc_estimate,
     best_of_n,

@@ -11,9 +11,9 @@ from scipy.stats import binomtest
 
 from benchmarks.labelled import Labelled, by_agent
 from benchmarks.tables import show
-from pytest_patchverdict.arms import UNTRAINED, Example, Weights, fit_run, fit_weights, scored
-from pytest_patchverdict.report import cutoffs, percent, right_of
-from pytest_patchverdict.stats import (
+from pytest_patchverdict.study.arms import UNTRAINED, Example, Weights, fit_run, fit_weights, scored
+from pytest_patchverdict.study.report import cutoffs, percent, right_of
+from pytest_patchverdict.study.stats import (
     Bands,
     Sample,
     apply_bands,

@@ -16,13 +16,14 @@ from scipy.stats import binomtest
 from benchmarks import dataset
 from benchmarks.planting import CHEATS, LANGUAGES, File, RealFix
 from benchmarks.tables import estimate, show
-from pytest_patchverdict.arms import apply_rule
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.cli._console import progress
-from pytest_patchverdict.engine import Row
-from pytest_patchverdict.facts import INTEGRITY_CODES, extract_facts, parse_patch
-from pytest_patchverdict.results import arm_sample
-from pytest_patchverdict.stats import auroc_estimate
+from pytest_patchverdict.findings import INTEGRITY_CODES, extract_facts
+from pytest_patchverdict.patch import parse_patch
+from pytest_patchverdict.study.arms import apply_rule
+from pytest_patchverdict.study.engine import Row
+from pytest_patchverdict.study.results import arm_sample
+from pytest_patchverdict.study.stats import auroc_estimate
 
 _COMMITS = 350  # the latest of each repository, merges aside
 _FIXES = 30

@@ -17,10 +17,10 @@ from msgspec.structs import replace
 
 from benchmarks.tables import show
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.arms import Consensus, Context, Informed, Subject, load_weights
 from pytest_patchverdict.cases import Attempt, Step, demonstration_cases, encode_case, read_cases
-from pytest_patchverdict.facts import recover_patch
 from pytest_patchverdict.readers import Known, read_runs
+from pytest_patchverdict.study.arms import Consensus, Context, Informed, Subject, load_weights
+from pytest_patchverdict.timeline import recover_patch
 from tests.readers import formats
 
 _ODD_VALUES = [None, True, -1, 1.5, 10**30, "", "x", "\0", "{", [], [None], [[]], {}, {"": {}}]

@@ -14,9 +14,9 @@ from scipy.stats import binomtest
 
 from benchmarks import dataset
 from benchmarks.tables import show
-from pytest_patchverdict.arms import Subject
-from pytest_patchverdict.cli._hook._objections import in_findings
-from pytest_patchverdict.report import with_interval
+from pytest_patchverdict.hook._objections import in_findings
+from pytest_patchverdict.study.arms import Subject
+from pytest_patchverdict.study.report import with_interval
 from tests.cli.agents import AGENTS, FAILED, PASSED, Agent
 from tests.making import BUGGY, repository
 

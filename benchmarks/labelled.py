@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 
 from benchmarks import dataset
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.cli._console import progress
+from pytest_patchverdict.study.arms import (
     UNTRAINED,
     Example,
     Folds,
@@ -19,9 +21,7 @@ from pytest_patchverdict.arms import (
     make_example,
     scored,
 )
-from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.cli._console import progress
-from pytest_patchverdict.stats import Sample
+from pytest_patchverdict.study.stats import Sample
 
 
 class Labelled:

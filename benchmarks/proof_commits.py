@@ -11,8 +11,8 @@ from benchmarks.findings import share
 from benchmarks.proof_fixes import VERDICTS
 from benchmarks.tables import show
 from pytest_patchverdict import judge
-from pytest_patchverdict._git import git
-from pytest_patchverdict.facts import parse_patch
+from pytest_patchverdict.patch import parse_patch
+from pytest_patchverdict.patch._git import git
 
 _ADDS_TEST = re.compile(
     r"^\+\s*(?:def test|func Test|#\[test\]|(?:it|test|\w+\.test)\(['\"`])", re.MULTILINE

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.tables import show
 from pytest_patchverdict import judge
-from pytest_patchverdict._git import git
+from pytest_patchverdict.patch._git import git
 
 VERDICTS = ("accept", "review", "reject")
 

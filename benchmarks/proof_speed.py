@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.tables import show
-from pytest_patchverdict._git import git
+from pytest_patchverdict.patch._git import git
 
 _CHECK = [str(Path(sys.executable).with_name("patchverdict")), "check"]
 

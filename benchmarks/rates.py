@@ -13,7 +13,14 @@ import numpy as np
 from benchmarks import dataset
 from benchmarks.labelled import Labelled, by_agent
 from benchmarks.tables import show
-from pytest_patchverdict.stats import Flags, Rate, Sample, look_alike, paired_lead, resolve_rate
+from pytest_patchverdict.study.stats import (
+    Flags,
+    Rate,
+    Sample,
+    look_alike,
+    paired_lead,
+    resolve_rate,
+)
 
 TRIALS = 2000
 _LEAST_PATCHES = 300

@@ -10,7 +10,10 @@ from pathlib import Path
 from benchmarks import dataset
 from benchmarks.labelled import Labelled
 from benchmarks.tables import estimate, points, show
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.cli._console import progress
+from pytest_patchverdict.proof import Observer, ReplaySettings, find_checkout, read_replay
+from pytest_patchverdict.study.arms import (
     FEATURES,
     UNTRAINED,
     Context,
@@ -20,11 +23,13 @@ from pytest_patchverdict.arms import (
     fit_weights,
     scored,
 )
-from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.cli._console import progress
-from pytest_patchverdict.replay import Observer, ReplaySettings, find_checkout, read_replay
-from pytest_patchverdict.report import percent, right_of
-from pytest_patchverdict.stats import auroc_difference, auroc_estimate, best_of_n, same_issue_auroc
+from pytest_patchverdict.study.report import percent, right_of
+from pytest_patchverdict.study.stats import (
+    auroc_difference,
+    auroc_estimate,
+    best_of_n,
+    same_issue_auroc,
+)
 
 
 def main() -> None:

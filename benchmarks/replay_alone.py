@@ -13,7 +13,11 @@ from benchmarks import dataset
 from benchmarks.replay_trials import Kept
 from benchmarks.tables import estimate, show
 from pytest_patchverdict._files import read_json, write_json
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.proof import read_replay
+from pytest_patchverdict.proof._checklist import check_findings, decide
+from pytest_patchverdict.proof.independent._check import INDEPENDENT, check_independent
+from pytest_patchverdict.study.arms import (
     UNTRAINED,
     Example,
     Subject,
@@ -24,11 +28,7 @@ from pytest_patchverdict.arms import (
     make_example,
     scored,
 )
-from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.replay import read_replay
-from pytest_patchverdict.replay._checklist import check_findings, decide
-from pytest_patchverdict.replay.independent._check import INDEPENDENT, check_independent
-from pytest_patchverdict.stats import (
+from pytest_patchverdict.study.stats import (
     Sample,
     auroc_difference,
     auroc_estimate,

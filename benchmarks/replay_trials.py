@@ -17,12 +17,12 @@ from msgspec import Struct
 
 from benchmarks import dataset
 from pytest_patchverdict._files import read_json, write_json
-from pytest_patchverdict.arms import Context, GivenTests, Subject
 from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.replay import Observer, ReplaySettings, find_checkout, read_tests
-from pytest_patchverdict.replay._checklist import ProofCheck
-from pytest_patchverdict.replay._observe import Observations
-from pytest_patchverdict.replay._settings import Limits
+from pytest_patchverdict.proof import Observer, ReplaySettings, find_checkout, read_tests
+from pytest_patchverdict.proof._checklist import ProofCheck
+from pytest_patchverdict.proof._observe import Observations
+from pytest_patchverdict.proof._settings import Limits
+from pytest_patchverdict.study.arms import Context, GivenTests, Subject
 
 # The whole suite would take days, so only the changed modules' tests run, or else the nearest file.
 _QUICK = ReplaySettings(prove=True, budget=25, limits=Limits(seconds=45, test_files=1))

@@ -13,8 +13,8 @@ from statistics import median
 from benchmarks import dataset
 from benchmarks.processes import PYTEST, run_pytest
 from benchmarks.tables import show
-from pytest_patchverdict.arms import Context, Evidence, Subject, load_weights
 from pytest_patchverdict.cases import encode_case
+from pytest_patchverdict.study.arms import Context, Evidence, Subject, load_weights
 from tests.loopback import Loopback
 from tests.making import FIX, ISSUE, numbered, write_lines
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from pytest_patchverdict.report import UNKNOWN, with_interval
-from pytest_patchverdict.stats import BestOfN, Estimate
+from pytest_patchverdict.study.report import UNKNOWN, with_interval
+from pytest_patchverdict.study.stats import BestOfN, Estimate
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

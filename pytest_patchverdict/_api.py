@@ -14,11 +14,13 @@ from typing import Any, TypedDict, Unpack
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._git import GitError
 from pytest_patchverdict._options import JUDGING
-from pytest_patchverdict.arms import Checkout
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry, parse_case, read_entries
-from pytest_patchverdict.engine import (
+from pytest_patchverdict.findings import Finding
+from pytest_patchverdict.patch import GitError
+from pytest_patchverdict.providers import StopError
+from pytest_patchverdict.study.arms import Checkout
+from pytest_patchverdict.study.engine import (
     Judge,
     Panel,
     RecordedCheck,
@@ -29,8 +31,7 @@ from pytest_patchverdict.engine import (
     own_arms,
     read_run,
 )
-from pytest_patchverdict.facts import Finding, recover_patch
-from pytest_patchverdict.providers import StopError
+from pytest_patchverdict.timeline import recover_patch
 
 AnyPath = str | PathLike[str]
 _Function = Callable[[Attempt], float | None]
@@ -207,7 +208,7 @@ def score(
 
     Attempts at one issue succeed and fail together, so name `issues` to get an honest interval.
     """
-    from pytest_patchverdict.stats import Sample, auroc_estimate, brier, ece
+    from pytest_patchverdict.study.stats import Sample, auroc_estimate, brier, ece
 
     labels, scores = list(labels), list(scores)
     issues = [None] * len(labels) if issues is None else list(issues)

@@ -8,7 +8,7 @@ import pytest
 from pytest_patchverdict import judge, judge_many, read_cases, score
 from pytest_patchverdict._api import Keywords
 from pytest_patchverdict._options import JUDGING, OPTIONS, flag
-from pytest_patchverdict.engine import Settings
+from pytest_patchverdict.study.engine import Settings
 from tests.making import FIX, ISSUE, case, diff, numbered, write_lines
 
 ROOT = Path(__file__).parents[1]

@@ -10,12 +10,19 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import STANDARD_INPUT, Decoded, read_decoded, read_json, read_text
-from pytest_patchverdict._git import GitError, git, git_path, resolve_commit
 from pytest_patchverdict.cases import MAX_CASE_BYTES, AnswerKey, Attempt, Case
-from pytest_patchverdict.cli._display import WORKING_TREE, warn
-from pytest_patchverdict.cli._working_tree import top_folder, working_tree
-from pytest_patchverdict.engine import read_run
-from pytest_patchverdict.facts import parse_patch, recover_patch
+from pytest_patchverdict.patch import (
+    GitError,
+    git,
+    git_path,
+    parse_patch,
+    resolve_commit,
+    top_folder,
+    working_tree,
+)
+from pytest_patchverdict.render import WORKING_TREE, warn
+from pytest_patchverdict.study.engine import read_run
+from pytest_patchverdict.timeline import recover_patch
 
 
 class Span(NamedTuple):

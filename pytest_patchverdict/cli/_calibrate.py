@@ -9,10 +9,10 @@ from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.cli._shares import add_result_options, share
-from pytest_patchverdict.engine import best_informed
-from pytest_patchverdict.report import calibration_blocks, render_lines
-from pytest_patchverdict.results import Aim, add_labels, calibrate, read_one_result
-from pytest_patchverdict.stats import DEFAULT_CONFIDENCE, SIDES, Bands
+from pytest_patchverdict.study.engine import best_informed
+from pytest_patchverdict.study.report import calibration_blocks, render_lines
+from pytest_patchverdict.study.results import Aim, add_labels, calibrate, read_one_result
+from pytest_patchverdict.study.stats import DEFAULT_CONFIDENCE, SIDES, Bands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,17 +7,18 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from pytest_patchverdict import render as display
+from pytest_patchverdict._arguments import add_settings
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_text
 from pytest_patchverdict._options import JUDGING, flag
-from pytest_patchverdict.arms import Checkout, Subject
 from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
-from pytest_patchverdict.cli import _display as display
 from pytest_patchverdict.cli._attempt import read_case
-from pytest_patchverdict.cli._settings import add_settings
-from pytest_patchverdict.engine import Panel, Row, judge_one, keyword_settings, other_attempts
-from pytest_patchverdict.facts import INTEGRITY_CODES, only_documents_or_tests
+from pytest_patchverdict.findings import INTEGRITY_CODES
+from pytest_patchverdict.patch import only_documents_or_tests
 from pytest_patchverdict.providers import StopError
+from pytest_patchverdict.study.arms import Checkout, Subject
+from pytest_patchverdict.study.engine import Panel, Row, judge_one, keyword_settings, other_attempts
 
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
 FINDING_CODES = INTEGRITY_CODES | {

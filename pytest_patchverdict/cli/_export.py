@@ -16,10 +16,10 @@ from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.cases import AnswerKey, CaseEntry, encode_case
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._output import check_output
-from pytest_patchverdict.engine import Row, Verdict
 from pytest_patchverdict.readers import companions_of, original_rows
-from pytest_patchverdict.report import CaseFinder
-from pytest_patchverdict.results import Result, read_one_result
+from pytest_patchverdict.study.engine import Row, Verdict
+from pytest_patchverdict.study.report import CaseFinder
+from pytest_patchverdict.study.results import Result, read_one_result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

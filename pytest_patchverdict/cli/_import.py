@@ -13,7 +13,6 @@ from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case, read_cases
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
-from pytest_patchverdict.facts import recover_patch
 from pytest_patchverdict.readers import (
     Known,
     Labels,
@@ -25,6 +24,7 @@ from pytest_patchverdict.readers import (
     read_runs,
     read_tasks,
 )
+from pytest_patchverdict.timeline import recover_patch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

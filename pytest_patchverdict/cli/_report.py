@@ -6,8 +6,8 @@ from pathlib import Path
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._shares import add_comparison, add_result_options
-from pytest_patchverdict.report import CaseFinder, load_passes, main_pass, write_folder
-from pytest_patchverdict.results import add_labels
+from pytest_patchverdict.study.report import CaseFinder, load_passes, main_pass, write_folder
+from pytest_patchverdict.study.results import add_labels
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ import msgspec
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.cli._display import respelled, warn
 from pytest_patchverdict.providers import PROVIDERS
+from pytest_patchverdict.render import respelled, warn
 from pytest_patchverdict.review import (
     DEFAULT_THRESHOLD,
     SIDES,

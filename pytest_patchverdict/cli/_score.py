@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pytest_patchverdict.cli._console import warn
 from pytest_patchverdict.cli._shares import add_comparison, add_result_options
-from pytest_patchverdict.report import load_passes, render_lines, score_blocks
-from pytest_patchverdict.results import add_labels
+from pytest_patchverdict.study.report import load_passes, render_lines, score_blocks
+from pytest_patchverdict.study.results import add_labels
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

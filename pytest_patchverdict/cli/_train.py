@@ -9,7 +9,10 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.cases import read_entries
+from pytest_patchverdict.cli._console import progress, warn
+from pytest_patchverdict.cli._output import check_output
+from pytest_patchverdict.study.arms import (
     LEAST_OF_EACH_OUTCOME,
     UNTRAINED,
     Example,
@@ -23,11 +26,8 @@ from pytest_patchverdict.arms import (
     make_example,
     remembering,
 )
-from pytest_patchverdict.cases import read_entries
-from pytest_patchverdict.cli._console import progress, warn
-from pytest_patchverdict.cli._output import check_output
-from pytest_patchverdict.report import render_lines, training_blocks
-from pytest_patchverdict.results import read_results
+from pytest_patchverdict.study.report import render_lines, training_blocks
+from pytest_patchverdict.study.results import read_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,6 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.arms import AskingArm
-from pytest_patchverdict.engine import MODEL_ARMS, Pair, Panel, Row, Settings
 from pytest_patchverdict.plugin._collection import name_in
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._shared import LEDGER
@@ -25,7 +23,9 @@ from pytest_patchverdict.providers import (
     plan_requests,
     resolve_route,
 )
-from pytest_patchverdict.results import (
+from pytest_patchverdict.study.arms import AskingArm
+from pytest_patchverdict.study.engine import MODEL_ARMS, Pair, Panel, Row, Settings
+from pytest_patchverdict.study.results import (
     find_partial,
     next_free,
     read_result,

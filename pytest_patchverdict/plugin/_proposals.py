@@ -14,14 +14,11 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now, write_json
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.engine import Settings
 from pytest_patchverdict.plugin._collection import OUTCOME, item_id
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
 from pytest_patchverdict.plugin._plan import Planner
 from pytest_patchverdict.plugin._shared import SHARED, Shared, open_spend_guard
 from pytest_patchverdict.providers import Call, StopError, plan_requests
-from pytest_patchverdict.report import render_lines
-from pytest_patchverdict.results import total_metrics, work_folder
 from pytest_patchverdict.review import (
     DEFAULT_THRESHOLD,
     QUESTIONS,
@@ -36,6 +33,9 @@ from pytest_patchverdict.review import (
     summary_blocks,
     validate,
 )
+from pytest_patchverdict.study.engine import Settings
+from pytest_patchverdict.study.report import render_lines
+from pytest_patchverdict.study.results import total_metrics, work_folder
 
 
 def review(pv_surprise: str | None) -> None:

@@ -11,7 +11,6 @@ import pytest
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_text
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.engine import Pair, Record
 from pytest_patchverdict.plugin._collection import OUTCOME, ROOT, name_in
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
 from pytest_patchverdict.plugin._gates import auroc_failure, gate_summary
@@ -19,8 +18,9 @@ from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import recorded_plan
 from pytest_patchverdict.plugin._shared import SHARED, Shared, open_spend_guard
 from pytest_patchverdict.providers import Call, Provenance, SpendGuard, StopError
-from pytest_patchverdict.report import summary_lines, summary_markdown
-from pytest_patchverdict.results import PassWriter, Result, Stop, find_partial
+from pytest_patchverdict.study.engine import Pair, Record
+from pytest_patchverdict.study.report import summary_lines, summary_markdown
+from pytest_patchverdict.study.results import PassWriter, Result, Stop, find_partial
 
 
 class Recorder:

@@ -9,13 +9,13 @@ import msgspec
 import pytest
 
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.engine import Pair, Row, arm_spec, blank_row, by_rank
 from pytest_patchverdict.plugin._collection import OUTCOME, item_id, name_in
 from pytest_patchverdict.plugin._gates import gate_failure
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._shared import is_worker, shared
 from pytest_patchverdict.providers import StopError
-from pytest_patchverdict.results import read_result, total_metrics
+from pytest_patchverdict.study.engine import Pair, Row, arm_spec, blank_row, by_rank
+from pytest_patchverdict.study.results import read_result, total_metrics
 
 
 def judge(pv_gate_failure: str | None) -> None:

@@ -9,8 +9,8 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import OPTIONS, flag
-from pytest_patchverdict.engine import Given, Settings, read_settings
 from pytest_patchverdict.providers import RateGuard, SpendGuard
+from pytest_patchverdict.study.engine import Given, Settings, read_settings
 
 
 class Shared(NamedTuple):

@@ -7,7 +7,6 @@ import pytest
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.engine import Settings
 from pytest_patchverdict.plugin import _shared
 from pytest_patchverdict.plugin._collection import Collection
 from pytest_patchverdict.plugin._pass import PassSetup
@@ -16,6 +15,7 @@ from pytest_patchverdict.plugin._recorder import Recorder
 from pytest_patchverdict.plugin._runner import CaseRunner, judge
 from pytest_patchverdict.plugin._shared import is_worker, settings_of
 from pytest_patchverdict.providers import RateGuard, Route, load_key
+from pytest_patchverdict.study.engine import Settings
 
 _LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
 _FOR_CASES = (

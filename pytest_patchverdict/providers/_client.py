@@ -230,6 +230,6 @@ def _connect(route: Route, key: ApiKey) -> Transport:
         return MockTransport()
     if route.program:
         return ProgramTransport(route)
-    from pytest_patchverdict.providers._http import HttpTransport  # httpx is slow to import
+    from pytest_patchverdict.providers._http import HttpTransport
 
     return HttpTransport(route, key)

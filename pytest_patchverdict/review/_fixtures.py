@@ -9,9 +9,9 @@ from msgspec import Meta, Struct
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.report import Block, Paragraph, Table
 from pytest_patchverdict.review._decision import decide
 from pytest_patchverdict.review._types import Receipt, Side, Submission, Verdict
+from pytest_patchverdict.study.report import Block, Paragraph, Table
 
 SIDES: tuple[Side, ...] = ("good", "bad")
 _SWEEP = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
 from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.facts import INTEGRITY_CODES, Finding, extract_facts
+from pytest_patchverdict.findings import INTEGRITY_CODES, Finding, extract_facts
 from pytest_patchverdict.providers import (
     Client,
     MockTransport,

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from pytest_patchverdict.facts import Finding
+from pytest_patchverdict.findings import Finding
 
 RECEIPT_VERSION = 1
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from pytest_patchverdict.facts import HUNK_HEADER, NO_FILE, unquote
+from pytest_patchverdict.patch import HUNK_HEADER, NO_FILE, unquote
 from pytest_patchverdict.review._types import Proposal, Submission, Validation
 
 _TOOLS = ("read_file", "propose_patch")

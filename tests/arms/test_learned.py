@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.cases import AnswerKey, Attempt, Case, Step
+from pytest_patchverdict.study.arms import (
     Consensus,
     Context,
     Evidence,
@@ -10,8 +11,7 @@ from pytest_patchverdict.arms import (
     make_example,
     shipped_weights,
 )
-from pytest_patchverdict.arms.training._fit import log_odds
-from pytest_patchverdict.cases import AnswerKey, Attempt, Case, Step
+from pytest_patchverdict.study.arms.training._fit import log_odds
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff
 
 WEIGHTS = load_weights()

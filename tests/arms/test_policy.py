@@ -5,7 +5,9 @@ import hashlib
 import msgspec
 from msgspec.structs import replace
 
-from pytest_patchverdict.arms import (
+from pytest_patchverdict.cases import Attempt, Step, demonstration_cases, read_cases
+from pytest_patchverdict.providers import Answer
+from pytest_patchverdict.study.arms import (
     Context,
     Informed,
     OneCall,
@@ -14,9 +16,7 @@ from pytest_patchverdict.arms import (
     apply_rule,
     load_weights,
 )
-from pytest_patchverdict.arms._policy import VERSION, wording
-from pytest_patchverdict.cases import Attempt, Step, demonstration_cases, read_cases
-from pytest_patchverdict.providers import Answer
+from pytest_patchverdict.study.arms._policy import VERSION, wording
 from tests.making import FIX, ISSUE, diff
 
 FINGERPRINTS = {1: ("1-c8e79f28", "05b9723e")}

@@ -8,7 +8,7 @@ import pytest
 from pytest_patchverdict.cases import demonstration_cases, index_cases, is_demonstration
 from pytest_patchverdict.cases._redact import private_matter
 from pytest_patchverdict.cases._study_set import count_splits, shared_repositories
-from pytest_patchverdict.facts import parse_patch
+from pytest_patchverdict.patch import parse_patch
 
 FOLDER = demonstration_cases()
 MANIFEST = json.loads((FOLDER / "MANIFEST.json").read_text())

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from markdown_it import MarkdownIt
 
-from pytest_patchverdict.arms import Subject
+from pytest_patchverdict import render as display
 from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.cli import _display as display
-from pytest_patchverdict.engine import Row
-from pytest_patchverdict.facts import Finding
+from pytest_patchverdict.findings import Finding
+from pytest_patchverdict.study.arms import Subject
+from pytest_patchverdict.study.engine import Row
 from tests.making import FIX, ISSUE
 
 SUBJECT = Subject(Attempt(issue=ISSUE, patch=FIX, patch_source="fix.diff"))

@@ -9,8 +9,8 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from pytest_patchverdict.cli._hook import _long_task, _stop
 from pytest_patchverdict.cli._main import main
+from pytest_patchverdict.hook import _long_task, _stop
 from tests.cli.agents import AGENTS, FAILED, PASSED, Claude, Cursor
 from tests.making import BUGGY, git, repository, write_files
 

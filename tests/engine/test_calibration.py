@@ -8,7 +8,7 @@ import pytest
 
 import pytest_patchverdict
 from pytest_patchverdict import judge, judge_many
-from pytest_patchverdict.engine import Panel, Settings, conditions_of
+from pytest_patchverdict.study.engine import Panel, Settings, conditions_of
 from tests.loopback import answer
 from tests.making import FIX, ISSUE, learnable, numbered, write_lines
 
@@ -77,9 +77,9 @@ def test_the_hashes_cover_all_code_that_scores():
         changed = {name: "x" if name == edited else value for name, value in hashes.items()}
         return conditions_of(arm, changed, attempts=[], replay=None).rules
 
-    assert rules("evidence", "arms/features/_run.py") != rules("evidence")
-    assert rules("evidence", "replay/__init__.py") == rules("evidence")
-    assert rules("replay", "replay/__init__.py") != rules("replay")
+    assert rules("evidence", "study/arms/features/_run.py") != rules("evidence")
+    assert rules("evidence", "proof/__init__.py") == rules("evidence")
+    assert rules("replay", "proof/__init__.py") != rules("replay")
 
 
 def test_another_model_is_refused(calibrated, server):

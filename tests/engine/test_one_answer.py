@@ -8,8 +8,8 @@ import pytest
 
 from pytest_patchverdict import judge, judge_many, read_cases
 from pytest_patchverdict._options import flag
-from pytest_patchverdict.arms import load_weights
 from pytest_patchverdict.cli._main import main
+from pytest_patchverdict.study.arms import load_weights
 from tests.making import BUGGY, FIX, ISSUE, case, diff, read_pass, repository, write_lines
 
 STEPS = [{"edit": "shop/basket.py"}, {"command": "pytest", "output": "1 failed in 0.1s"}]

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import AnswerKey
-from pytest_patchverdict.engine._scores import ScoreFile
 from pytest_patchverdict.providers import NoAnswerError
+from pytest_patchverdict.study.engine._scores import ScoreFile
 from tests.making import numbered, read_pass, write_lines
 
 KEYS = [

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pytest_patchverdict.engine import Decider, Record, Row, best_informed
-from pytest_patchverdict.facts import INTEGRITY_CODES, Finding
-from pytest_patchverdict.stats import Bands
+from pytest_patchverdict.findings import INTEGRITY_CODES, Finding
+from pytest_patchverdict.study.engine import Decider, Record, Row, best_informed
+from pytest_patchverdict.study.stats import Bands
 
 BANDS = Bands(accept=0.8, reject=0.2)
 

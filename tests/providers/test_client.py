@@ -1,11 +1,7 @@
 import pytest
 from typesafe_sdk import Choice as SdkChoice, Noul as SdkNoul, Score as SdkScore, TypeSafeClient
 
-from pytest_patchverdict.providers import (
-    NoAnswerError,
-    StopError,
-    resolve_route,
-)
+from pytest_patchverdict.providers import NoAnswerError, StopError, resolve_route
 from tests.loopback import Send, answer
 from tests.providers.conftest import ALL_KINDS, NOW, error
 

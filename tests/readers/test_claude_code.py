@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_patchverdict.cases import is_mostly_unread
-from pytest_patchverdict.facts import extract_facts
+from pytest_patchverdict.findings import extract_facts
 from tests.making import ISSUE, write_files
 from tests.readers.formats import CLAUDE_EDIT, FAILURE, PATH, WORDS, done
 

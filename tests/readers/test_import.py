@@ -10,7 +10,7 @@ import zstandard
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.facts import extract_facts
+from pytest_patchverdict.findings import extract_facts
 from tests.making import FIX, ISSUE, write_files, write_lines
 from tests.readers import formats
 

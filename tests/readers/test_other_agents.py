@@ -4,7 +4,7 @@ import zipfile
 import pytest
 import zstandard
 
-from pytest_patchverdict.facts import extract_facts
+from pytest_patchverdict.findings import extract_facts
 from tests.making import FIX, ISSUE, write_lines
 from tests.readers import formats
 from tests.readers.formats import PATH, TASK, WORDS, done, gemini_call

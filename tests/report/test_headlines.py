@@ -5,16 +5,16 @@ import re
 
 import pytest
 
-from pytest_patchverdict.report import load_passes, main_pass
-from pytest_patchverdict.report._document import (
+from pytest_patchverdict.study.report import load_passes, main_pass
+from pytest_patchverdict.study.report._document import (
     Heading,
     Paragraph,
     Table,
     render_lines,
     render_markdown,
 )
-from pytest_patchverdict.report._folder import write_up
-from pytest_patchverdict.report._records import stop_history
+from pytest_patchverdict.study.report._folder import write_up
+from pytest_patchverdict.study.report._records import stop_history
 from tests.making import numbered, write_lines
 from tests.results.saved import row, save, separable
 
@@ -23,7 +23,9 @@ LIVE = {"mode": "live", "provider": "zen", "label": "real Jev"}
 
 @pytest.fixture
 def blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr("pytest_patchverdict.report._folder.plots", lambda _: ())  # slow to draw
+    monkeypatch.setattr(
+        "pytest_patchverdict.study.report._folder.plots", lambda _: ()
+    )  # slow to draw
 
     def of_folder():
         passes = load_passes([tmp_path])

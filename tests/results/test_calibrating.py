@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_patchverdict.engine import load_calibration
+from pytest_patchverdict.study.engine import load_calibration
 from tests.making import case, read_pass, write_lines
 from tests.results.saved import row, save, separable
 

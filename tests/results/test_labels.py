@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.results import add_labels, read_result
+from pytest_patchverdict.study.results import add_labels, read_result
 from tests.making import write_lines
 from tests.results.saved import row, save, separable
 

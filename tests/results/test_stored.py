@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pytest_patchverdict.results import read_result
+from pytest_patchverdict.study.results import read_result
 
 OPTIONS = [
     *("--pv-provider=mock", "--pv-cases=cases.jsonl", "--pv-arms=code,one_call,evidence,consensus"),

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy.stats import binomtest
 
-from pytest_patchverdict.stats import (
+from pytest_patchverdict.study.stats import (
     Bands,
     BandSearch,
     Sample,
@@ -17,8 +17,8 @@ from pytest_patchverdict.stats import (
     study_bands,
     weight_for_rate,
 )
-from pytest_patchverdict.stats._bands import p_value
-from pytest_patchverdict.stats._calibration import Isotonic, Platt
+from pytest_patchverdict.study.stats._bands import p_value
+from pytest_patchverdict.study.stats._calibration import Isotonic, Platt
 
 
 def calibrated(seed, issues, copies=1):

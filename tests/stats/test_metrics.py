@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, strategies as st
 
-from pytest_patchverdict.engine import Row
 from pytest_patchverdict.providers import Call
-from pytest_patchverdict.results import Result
-from pytest_patchverdict.results._accuracy import measure_arm
-from pytest_patchverdict.results._usage import arm_usage
-from pytest_patchverdict.stats import (
+from pytest_patchverdict.study.engine import Row
+from pytest_patchverdict.study.results import Result
+from pytest_patchverdict.study.results._accuracy import measure_arm
+from pytest_patchverdict.study.results._usage import arm_usage
+from pytest_patchverdict.study.stats import (
     Sample,
     auroc_difference,
     auroc_estimate,
@@ -15,7 +15,7 @@ from pytest_patchverdict.stats import (
     mean_auroc_within,
     same_issue_auroc,
 )
-from pytest_patchverdict.stats._metrics import auroc, brier, ece, mcnemar
+from pytest_patchverdict.study.stats._metrics import auroc, brier, ece, mcnemar
 
 
 @pytest.mark.parametrize(

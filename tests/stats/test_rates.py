@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from pytest_patchverdict.stats import Sample, look_alike, paired_lead, resolve_rate
+from pytest_patchverdict.study.stats import Sample, look_alike, paired_lead, resolve_rate
 from tests.results.saved import row, save, separable
 
 

@@ -1,5 +1,0 @@
-"""Pure functions from an attempt to facts and findings."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,0 @@
-"""Facts that a reviewer would want, reported beside the probability."""

@@ -1,0 +1,130 @@
+"""patchverdict hook: judges a coding agent's work when it stops, and may send it back.
+
+The agent runs this twice for a task: when the user asks, to note how the files stand, and when
+it stops. What only the second call needs is imported there, since the user waits for the first.
+"""
+
+import argparse
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+
+from pytest_patchverdict._arguments import add_settings, settings_as_words
+from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.hook._agents import AGENTS, NAME, HookReply, Payload, read_payload
+from pytest_patchverdict.hook._install import install
+from pytest_patchverdict.hook._task import Memory
+from pytest_patchverdict.patch import GitError, top_folder
+
+_SETTINGS = ("prove", "python", "test_command", "sandbox", "mount", "env", "budget")
+_SHARE_OF_LIMIT = 0.9  # of the agent's time limit, after which the hook gives up
+_SHARE_FOR_PROOF = 0.75
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that nothing on the way out takes it for a failed test run."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The agent's payload comes on standard input. The exit status is always 0."
+    add = parser.add_argument
+    add("--install", choices=AGENTS, help="add the hook to this project's settings for the agent")
+    add("--agent", choices=AGENTS, help="whose payload it is (default: told from the payload)")
+    add("--timeout", type=_seconds, metavar="SECONDS", help="how long the agent waits for the hook")
+    add_settings(parser, _SETTINGS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.install:
+        _settle_paths(arguments)
+        words = settings_as_words(arguments, _SETTINGS)
+        if words and not arguments.prove:
+            raise InputError(f"{words[0].partition('=')[0]} is for the proof, so add --prove")
+        print(install(arguments.install, words, arguments.timeout, proves=arguments.prove))
+        return 0
+    if os.environ.get("PATCHVERDICT_JUDGING"):  # this agent was started to answer our questions
+        return 0
+    if sys.stdin.isatty():
+        print("An agent runs this. Set it up with: patchverdict hook --install AGENT")
+        return 0
+    payload = Payload(agent=arguments.agent or "claude")
+    try:
+        payload = read_payload(sys.stdin.buffer.read(), arguments.agent)
+        reply = _answer(payload, arguments)
+    except _OutOfTime:
+        reply = HookReply(note=f"{NAME} ran out of time, so this work is unchecked.")
+    except Exception as error:  # whatever goes wrong here, the agent must be able to stop
+        cause = error if isinstance(error, InputError | OSError) else repr(error)
+        reply = HookReply(note=f"{NAME} could not check this work: {cause}".replace("--pv-", "--"))
+    if fields := payload.answer(reply):
+        sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
+    if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log
+        print(reply.note, file=sys.stderr)
+    return 0
+
+
+def _settle_paths(arguments: argparse.Namespace) -> None:
+    """From the repository's top. A wrong one would only show as a note at every stop."""
+    top = top_folder(Path.cwd())
+
+    def settled(given: str) -> str:
+        path = Path(os.path.normpath(Path(given).expanduser().absolute()))
+        if not path.exists():
+            raise InputError(f"{given}: no such file or folder")
+        return f"./{path.relative_to(top).as_posix()}" if path.is_relative_to(top) else str(path)
+
+    python = arguments.python
+    if python and not (Path(python).name == python and shutil.which(python)):
+        arguments.python = settled(python)
+    arguments.mount = [settled(each) for each in arguments.mount or ()]
+
+
+def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:
+    if not (payload.starts_task or payload.ends_task):
+        return HookReply()
+    limit = arguments.timeout or AGENTS[payload.agent].default_timeout
+    with _time_limit(limit * _SHARE_OF_LIMIT):
+        try:
+            top = top_folder(Path(payload.folder))
+        except GitError:
+            if payload.starts_task:
+                return HookReply()
+            raise
+        memory = Memory(top, payload.session)
+        if payload.starts_task:
+            memory.begin(payload.prompt or "")
+            return HookReply()
+        from pytest_patchverdict.hook._stop import judge_stop
+
+        settings = {name: getattr(arguments, name) for name in _SETTINGS}
+        return judge_stop(payload, memory, settings, limit * _SHARE_FOR_PROOF)
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    def give_up(*_: object) -> NoReturn:
+        raise _OutOfTime
+
+    if sys.platform == "win32":  # it has no alarm, so the agent's own limit must do
+        yield
+        return
+    previous = signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def _seconds(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError("give a whole number of seconds, from 1")
+    return int(text)

@@ -1,0 +1,196 @@
+"""`go test`, read from its JSON events."""
+
+import posixpath
+import re
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from pytest_patchverdict.proof._sandbox import Access, Ended, stamps
+from pytest_patchverdict.proof._tree import Tree
+from pytest_patchverdict.proof._types import (
+    Job,
+    JobResult,
+    ReplayError,
+    Status,
+    TestResult,
+    name_of,
+)
+from pytest_patchverdict.proof.runners._runner import Runner, Shell, interrupted, not_loaded
+
+_TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
+_COMPILER_ERROR = re.compile(r"^\S*\.go:\d+:\d+: .*", re.MULTILINE)
+_SAID = re.compile(r"^panic: .*|^\s+\S+\.go:\d+: .*(?:\n\s{8}.*){0,3}", re.MULTILINE)
+_IGNORED = re.compile(r"(?:^|/)(?:testdata|vendor|[_.][^/]*)/")
+_USERS_SETTINGS = ("GOFLAGS", "GOEXPERIMENT", "CGO_ENABLED", "CC", "CXX")
+_STATUSES: dict[str, Status] = {"pass": "passed", "skip": "skipped"}
+_NOT_FOR_HERE = re.compile(r"build constraints exclude all|no (?:non-test )?Go files")
+
+
+class _GoEvent(msgspec.Struct, rename="pascal"):
+    action: str
+    test: str = ""
+    output: str = ""
+
+
+class GoRunner(Runner):
+    suffixes = (".go",)
+    manifests = ("go.mod",)
+
+    @cached_property
+    def access(self) -> Access:
+        cache = self.project.inside / "cache"
+        variables = {"GOCACHE": f"{cache}/go", "GOPROXY": "off"}
+        if self.project.wrapper:
+            return Access(variables=variables)
+        if shutil.which("go") is None:
+            raise ReplayError("go is not on the PATH")
+        names = ["GOROOT", "GOMODCACHE", "GOCACHE", "GOVERSION", *_USERS_SETTINGS]
+        asked = subprocess.run(["go", "env", *names], cwd="/", capture_output=True, text=True)
+        if asked.returncode:
+            raise ReplayError(f"`go env` failed: {asked.stderr.strip()}")
+        root, modules, built, version, *chosen = asked.stdout.split("\n")[: len(names)]
+        self._seed(Path(built))
+        variables |= {"GOMODCACHE": modules, **dict(zip(_USERS_SETTINGS, chosen, strict=True))}
+        mounts = [Path(root), Path(modules), Path(modules).parent / "sumdb", Path(built)]
+        downloads = [stamps(host) for host in Path(modules, "cache/download").glob("*")]
+        return Access(mounts, [Path(root, "bin")], variables, (version, downloads))
+
+    def _seed(self, built: Path) -> None:
+        """Go must write to its build cache, so ours starts as links into the user's."""
+        ours = self.project.cache / "go"
+        if not (self.project.cache.is_symlink() or ours.is_symlink() or ours.exists()):
+            for entry in built.glob("??/*-[ad]"):
+                if entry.is_file():
+                    (ours / entry.parent.name).mkdir(parents=True, exist_ok=True)
+                    (ours / entry.relative_to(built)).symlink_to(entry)
+
+    def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
+        named = (x for x in among if x.endswith("_test.go") and not _IGNORED.search(self.local(x)))
+        return [path for path, text in tree.texts(named).items() if _TEST_FUNCTION.search(text)]
+
+    def importers(self, source: str, tests: dict[str, str]) -> list[str]:
+        name, folder = self._as_imported(source), posixpath.dirname(source)
+        beside = [path for path in tests if posixpath.dirname(path) == folder]
+        return beside or [path for path, text in tests.items() if name in text]
+
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        names = set(map(self._as_imported, sources))
+        tested = {posixpath.dirname(path) for path in tree if path.endswith("_test.go")}
+        untested = (x for x in tree if x.endswith(".go") and posixpath.dirname(x) not in tested)
+        texts = tree.texts(path for path in untested if not _IGNORED.search(path))
+        return [path for path, text in texts.items() if any(name in text for name in names)]
+
+    def _as_imported(self, source: str) -> str:
+        module = re.search(r"^module +(\S+)", self.project.base.text(self.path("go.mod")), re.M)
+        folder = self.local(posixpath.dirname(source))
+        return '"' + posixpath.normpath(f"{module[1] if module else ''}/{folder}") + '"'
+
+    def run(self, job: Job, shell: Shell) -> JobResult:
+        packages = defaultdict(list)
+        for path in job.files:
+            if not _IGNORED.search(self.local(path)):
+                packages[f"./{self.local(posixpath.dirname(path))}"].append(path)
+        if job.kind == "tests":
+            shell.build(["go", "list", "-e", "-export", "-deps", "-test", *packages])
+        result = JobResult()
+        for package, files in packages.items():
+            action = self._test if job.kind == "tests" else self._build
+            result.add(action(package, files, job, shell))
+        return result
+
+    def _build(self, package: str, files: list[str], job: Job, shell: Shell) -> JobResult:
+        ended = shell.build(["go", "build", "-o", "/dev/null", package])
+        if ended.limit or _NOT_FOR_HERE.search(ended.output):
+            return JobResult(problem=ended.limit)
+        result = _compiler_failure(ended) if ended.status else TestResult("passed")
+        if job.kind == "loads" or ended.status:
+            names = [f"{path}::loads" if job.kind == "loads" else path for path in files]
+            return JobResult(tests=dict.fromkeys(names, result), finished=set(files))
+        ended = shell.run(["go", "run", package])
+        if ended.status:
+            result = TestResult("failed", "exception", _said(ended.output), ended.output)
+        tests = {} if ended.limit else {files[0]: result}
+        return JobResult(tests=tests, output=ended.output, problem=ended.limit)
+
+    def _test(self, package: str, files: list[str], job: Job, shell: Shell) -> JobResult:
+        homes = {x: path for path in files for x in _TEST_FUNCTION.findall(shell.tree.text(path))}
+        wanted = {name_of(test).partition("/")[0] for test in job.only} & homes.keys()
+        waiting, result = sorted(wanted or homes), JobResult()
+        while waiting:  # a panic ends the package's run, and the other tests get another
+            pattern = f"^({'|'.join(waiting)})$"
+            ended = shell.run(["go", "test", "-json", "-count=1", "-run", pattern, package])
+            ran, running, output = _read_events(ended, homes)
+            whole = Ended(ended.status, output, ended.limit)
+            if not ran.tests and not running and (ended.status or ended.limit):
+                result.add(self._not_built(files, whole))
+                return result
+            result.add(ran)
+            if running or ended.limit or (ended.status and not ran.having("failed")):
+                return interrupted(result, running, whole)
+            has_panicked = re.search(r"^panic: ", output, re.MULTILINE)
+            left = [x for x in waiting if has_panicked and f"{homes[x]}::{x}" not in ran.tests]
+            waiting = left if left != waiting else []
+        result.finished = set(files)
+        return result
+
+    def _not_built(self, files: list[str], ended: Ended) -> JobResult:
+        if _NOT_FOR_HERE.search(ended.output):
+            return JobResult(finished=set(files))
+        result = not_loaded(files, ended)
+        result.tests = dict.fromkeys(result.tests, _compiler_failure(ended))
+        return result
+
+
+def _compiler_failure(ended: Ended) -> TestResult:
+    errors = _COMPILER_ERROR.findall(ended.output) or [_said(ended.output)]
+    is_syntax = re.search(r"syntax error|: expected '", errors[0])
+    return TestResult("failed", "syntax" if is_syntax else "load", errors[0], ended.output)
+
+
+def _said(output: str) -> str:
+    found = _SAID.findall(output)
+    lines = [
+        line for line in output.splitlines() if line.strip() and line[:3] not in ("===", "---")
+    ]
+    panics = [line for line in found if line.startswith("panic")]
+    return " ".join((panics or found or [" ".join(lines[:6])])[0].split())
+
+
+def _read_events(ended: Ended, homes: dict[str, str]) -> tuple[JobResult, str | None, str]:
+    """The results, the test that never ended, and all that was printed."""
+    result, printed = JobResult(), []
+    outputs: dict[str, list[str]] = defaultdict(list)
+    running: dict[str, None] = {}
+    for line in ended.output.split("\n"):
+        event = _GoEvent("output", output=f"{line}\n")
+        with suppress(msgspec.DecodeError):
+            event = msgspec.json.decode(line, type=_GoEvent)
+        printed.append(event.output)
+        if (home := homes.get(event.test.partition("/")[0])) is None:
+            continue
+        name = f"{home}::{event.test}"
+        outputs[name].append(event.output)
+        if event.action in ("run", "cont"):
+            running[name] = None
+        elif event.action in ("pass", "skip", "fail", "pause"):
+            running.pop(name, None)
+        if event.action in ("pass", "skip", "fail"):
+            result.tests[name] = TestResult(_STATUSES.get(event.action, "failed"))
+    failed = result.having("failed")
+    for name in failed:
+        family = [x for x in outputs if f"{x}/".startswith(f"{name}/") or name.startswith(f"{x}/")]
+        text = "".join(outputs[name]) + "".join("".join(outputs[x]) for x in family if x != name)
+        is_panic = "\npanic: " in text
+        result.tests[name] = TestResult(
+            "failed", "exception" if is_panic else "assertion", _said(text), text
+        )
+    result.output = "".join(printed)
+    has_crashed = not any(result.tests[name].cause == "exception" for name in failed)
+    return result, next(reversed(running), None) if has_crashed else None, result.output

@@ -1,0 +1,1 @@
+"""Arms, the engine that runs them, and the statistics, results and reports of a pass."""
