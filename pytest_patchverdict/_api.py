@@ -1,20 +1,19 @@
 """The Python functions: thin shells over the engine. docs/python.md is their manual."""
 
-import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from math import isnan
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._options import JUDGING
+from pytest_patchverdict._options import JUDGING, spelled_for
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry, parse_case, read_entries
 from pytest_patchverdict.findings import Finding
 from pytest_patchverdict.patch import GitError
@@ -34,39 +33,6 @@ from pytest_patchverdict.study.engine import (
 from pytest_patchverdict.timeline import recover_patch
 
 AnyPath = str | PathLike[str]
-_Function = Callable[[Attempt], float | None]
-_Arm = str | _Function | Mapping[str, _Function]
-
-
-class Keywords(TypedDict, total=False):
-    """The settings, named like the --pv-* options."""
-
-    arms: _Arm | Iterable[_Arm]
-    provider: str
-    model: str
-    base_url: str
-    key_file: AnyPath
-    max_calls: int
-    max_usd: float
-    price: str | tuple[float, float]
-    min_interval: float
-    lock: AnyPath
-    concurrency: int
-    calibration: AnyPath
-    weights: AnyPath
-    base_rate: float
-    reveal_tests: bool
-    prove: bool
-    checkouts: AnyPath
-    python: AnyPath
-    test_command: str
-    sandbox: str
-    mount: Sequence[AnyPath]
-    env: Sequence[str]
-    budget: float
-    tests: AnyPath
-    write_tests: int
-    save_tests: AnyPath
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +92,7 @@ def judge(
     replay: bool = False,
     repository: AnyPath | None = None,
     base: str = "HEAD",
-    **settings: Unpack[Keywords],
+    **settings: Any,
 ) -> Assessment:
     """Judge one patch, as `patchverdict check` does.
 
@@ -160,7 +126,7 @@ def judge(
 
 
 def judge_many(
-    cases: Iterable[StoredCase | Mapping[str, Any]], **settings: Unpack[Keywords]
+    cases: Iterable[StoredCase | Mapping[str, Any]], **settings: Any
 ) -> Iterator[Assessment]:
     """Judge each case as the plugin does, in the order given, and write nothing.
 
@@ -231,8 +197,8 @@ def score(
     )
 
 
-def _panel(settings: Keywords, added: Sequence[str] = ()) -> Panel:
-    if unknown := sorted(settings.keys() - JUDGING.keys()):
+def _panel(settings: Mapping[str, Any], added: Sequence[str] = ()) -> Panel:
+    if unknown := sorted(settings.keys() - set(JUDGING)):
         raise TypeError(f"there is no setting {unknown[0]!r}; choose from {', '.join(JUDGING)}")
     values, own = {name: _unboxed(value) for name, value in settings.items()}, []
     if (arms := values.get("arms")) is not None:
@@ -265,10 +231,16 @@ def _entry(given: object, place: str, unknown: set[str]) -> CaseEntry:
 
 
 def _assess_all(panel: Panel, entries: list[CaseEntry]) -> Iterator[Assessment]:
-    with _plain_errors(), closing(Judge(panel, entries)) as engine:
+    with _plain_errors():
+        engine = Judge(panel, entries)
         for notice in engine.notices(entries):
             _warn(notice)
-        yield from map(_assessment, engine.rows(entries))
+    with closing(engine):
+        rows = engine.rows(entries)
+        for _ in entries:
+            with _plain_errors():  # left before the caller's own code runs
+                row = next(rows)
+            yield _assessment(row)
 
 
 def _assessment(row: Row) -> Assessment:
@@ -276,20 +248,16 @@ def _assessment(row: Row) -> Assessment:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(_respelled(message), stacklevel=2)
-
-
-def _respelled(message: object) -> str:
-    """The engine names a setting as pytest spells it."""
-    return re.sub(r"--pv-([a-z-]+)", lambda option: option[1].replace("-", "_"), str(message))
+    warnings.warn(message, stacklevel=2)
 
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     """Our own exception types are private."""
     try:
-        yield
+        with spelled_for("python"):
+            yield
     except (InputError, GitError) as error:
-        raise ValueError(_respelled(error)) from None
+        raise ValueError(str(error)) from None
     except StopError as error:
-        raise RuntimeError(_respelled(error)) from None
+        raise RuntimeError(str(error)) from None

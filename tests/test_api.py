@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 from pytest_patchverdict import judge, judge_many, read_cases, score
-from pytest_patchverdict._api import Keywords
-from pytest_patchverdict._options import JUDGING, OPTIONS, flag
-from pytest_patchverdict.study.engine import Settings
+from pytest_patchverdict._options import OPTIONS, flag
 from tests.making import FIX, ISSUE, case, diff, numbered, write_lines
 
 ROOT = Path(__file__).parents[1]
@@ -25,9 +23,7 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["cases"]
 
 
-def test_every_setting_is_an_option_a_keyword_and_in_the_manual():
-    assert Keywords.__annotations__.keys() == JUDGING.keys()
-    assert set(Settings.__struct_fields__) == OPTIONS.keys()
+def test_every_setting_is_in_the_manual():
     manual = (ROOT / "docs/options.md").read_text()
     assert [name for name in OPTIONS if f"`{flag(name)}" not in manual] == []
 

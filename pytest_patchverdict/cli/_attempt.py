@@ -102,7 +102,7 @@ def _change(span: Span, arguments: argparse.Namespace) -> Decoded:
             after = tree.committed(span.end)
         else:
             after = tree.staged() if arguments.staged else tree.on_disk()
-        ours = filter(None, (arguments.tests, arguments.save_tests))
+        ours = filter(None, (*(arguments.tests or ()), arguments.save_tests))
         # An edit to a committed file of given tests is the patch's doing, and must be seen.
         untracked = (x for x in map(Path, ours) if not tree.holds(before, x))
         return tree.diff(before, after, filter(None, (arguments.issue, arguments.run, *untracked)))

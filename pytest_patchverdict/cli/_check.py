@@ -11,7 +11,7 @@ from pytest_patchverdict import render as display
 from pytest_patchverdict._arguments import add_settings
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_text
-from pytest_patchverdict._options import JUDGING, flag
+from pytest_patchverdict._options import JUDGING, spelled_for
 from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
 from pytest_patchverdict.cli._attempt import read_case
 from pytest_patchverdict.findings import INTEGRITY_CODES
@@ -62,6 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(how, JUDGING)
 
 
+@spelled_for("command")
 def run(arguments: argparse.Namespace) -> int:
     failing = None if arguments.fail_on is None else _failing(arguments.fail_on)
     try:
@@ -69,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         with redirect_stdout(sys.stderr):  # an arm of the user's own may print
             row = _judge(case, base, arguments)
     except (InputError, StopError) as error:
-        raise InputError(display.respelled(str(error)).replace("##[", "## [")) from None
+        raise InputError(str(error).replace("##[", "## [")) from None
     subject = Subject(case.attempt)
     if arguments.allow_no_source:
         _allow_no_source(row, subject)
@@ -97,7 +98,7 @@ def _failing(listed: str) -> frozenset[str]:
 def _judge(case: Case, base: str, arguments: argparse.Namespace) -> Row:
     given = {name: getattr(arguments, name) for name in JUDGING}
     given["provider"] = given["provider"] or "offline"  # no variable sends a user's code away
-    settings = keyword_settings(given, flag)
+    settings = keyword_settings(given)
     files = [arguments.cases] if arguments.cases else []
     others = other_attempts(case, read_cases(files, display.warn))
     for path in arguments.other or ():

@@ -9,9 +9,10 @@ import msgspec
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json
+from pytest_patchverdict._options import spelled_for
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.providers import PROVIDERS
-from pytest_patchverdict.render import respelled, warn
+from pytest_patchverdict.render import warn
 from pytest_patchverdict.review import (
     DEFAULT_THRESHOLD,
     SIDES,
@@ -54,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--verify", "check a bound receipt against PROPOSAL, offline", type=Path, metavar="RECEIPT")
 
 
+@spelled_for("command")
 def run(arguments: argparse.Namespace) -> int:
     submission, script = _read(arguments)
     if arguments.verify:
@@ -64,11 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(printable("\n  ".join(["The receipt does not hold:", *faults]) if faults else holds))
         return int(bool(faults))
     choice = arguments.provider, arguments.model, arguments.base_url, arguments.price
-    try:
-        with lone_reviewer(*choice, arguments.key_file, arguments.max_usd) as reviewer:
-            receipt = review_submission(submission, reviewer, arguments.threshold, script=script)
-    except InputError as error:
-        raise InputError(respelled(str(error))) from None
+    with lone_reviewer(*choice, arguments.key_file, arguments.max_usd) as reviewer:
+        receipt = review_submission(submission, reviewer, arguments.threshold, script=script)
     model = reviewer.route.model if reviewer else None
     # Someone who gives no cap expects their own server to be free.
     if reviewer and (arguments.max_usd or not reviewer.route.is_local):
@@ -93,7 +92,7 @@ def _read(arguments: argparse.Namespace) -> tuple[Submission, dict[str, float] |
 
 
 def _lines(receipt: Receipt) -> Iterator[str]:
-    reason = respelled(receipt.reason) if receipt.verdict == "unavailable" else receipt.reason
+    reason = receipt.reason
     yield f"{receipt.verdict.upper()}: {reason}"
     if (review := receipt.jev) and review.answers:
         who = "a mock: scripted or made-up values, not Jev" if review.source == "mock" else None

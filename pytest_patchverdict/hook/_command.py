@@ -18,6 +18,7 @@ import msgspec
 
 from pytest_patchverdict._arguments import add_settings, settings_as_words
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import spelled_for
 from pytest_patchverdict.hook._agents import AGENTS, NAME, HookReply, Payload, read_payload
 from pytest_patchverdict.hook._install import install
 from pytest_patchverdict.hook._task import Memory
@@ -41,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, _SETTINGS)
 
 
+@spelled_for("command")
 def run(arguments: argparse.Namespace) -> int:
     if arguments.install:
         _settle_paths(arguments)
@@ -62,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         reply = HookReply(note=f"{NAME} ran out of time, so this work is unchecked.")
     except Exception as error:  # whatever goes wrong here, the agent must be able to stop
         cause = error if isinstance(error, InputError | OSError) else repr(error)
-        reply = HookReply(note=f"{NAME} could not check this work: {cause}".replace("--pv-", "--"))
+        reply = HookReply(note=f"{NAME} could not check this work: {cause}")
     if fields := payload.answer(reply):
         sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
     if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log

@@ -10,7 +10,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._options import flag
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case
 from pytest_patchverdict.hook import _objections as objections
 from pytest_patchverdict.hook._agents import NAME, HookReply, Payload
@@ -111,7 +110,7 @@ class _WorkAtStop:
     def proof(self, given: Mapping[str, Any], seconds: float) -> "engine.Row":
         """The engine is slow to import, so nothing else here uses it."""
         with chdir(self._tree.top):  # paths start there, wherever the agent has gone since
-            settings = engine.keyword_settings({**given, "arms": "code"}, flag)
+            settings = engine.keyword_settings({**given, "arms": "code"})
         checkout = Checkout(self._tree.top, self._tree.commit(self._start))
         panel = engine.Panel(settings, deadline=seconds)
         case = Case(AnswerKey(id="task"), self.subject.attempt)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pytest_patchverdict._options import OPTIONS, flag
+from pytest_patchverdict._options import OPTIONS, flag, parser_arguments
 
-_INI_TYPES: dict[type, str] = {str: "string", list: "linelist"}
+_INI_TYPES: dict[type, str] = {bool: "bool", int: "int", float: "float"}
 
 
 class _Hooks:
@@ -22,14 +22,9 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("patchverdict", "Patch Verdict: judge coding agents' patches")
-    for name, (placeholder, kind, purpose) in OPTIONS.items():
-        if kind is bool:
-            group.addoption(flag(name), action="store_true", default=None, help=purpose)
-        elif kind is list:
-            group.addoption(flag(name), action="append", metavar=placeholder, help=purpose)
-        else:
-            group.addoption(flag(name), metavar=placeholder, type=kind, help=purpose)
-        ini_type = _INI_TYPES.get(kind, kind.__name__)
+    for name, option in OPTIONS.items():
+        group.addoption(flag(name), **parser_arguments(name))
+        ini_type = "linelist" if option.repeats else _INI_TYPES.get(option.kind, "string")
         parser.addini(f"pv_{name}", f"default for {flag(name)}", ini_type, None)  # type: ignore[arg-type]
 
 

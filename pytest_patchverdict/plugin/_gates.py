@@ -1,7 +1,8 @@
 """--pv-gate and --pv-min-auroc. Each function gives the reason for a failure, or None."""
 
+from pytest_patchverdict._options import Settings
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.study.engine import Row, Settings
+from pytest_patchverdict.study.engine import Row
 from pytest_patchverdict.study.results import Result
 
 _MOCK = "a mock never passes a gate"

@@ -11,6 +11,7 @@ import pytest
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now
+from pytest_patchverdict._options import Settings
 from pytest_patchverdict.cases import (
     CaseEntry,
     demonstration_cases,
@@ -22,7 +23,7 @@ from pytest_patchverdict.plugin._collection import describe_selection
 from pytest_patchverdict.plugin._shared import shared
 from pytest_patchverdict.providers import AnswerCache, RateGuard, SpendGuard
 from pytest_patchverdict.study.arms import policy
-from pytest_patchverdict.study.engine import Judge, Pair, Panel, Settings
+from pytest_patchverdict.study.engine import Judge, Pair, Panel
 from pytest_patchverdict.study.results import FORMAT_VERSION, WORK, Result, weights_of_partial
 
 _SELECTABLE = ("task_id", "repo", "agent")

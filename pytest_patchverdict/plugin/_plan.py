@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import Settings
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.plugin._collection import name_in
 from pytest_patchverdict.plugin._pass import PassSetup
@@ -24,7 +25,7 @@ from pytest_patchverdict.providers import (
     resolve_route,
 )
 from pytest_patchverdict.study.arms import AskingArm
-from pytest_patchverdict.study.engine import MODEL_ARMS, Pair, Panel, Row, Settings
+from pytest_patchverdict.study.engine import MODEL_ARMS, Pair, Panel, Row
 from pytest_patchverdict.study.results import (
     find_partial,
     next_free,

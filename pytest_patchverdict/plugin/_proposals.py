@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import utc_now, write_json
+from pytest_patchverdict._options import Settings
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.plugin._collection import OUTCOME, item_id
 from pytest_patchverdict.plugin._folders import cannot_write, check_writable, shown
@@ -33,7 +34,7 @@ from pytest_patchverdict.review import (
     summary_blocks,
     validate,
 )
-from pytest_patchverdict.study.engine import Settings
+from pytest_patchverdict.study.engine import route_of
 from pytest_patchverdict.study.report import render_lines
 from pytest_patchverdict.study.results import total_metrics, work_folder
 
@@ -100,7 +101,7 @@ class ProposalRunner:
 
     def _reviewer(self, request: pytest.FixtureRequest) -> Reviewer | None:
         settings = self._settings
-        if (route := settings.route) is None:
+        if (route := route_of(settings)) is None:
             return None
         spend, rate = map(request.getfixturevalue, ("pv_spend_guard", "pv_rate_guard"))
         return Reviewer(route, spend, rate, settings.key_file, settings.model is not None)
@@ -134,7 +135,7 @@ class ProposalRecorder:
         if not self._reviewed:
             return
         reviewed = [each for _, each in sorted(self._reviewed.items())]
-        route = self._settings.route
+        route = route_of(self._settings)
         label = route.label if route else "none, so this is validation alone"
         is_mock = self._settings.provider == "mock"
         self._lines = render_lines(summary_blocks(reviewed, label, is_mock=is_mock))
@@ -179,7 +180,7 @@ class ProposalPlanner(Planner):
     def _lines(self, selected: Sequence[str]) -> Iterator[str]:
         sides = [each for each in self._sides if each.name in selected]
         yield f"{counted(len(sides), 'proposal')}. Nothing was sent."
-        if route := self._settings.route:
+        if route := route_of(self._settings):
             submissions = (x.submission(side) for _, x, side in sides if isinstance(x, Fixture))
             asked = (("", review_state(x), QUESTIONS) for x in submissions if validate(x).ok)
             yield from self._totals([plan_requests(route, asked)], route)

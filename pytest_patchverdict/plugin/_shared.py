@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import pytest
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._options import OPTIONS, flag
+from pytest_patchverdict._options import OPTIONS, Settings, flag
 from pytest_patchverdict.providers import RateGuard, SpendGuard
-from pytest_patchverdict.study.engine import Given, Settings, read_settings
+from pytest_patchverdict.study.engine import Given, read_settings, route_of
 
 
 class Shared(NamedTuple):
@@ -79,5 +79,6 @@ def pv_spend_guard(pytestconfig: pytest.Config) -> Iterator[SpendGuard]:
 def pv_rate_guard(pytestconfig: pytest.Config) -> RateGuard:
     """The spacing of requests on the route."""
     settings = settings_of(pytestconfig)
-    assert settings.route is not None
-    return RateGuard(settings.route, settings.lock)
+    route = route_of(settings)
+    assert route is not None
+    return RateGuard(route, settings.lock)

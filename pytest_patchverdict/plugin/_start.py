@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._options import flag
+from pytest_patchverdict._options import Settings, flag
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.plugin import _shared
 from pytest_patchverdict.plugin._collection import Collection
@@ -15,7 +15,7 @@ from pytest_patchverdict.plugin._recorder import Recorder
 from pytest_patchverdict.plugin._runner import CaseRunner, judge
 from pytest_patchverdict.plugin._shared import is_worker, settings_of
 from pytest_patchverdict.providers import RateGuard, Route, load_key
-from pytest_patchverdict.study.engine import Settings
+from pytest_patchverdict.study.engine import route_of
 
 _LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
 _FOR_CASES = (
@@ -87,14 +87,15 @@ def _proposal_parts(config: pytest.Config, settings: Settings) -> list[object]:
         raise InputError(f"{flag(unused[0])} is for cases, and cannot go with --pv-proposals")
     runner = ProposalRunner(settings, settings.proposals)
     parts: list[object] = [Collection(config, review), runner]
+    route = route_of(settings)
     if settings.plan:
         parts.append(ProposalPlanner(settings, runner.sides))
     elif not is_worker(config) and _runs_items(config):
-        if route := settings.route:
+        if route:
             load_key(route, settings.key_file)
             _check_guards(config, settings, route)
         parts.append(ProposalRecorder(settings))
-    return [*parts, Notices(list(settings.route.notices) if settings.route else [])]
+    return [*parts, Notices(list(route.notices) if route else [])]
 
 
 def _runs_items(config: pytest.Config) -> bool:

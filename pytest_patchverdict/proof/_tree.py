@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import flag
 from pytest_patchverdict.cases import AnswerKey
 from pytest_patchverdict.patch import GitError, git
 from pytest_patchverdict.proof._types import Blob, Edits
@@ -28,7 +29,7 @@ _OPTIONS = ("core.compression=0", "core.fsync=none", "gc.auto=0", f"core.hooksPa
 def find_checkout(folder: Path | None, key: AnswerKey) -> Checkout | str:
     """The case's repository and commit, or why there is none."""
     if folder is None:
-        return "no folder of checkouts was given (--pv-checkouts)"
+        return f"no folder of checkouts was given ({flag('checkouts')})"
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder of checkouts")
     if not key.repo or not key.base_commit:

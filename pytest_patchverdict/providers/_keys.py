@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB, read_text
+from pytest_patchverdict._options import flag
 from pytest_patchverdict.providers._routes import Route
 
 HIDDEN = "[key]"
@@ -69,7 +70,9 @@ def load_key(route: Route, key_file: Path | None) -> ApiKey:
         if not key and not route.needs_key:
             return key
         if not key:
-            raise InputError(f"{route.provider} needs a key: set {source} or give --pv-key-file")
+            raise InputError(
+                f"{route.provider} needs a key: set {source} or give {flag('key_file')}"
+            )
     if not key.is_sendable():
         raise InputError(f"{source} must hold the key alone: one line of ASCII with no spaces")
     return key

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import flag
 from pytest_patchverdict.providers._cache import user_cache
 from pytest_patchverdict.providers._failures import MAX_RETRY_WAIT
 from pytest_patchverdict.providers._routes import Route
@@ -121,7 +122,7 @@ class RateGuard:
             raise StopError("storage", self._unusable(error)) from None
 
     def _unusable(self, error: OSError) -> str:
-        return f"{self._path}: cannot use the route's lock ({error.strerror}); set --pv-lock"
+        return f"{self._path}: cannot use the route's lock ({error.strerror}); set {flag('lock')}"
 
 
 def _default_lock(route: Route) -> Path:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import flag
 from pytest_patchverdict.providers._prices import FREE, Price, listed_price, parse_price
 from pytest_patchverdict.providers._types import Questions
 
@@ -233,7 +234,8 @@ def _priced(route: Route) -> Route:
             return replace(route, price=price)
         notice = (
             f"The price table lacks {route.model}, and an unknown price is not zero, so nothing "
-            "is sent. Give --pv-price=IN,OUT in dollars for a million tokens (0,0 if it is free)."
+            f"is sent. Give {flag('price')}=IN,OUT in dollars for a million tokens "
+            "(0,0 if it is free)."
         )
         return replace(route, notices=(notice,))
     if route.is_local:
@@ -242,14 +244,16 @@ def _priced(route: Route) -> Route:
         return replace(route, price=price)
     else:
         cause = f"The price table lacks {route.model}, so it counts as free"
-    notice = f"{cause}, and the dollar cap cannot hold. Give --pv-price=IN,OUT (0,0 if it is free)."
+    notice = (
+        f"{cause}, and the dollar cap cannot hold. Give {flag('price')}=IN,OUT (0,0 if it is free)."
+    )
     return replace(route, price=FREE, notices=(notice,))
 
 
 def _at_address(route: Route, base_url: str | None) -> Route:
     if not base_url:
         if not route.url and not route.program:
-            raise InputError(f"the provider {route.provider} needs a base URL (--pv-base-url)")
+            raise InputError(f"the provider {route.provider} needs a base URL ({flag('base_url')})")
         return route
     if route.program:
         raise InputError(f"{route.provider} runs a program, and takes no base URL")

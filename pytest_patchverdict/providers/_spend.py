@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.providers._types import Call, Provenance, Reply, StopError
 
@@ -212,7 +213,7 @@ class SpendGuard:
         calls, spent, dearest = database.execute(query, (self._invocation,)).fetchone()
         if self._max_calls is not None and calls >= self._max_calls:
             cap = counted(self._max_calls, "request")
-            raise StopError("call_cap", f"the cap of {cap} is reached; raise --pv-max-calls")
+            raise StopError("call_cap", f"the cap of {cap} is reached; raise {flag('max_calls')}")
         if not usd and not self._max_usd:
             return 0.0, True
         # A server that has charged more than we expected may do so again.
@@ -226,7 +227,7 @@ class SpendGuard:
             raise StopError(
                 "spend_cap",
                 f"the next request may cost ${usd:.6f}, and ${spent:.6f} of the cap of "
-                f"${self._max_usd:g} is spent or reserved; raise --pv-max-usd",
+                f"${self._max_usd:g} is spent or reserved; raise {flag('max_usd')}",
             )
         return usd, False
 

@@ -6,6 +6,5 @@ from ._display import (
     as_text as as_text,
     one_line as one_line,
     progress as progress,
-    respelled as respelled,
     warn as warn,
 )

@@ -55,12 +55,7 @@ class _Entry(NamedTuple):
 
 
 def warn(message: str) -> None:
-    print(f"warning: {one_line(respelled(message))}", file=sys.stderr)
-
-
-def respelled(message: str) -> str:
-    """The engine names an option as pytest spells it."""
-    return message.replace("--pv-", "--")
+    print(f"warning: {one_line(message)}", file=sys.stderr)
 
 
 def one_line(text: str) -> str:
@@ -172,7 +167,7 @@ def as_annotations(row: Row, fails: Callable[[Finding], bool]) -> Iterator[str]:
 
 def _command(level: str, message: str, **properties: object) -> str:
     def encoded(text: object, special: str) -> str:
-        plain = one_line(respelled(str(text)))
+        plain = one_line(str(text))
         return re.sub(f"[{special}]", lambda match: f"%{ord(match[0]):02X}", plain)
 
     given = ",".join(f"{name}={encoded(x, '%:,')}" for name, x in properties.items() if x)
@@ -193,7 +188,7 @@ def _escaped(text: str) -> str:
 
 def _headline(row: Row) -> list[str]:
     """Why this verdict. Each sentence of a proof's, such as its limit, has its own line."""
-    why = respelled(row.reasons[0])
+    why = row.reasons[0]
     return re.split(r"(?<=[a-z]\.) ", why) if row.proof else [why]
 
 
@@ -207,7 +202,7 @@ def _mark(outcome: str) -> str:
 
 def _checks(row: Row) -> Iterator[_Entry]:
     for check in row.proof or ():
-        summary, *items = respelled(check.detail).split("\n")
+        summary, *items = check.detail.split("\n")
         yield _Entry(
             check.name,
             summary,
@@ -240,7 +235,7 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
     is_readable = subject.facts.patch.state == "readable"
     if subject.facts.run is not None or (is_readable and not row.proof):
         yield _Entry("Last test", _last_test(subject), [])
-    reasons = list(map(respelled, row.reasons[1:]))
+    reasons = row.reasons[1:]
     if row.proof and row.deciding_arm == "replay":
         reasons = list(filter(_BEYOND_PROOF.match, reasons))
     if row.probability is not None and is_readable:
@@ -255,7 +250,7 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
             yield _Entry("Context", first, rest)
     yield from _further_scores(row)
     for arm, error in row.errors.items():
-        yield _Entry("Error", f"{arm} gave no answer: {respelled(error)}", [])
+        yield _Entry("Error", f"{arm} gave no answer: {error}", [])
     is_open = row.verdict == "review" and row.probability is not None
     if is_open and is_readable and not (row.proof or row.errors):
         yield _Entry("Next", "add --prove to run the tests before and after the patch", [])

@@ -8,7 +8,8 @@ import pytest
 
 import pytest_patchverdict
 from pytest_patchverdict import judge, judge_many
-from pytest_patchverdict.study.engine import Panel, Settings, conditions_of
+from pytest_patchverdict._options import Settings
+from pytest_patchverdict.study.engine import Panel, conditions_of
 from tests.loopback import answer
 from tests.making import FIX, ISSUE, learnable, numbered, write_lines
 

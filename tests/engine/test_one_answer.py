@@ -26,7 +26,10 @@ def answer(pytester, capsys):
         write_lines(pytester.path / "all.jsonl", [own, *peers])
 
         def options(prefix):
-            return [flag(k, prefix) + ("" if v is True else f"={v}") for k, v in settings.items()]
+            return [
+                prefix + k.replace("_", "-") + ("" if v is True else f"={v}")
+                for k, v in settings.items()
+            ]
 
         pytester.runpytest("--pv-cases=all.jsonl", *options("--pv-"))
         rows = [next(x for x in read_pass(pytester.path)["rows"] if x["id"] == own["id"])]

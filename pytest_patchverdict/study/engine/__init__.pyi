@@ -20,9 +20,9 @@ from ._row import (
 )
 from ._settings import (
     Given as Given,
-    Settings as Settings,
     keyword_settings as keyword_settings,
     read_settings as read_settings,
+    route_of as route_of,
 )
 from ._single import (
     judge_one as judge_one,

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import Settings
 from pytest_patchverdict.study import arms
 from pytest_patchverdict.study.arms import Arm, AskingArm, Weights
 from pytest_patchverdict.study.engine._scores import ScoreFile
-from pytest_patchverdict.study.engine._settings import Settings
 
 _WEIGHTS = ("weights", "base_rate")
 _ROUTE = ("provider", "url", "model", "wording")
@@ -51,7 +51,7 @@ def _replay(materials: Materials) -> Arm:
     chosen = ReplaySettings(
         python=str(settings.python) if settings.python else None,
         test_command=settings.test_command,
-        sandbox=settings.sandbox,
+        sandbox=settings.sandbox or "bwrap",
         prove=settings.prove,
         mounts=settings.mount,
         env=settings.env,

@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.cases import AnswerKey, CaseEntry, masker
 from pytest_patchverdict.patch import parse_patch
@@ -130,21 +131,22 @@ class Judge:
         panel, calibration = self.panel, self.panel.calibration
         yield from panel.route.notices if panel.route and panel.needs_model else ()
         if not panel.route and (panel.settings.model or panel.settings.base_url):
-            yield "no model is asked without --pv-provider."
+            yield f"no model is asked without {flag('provider')}."
         for scores in self._score_files:
             yield from scores.notices(entry.key for entry in entries)
         can_run = bool(self._checkout or panel.settings.checkouts)
         if panel.needs_checkout and not can_run:
-            yield "replay can run nothing without --pv-checkouts."
+            yield f"replay can run nothing without {flag('checkouts')}."
         if panel.tests and (bare := sum(not self._tests_for(entry.key) for entry in entries)):
-            yield f"{panel.tests.path} has no test for {bare:,} of {counted(len(entries), 'case')}."
+            files = ", ".join(str(each.path) for each in panel.tests)
+            yield f"{files} has no test for {bare:,} of {counted(len(entries), 'case')}."
         decider = panel.decider(panel.arms)
         asking = [name for name, arm in panel.specs.items() if arm.needs_model]
         if asking and decider.arm not in (None, *asking) and not decider.by_proof:
             yield (
                 f"{decider.arm} decides the verdicts, and the model's answers "
                 f"({', '.join(asking)}) are only recorded. To let the model decide, run "
-                f"--pv-arms={asking[-1]} or calibrate that arm."
+                f"{flag('arms')}={asking[-1]} or calibrate that arm."
             )
         if calibration and calibration.marks:
             yield f"the calibration's own pass is marked {', '.join(calibration.marks)}."
@@ -216,8 +218,9 @@ class Judge:
         return Context(peers=peers, checkout=checkout, tests=tests, client=lambda: self._client)
 
     def _tests_for(self, key: AnswerKey) -> Sequence[GivenTests]:
-        tests, task_id = self.panel.tests, None if key.task_id == LONE_TASK else key.task_id
-        return tests.for_task(task_id, is_only_issue=self._is_one_issue) if tests else ()
+        task_id = None if key.task_id == LONE_TASK else key.task_id
+        found = (x.for_task(task_id, is_only_issue=self._is_one_issue) for x in self.panel.tests)
+        return [tests for in_file in found for tests in in_file]
 
     def _hidden_test_files(self, key: AnswerKey) -> tuple[str, ...]:
         if not self.panel.settings.reveal_tests:

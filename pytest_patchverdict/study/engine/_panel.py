@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._options import Settings, flag, names_in
 from pytest_patchverdict.study.arms import load_weights, shipped_weights, wording
 from pytest_patchverdict.study.engine._arms import ARMS, ArmSpec, Materials, arm_spec, by_rank
 from pytest_patchverdict.study.engine._calibration import load_calibration
 from pytest_patchverdict.study.engine._own import import_arm, own_arms, scores_arms
-from pytest_patchverdict.study.engine._settings import Settings
+from pytest_patchverdict.study.engine._settings import route_of
 from pytest_patchverdict.study.engine._verdict import Decider, best_informed
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ _UNSCORING = (
     "demonstration/",
     "study/report/",
 )
-_REPLAY_OPTIONS = ("prove", "mount", "env", "budget", "tests", "write_tests")
+# The first two have a field of their own, and the others do not change what a run shows.
+_UNRECORDED = ("python", "test_command", "sandbox", "save_tests")
 
 
 class Panel:
@@ -48,13 +50,13 @@ class Panel:
         deadline: float | None = None,
     ) -> None:
         self.settings = settings
-        self.route = settings.route
+        self.route = route_of(settings)
         self.calibration = load_calibration(settings.calibration) if settings.calibration else None
         self.specs = self._choose_arms(offered, added)
         self._check_arms()
         self.needs_model = any(arm.needs_model for arm in self.specs.values())
         self.needs_model |= bool(settings.write_tests)
-        self.tests = _read_tests(settings.tests) if settings.tests else None
+        self.tests = list(map(_read_tests, settings.tests))
         self.needs_peers = any(arm.needs_peers for arm in self.specs.values())
         self.needs_checkout = any(arm.needs_checkout for arm in self.specs.values())
         if settings.weights:
@@ -126,7 +128,7 @@ class Panel:
             names |= {self.calibration.arm} & known.keys() if self.calibration else set()
         if not names or names - known.keys():
             raise InputError(
-                f"--pv-arms cannot be {settings.arms!r}; choose from {', '.join(known)}, "
+                f"{flag('arms')} cannot be {settings.arms!r}; choose from {', '.join(known)}, "
                 "or name a function of your own as MODULE:FUNCTION"
             )
         if settings.prove or settings.tests or settings.write_tests:
@@ -136,28 +138,32 @@ class Panel:
     def _check_arms(self) -> None:
         specs, settings = self.specs.values(), self.settings
         if settings.write_tests and not self.route:
-            raise InputError("--pv-write-tests asks a model; name one with --pv-provider")
+            raise InputError(
+                f"{flag('write_tests')} asks a model; name one with {flag('provider')}"
+            )
         if settings.write_tests and self.route:
             self.route.require_text()
         if settings.save_tests and not (settings.tests or settings.write_tests):
-            raise InputError("--pv-save-tests needs --pv-tests or --pv-write-tests")
+            raise InputError(f"{flag('save_tests')} needs {flag('tests')} or {flag('write_tests')}")
         if not self.route and (asking := sorted(arm.name for arm in specs if arm.needs_model)):
-            raise InputError(f"the arm {asking[0]} asks a model; name one with --pv-provider")
+            raise InputError(f"the arm {asking[0]} asks a model; name one with {flag('provider')}")
         if self.calibration and (arm := self.calibration.arm) not in self.specs:
-            raise InputError(f"the calibration is for the arm {arm}; add it to --pv-arms")
+            raise InputError(f"the calibration is for the arm {arm}; add it to {flag('arms')}")
         if self.settings.reveal_tests and not any("reveal_tests" in x.depends_on for x in specs):
-            raise InputError("--pv-reveal-tests is for the arm informed; add it to --pv-arms")
+            raise InputError(
+                f"{flag('reveal_tests')} is for the arm informed; add it to {flag('arms')}"
+            )
 
     def _replay_options(self) -> dict[str, object]:
         settings = self.settings
         options = (
-            {name: getattr(settings, name) for name in _REPLAY_OPTIONS}
+            {name: getattr(settings, name) for name in names_in("proof") if name not in _UNRECORDED}
             | {
                 "mount": list(map(str, settings.mount)),
                 "env": [
                     variable.partition("=")[0] for variable in settings.env
                 ],  # values may be keys
-                "tests": settings.tests and _file_hash(settings.tests)[:16],
+                "tests": "+".join(_file_hash(path)[:16] for path in settings.tests),
             }
         )
         return {name: value for name, value in options.items() if value}
