@@ -1,0 +1,1 @@
+"""The ways in which a patch's code is confined, one to a file."""

@@ -1,0 +1,72 @@
+"""What every sandbox is given, and what it promises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from pytest_patchverdict._files import MIB
+
+TIMED_OUT = "timed out"
+
+
+class SandboxError(Exception):
+    """The sandbox or a service did not start, which says nothing about the patch."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: int = 4096 * MIB
+    processes: int = 256
+    output: int = 16 * MIB
+    file_size: int = 256 * MIB
+
+
+@dataclass
+class Access:
+    """What a toolchain needs to see."""
+
+    mounts: list[Path] = field(default_factory=list)  # read-only, at the same path
+    programs: list[Path] = field(default_factory=list)  # for the front of PATH
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def __or__(self, other: "Access") -> "Access":
+        return Access(
+            self.mounts + other.mounts,
+            self.programs + other.programs,
+            self.variables | other.variables,
+        )
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: int
+    output: str  # both streams, as they came
+    limit: str | None = None  # the one that was passed, such as TIMED_OUT
+    refused: int = 0  # connections that found no server or no network, where that can be seen
+
+
+class Sandbox(Protocol):
+    """Runs commands for one working copy.
+
+    The folder `work` is all that a command may write to. It holds `copy`, `home` and `tmp`.
+    """
+
+    inside: Path  # where a command sees `work`
+    copy: Path  # where a command sees `work/copy`
+    shares_host: bool  # whether the programs and packages are this machine's own
+    is_confined: bool  # false when the code runs with the user's rights
+    is_private: bool  # whether it has a network of its own, so that two can run at once
+
+    def run(
+        self,
+        words: Sequence[str],
+        *,
+        folder: str,
+        access: Access,
+        seconds: float,
+        services: Sequence[str] = (),
+    ) -> Ended:
+        """Run in that folder of the copy. No process outlives the call."""
+
+    def close(self) -> None: ...
