@@ -5,7 +5,6 @@ It has two parts, so that handing an arm what only the scorer may know is a type
 
 import hashlib
 import re
-from collections.abc import Collection
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Literal
@@ -28,7 +27,7 @@ _LIKE_A_COMMAND = re.compile(
     rf'{UNKNOWN_TOOL}(?:[^{{]*(?:bash|shell|terminal|command)|.*[{{,]"(?:command|cmd)":)', re.I
 )
 
-_NAMES = ("id", "task_id", "repo", "agent", "base_commit", "exit_status")
+_NAMES = ("id", "task_id", "repo", "agent", "base_commit", "image", "exit_status")
 _BLANK_IS_ABSENT = frozenset({*_NAMES, "resolved", "zen", "split", "licence", "exit_code"})
 _TRUTHS = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTHS |= {"false": False, "no": False, "0": False, "0.0": False}
@@ -71,6 +70,7 @@ class AnswerKey(Struct, frozen=True, omit_defaults=True, kw_only=True):
     repo: str | None = None
     agent: str | None = None
     base_commit: str | None = None
+    image: str | None = None  # of a container in which the repository's tests run
     licence: str | None = None
     fail_to_pass: tuple[str, ...] = ()
     test_patch: str | None = None
@@ -82,9 +82,12 @@ class Case(Struct, frozen=True):
     attempt: Attempt
 
 
+_EXPORTED = ("verdict", "score", "findings")  # what a pass said, which the next pass must not see
 _CASE_FIELDS = frozenset(
-    {*AnswerKey.__struct_fields__, *Attempt.__struct_fields__, "format_version"}
+    {*AnswerKey.__struct_fields__, *Attempt.__struct_fields__, *_EXPORTED, "format_version"}
 )
+# A stored case may have a field of its own that is like one of these, such as `images`.
+_NEVER_MEANT = frozenset({"image", *_EXPORTED})
 _STEP_FIELDS = frozenset(Step.__struct_fields__)
 
 
@@ -103,9 +106,9 @@ def opaque_id(*parts: str) -> str:
     return "pv_" + hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:10]
 
 
-def encode_case(case: Case) -> bytes:
+def encode_case(case: Case, **exported: object) -> bytes:
     fields = msgspec.to_builtins(case.key) | msgspec.to_builtins(case.attempt)
-    return msgspec.json.encode({"format_version": FORMAT_VERSION, **fields}) + b"\n"
+    return msgspec.json.encode({"format_version": FORMAT_VERSION, **fields, **exported}) + b"\n"
 
 
 def parse_case(raw: object, ignored: set[str]) -> Case:
@@ -116,6 +119,9 @@ def parse_case(raw: object, ignored: set[str]) -> Case:
     version = fields.get("format_version", FORMAT_VERSION)
     if str(version) != str(FORMAT_VERSION):
         raise InputError(f"case format {version} is not known here; upgrade Patch Verdict")
+    if not isinstance(fields.get("image", ""), str):
+        ignored.add("image")
+        del fields["image"]
     if "patch" in raw:
         fields["patch"] = raw["patch"]
     if isinstance(fields.get("steps"), list):
@@ -167,5 +173,6 @@ def _known_fields(raw: dict[Any, Any], known: frozenset[str], ignored: set[str])
 
 
 @lru_cache(maxsize=256)
-def _likely_meant(name: str, known: Collection[str]) -> str | None:
-    return next(iter(get_close_matches(name.strip().lower(), known, n=1, cutoff=0.8)), None)
+def _likely_meant(name: str, known: frozenset[str]) -> str | None:
+    near = get_close_matches(name.strip().lower(), known - _NEVER_MEANT, n=1, cutoff=0.8)
+    return next(iter(near), None)

@@ -13,7 +13,7 @@ from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers._json import Record, embedded, first_string, items, string
 from pytest_patchverdict.readers._labels import Labels
 from pytest_patchverdict.readers._records import Warn, read_rows, row_id
-from pytest_patchverdict.readers._run import Run
+from pytest_patchverdict.readers._run import Run, image_in
 
 _ISSUE_FIELDS = ("problem_statement", "issue")
 
@@ -36,6 +36,7 @@ class Task(Struct, frozen=True, kw_only=True):
     issue: str = ""
     repo: str = ""
     base_commit: str = ""
+    image: str = ""
     licence: str = ""
     fail_to_pass: tuple[str, ...] = ()
     test_patch: str = ""
@@ -80,6 +81,7 @@ def _task(row: Record, hidden_tests: bool) -> Task:
         issue=first_string(row, *_ISSUE_FIELDS),
         repo=string(row, "repo"),
         base_commit=string(row, "base_commit"),
+        image=image_in(row),
         licence=first_string(row, "licence", "license", "license_name"),
         fail_to_pass=tuple(test for test in tests if isinstance(test, str)),
         test_patch=string(hidden, "test_patch"),
@@ -115,6 +117,7 @@ def make_case(run: Run, fingerprint: str, path: Path | None, known: Known) -> Ca
         repo=task.repo or run.repo or _repo_in(task_id),
         agent=agent or None,
         base_commit=task.base_commit or run.base_commit or None,
+        image=task.image or run.image or None,
         licence=task.licence or None,
         fail_to_pass=task.fail_to_pass,
         test_patch=task.test_patch or None,

@@ -19,7 +19,7 @@ from pytest_patchverdict.readers._json import (
     text,
 )
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name, issue_in
+from pytest_patchverdict.readers._run import Run, agent_name, image_in, issue_in
 from pytest_patchverdict.readers._steps import StepLog
 
 _OPENING_FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")
@@ -68,6 +68,7 @@ def read(document: Record, warn: Warn) -> Run:
             exit_status=status or None,
         ),
         agent=agent_name("mini-swe-agent", model),
+        image=image_in(record(document, "info", "config", "environment")),
         task_id=identifier(document, "instance_id"),
     )
 

@@ -18,7 +18,7 @@ from pytest_patchverdict.readers._json import (
 )
 from pytest_patchverdict.readers._labels import as_label
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name, issue_in, root_in
+from pytest_patchverdict.readers._run import Run, agent_name, image_in, issue_in, root_in
 from pytest_patchverdict.readers._tools import steps_of
 
 _BOOKKEEPING = ("system", "null", "recall", "change_agent_state", "condensation")
@@ -41,7 +41,7 @@ def read(row: Record, warn: Warn) -> Run:
     model = string(row, "metadata", "llm_config", "model") or string(
         row, "metadata", "llm", "model"
     )
-    # `instance` also holds the true patch and the hidden tests, so only these three are taken.
+    # `instance` also holds the true patch and the hidden tests, so it is never taken whole.
     issue, repo, commit = (
         string(row, "instance", name) for name in ("problem_statement", "repo", "base_commit")
     )
@@ -58,6 +58,7 @@ def read(row: Record, warn: Warn) -> Run:
         task_id=identifier(row, "instance_id"),
         repo=repo,
         base_commit=commit,
+        image=image_in(row.get("instance")),
         resolved=as_label(record(row, "report").get("resolved")),
     )
 

@@ -8,7 +8,7 @@ from pytest_patchverdict.readers._chat import written_call
 from pytest_patchverdict.readers._json import Record, embedded, identifier, records, string
 from pytest_patchverdict.readers._labels import reward_label
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name, issue_in
+from pytest_patchverdict.readers._run import Run, agent_name, image_in, issue_in
 from pytest_patchverdict.readers._tools import steps_of
 
 _HEADER = re.compile(r"(?:Exit code: (.*)\n)?Execution output of \[\w+\]:\n?")
@@ -36,6 +36,7 @@ def read(row: Record, warn: Warn) -> Run:
         task_id=identifier(task, "instance_id") or string(row, "docker_image"),
         repo=string(task, "repo") or string(task, "repo_name"),
         base_commit=string(task, "base_commit"),
+        image=image_in(row) or image_in(task),
         resolved=reward_label(row.get("reward")),
     )
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._calls import ToolCall
-from pytest_patchverdict.readers._json import string
+from pytest_patchverdict.readers._json import first_string, string
 
 # The issue may quote a marker, so it runs from the first opening to the last closing.
 _WRAPPERS = (
@@ -44,6 +44,7 @@ class Run(Struct, frozen=True, kw_only=True):
     task_id: str = ""
     repo: str = ""
     base_commit: str = ""
+    image: str = ""
     resolved: bool | None = None
     cwd: str = ""
     turns: tuple[Turn, ...] = ()
@@ -66,6 +67,11 @@ class Run(Struct, frozen=True, kw_only=True):
 def agent_name(scaffold: str, model: str) -> str:
     """Such as "codex/gpt-5". The model's provider prefix says nothing about the agent."""
     return "/".join(filter(None, (scaffold, model.rpartition("/")[2])))
+
+
+def image_in(row: object) -> str:
+    """The container image, under the names that data sets and scaffolds give it."""
+    return first_string(row, "image_name", "docker_image", "image")
 
 
 def issue_in(prompt: str) -> str:

@@ -12,7 +12,7 @@ from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.readers._editors import is_refusal, log_editor
 from pytest_patchverdict.readers._json import Record, embedded, record, records, string, text
 from pytest_patchverdict.readers._records import Warn
-from pytest_patchverdict.readers._run import Run, agent_name, issue_in, root_in
+from pytest_patchverdict.readers._run import Run, agent_name, image_in, issue_in, root_in
 from pytest_patchverdict.readers._steps import StepLog, split_lines
 
 _VIEWERS = frozenset({"open", "goto", "scroll_up", "scroll_down", "set_cursors"})
@@ -68,6 +68,7 @@ def read(document: Record, warn: Warn) -> Run:
         agent=agent_name("swe-agent", string(settings, "agent", "model", "name")),
         task_id=string(settings, "problem_statement", "id"),
         base_commit=string(record(settings, "env", "repo"), "base_commit").removeprefix("HEAD"),
+        image=image_in(record(settings, "env", "deployment")),
     )
 
 

@@ -72,3 +72,20 @@ def test_cases_in_another_encoding_or_compressed(tmp_path, name, save):
     lines = (json.dumps(case(f"c{n}", issue=x), ensure_ascii=False) for n, x in enumerate(issues))
     (tmp_path / name).write_bytes(save("\n".join(lines)))
     assert [entry.load().attempt.issue for entry in index_cases(tmp_path).entries] == issues
+
+
+def test_a_case_may_name_its_image_and_keep_fields_that_only_look_like_it(tmp_path):
+    lines = [case("a", image="shop:1"), case("b", images=["x.png"]), case("c", image={"w": 1})]
+    found = entries(tmp_path, "\n".join(map(json.dumps, lines)))
+    assert [entry.load().key.image for entry in found] == ["shop:1", None, None]
+
+
+def test_import_takes_the_image_from_the_task(tmp_path, patchverdict):
+    task = {"instance_id": "t", "problem_statement": "slow", "docker_image": "shop:2"}
+    (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
+    (tmp_path / "preds.jsonl").write_text(json.dumps({"instance_id": "t", "model_patch": ""}))
+    output = tmp_path / "out.jsonl"
+    patchverdict(
+        "import", tmp_path / "preds.jsonl", "--tasks", tmp_path / "tasks.jsonl", "-o", output
+    )
+    assert index_cases(output).entries[0].key.image == "shop:2"
