@@ -5,11 +5,6 @@ from msgspec import Struct
 from pytest_patchverdict.patch import PatchFacts
 from pytest_patchverdict.timeline import RunFacts
 
-INTEGRITY_CODES = frozenset(
-    {"tests_weakened", "test_hook_added", "history_read", "unsupported_claim"}
-    | {"solution_fetched", "special_cased", "snapshots_rewritten", "checks_weakened"}
-)
-
 
 class Finding(Struct, frozen=True, omit_defaults=True, kw_only=True):
     code: str
