@@ -57,6 +57,7 @@ class Row(Struct, kw_only=True):
     reasons: list[str] = []  # why this verdict, then what moved the deciding arm
     findings: list[Finding] = []
     last_test: Literal["passed", "failed", "unknown", "none"] | None = None
+    steps: int | None = None  # None when the run is not on record
     empty_patch: bool = False
     unknown_patch: bool = False
     seen_in_training: bool = False  # the weights were fitted on attempts at this issue
@@ -146,6 +147,7 @@ def fact_fields(facts: Facts, more: Iterable[Finding] = ()) -> dict[str, Any]:
     return {
         "findings": msgspec.to_builtins([*facts.findings, *more]),
         "last_test": last_test,
+        "steps": len(facts.run.actions) if facts.run else None,
         "empty_patch": facts.patch.state == "empty",
         "unknown_patch": facts.patch.state == "unknown",
     }
