@@ -8,16 +8,23 @@ from pytest_patchverdict._text import printable
 
 T = TypeVar("T")
 
+_ERASE_LINE = "\r\x1b[K"
+
 
 def warn(message: str) -> None:
-    print(f"warning: {printable(message)}", file=sys.stderr)
+    erase = _ERASE_LINE if sys.stderr.isatty() else ""
+    print(f"{erase}warning: {printable(message)}", file=sys.stderr)
 
 
 def progress(items: Collection[T], doing: str) -> Iterator[T]:
-    """A bar on a terminal, and nothing in a log."""
+    """A count on a terminal, and nothing in a log."""
     if not sys.stderr.isatty():
-        return iter(items)
-    from rich.console import Console
-    from rich.progress import track
-
-    return iter(track(items, doing, len(items), console=Console(stderr=True), transient=True))
+        yield from items
+        return
+    try:
+        for done, item in enumerate(items):
+            # The cursor goes back, so that an error is written over the count and not after it.
+            print(f"{doing} {done:,}/{len(items):,}", end="\r", file=sys.stderr, flush=True)
+            yield item
+    finally:
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
