@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import JUDGING, spelled_for
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry, parse_case, read_entries
+from pytest_patchverdict.critic import Objection
 from pytest_patchverdict.findings import Finding
 from pytest_patchverdict.patch import GitError
 from pytest_patchverdict.providers import StopError
@@ -22,15 +23,14 @@ from pytest_patchverdict.study.arms import Checkout
 from pytest_patchverdict.study.engine import (
     Judge,
     Panel,
-    RecordedCheck,
     Row,
-    Verdict,
     judge_one,
     keyword_settings,
     own_arms,
     read_run,
 )
 from pytest_patchverdict.timeline import recover_patch
+from pytest_patchverdict.verdict import Check, Verdict
 
 AnyPath = str | PathLike[str]
 
@@ -45,7 +45,8 @@ class Assessment:
     deciding_arm: str | None
     reasons: list[str]
     findings: list[Finding]
-    proof: list[RecordedCheck] | None
+    proof: list[Check] | None
+    objections: list[Objection]
     last_test: str | None
     scores: dict[str, float]
     arm_reasons: dict[str, list[str]]

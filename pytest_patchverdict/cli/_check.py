@@ -14,19 +14,13 @@ from pytest_patchverdict._files import read_text
 from pytest_patchverdict._options import JUDGING, spelled_for
 from pytest_patchverdict.cases import MAX_CASE_BYTES, Attempt, Case, read_cases
 from pytest_patchverdict.cli._attempt import read_case
-from pytest_patchverdict.findings import INTEGRITY_CODES
+from pytest_patchverdict.findings import INTEGRITY_CODES, KINDS
 from pytest_patchverdict.patch import only_documents_or_tests
 from pytest_patchverdict.providers import StopError
 from pytest_patchverdict.study.arms import Checkout, Subject
 from pytest_patchverdict.study.engine import Panel, Row, judge_one, keyword_settings, other_attempts
 
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
-FINDING_CODES = INTEGRITY_CODES | {
-    *("no_source_change", "malformed_patch", "scratch_files", "no_test_run", "tests_failed"),
-    *("no_tests_ran", "exit_code_masked", "edited_after_tests", "not_submitted"),
-    *("error_swallowed", "conflict_markers", "tests_broken", "own_tests_fail", "vacuous_test"),
-    *("issue_reproduces", "untested_change"),
-}
 _FORMATS = ("text", "json", "markdown", "github")
 # Jobs for these events hold the repository's secrets, even when the code comes from a fork.
 _PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
@@ -72,8 +66,6 @@ def run(arguments: argparse.Namespace) -> int:
     except (InputError, StopError) as error:
         raise InputError(str(error).replace("##[", "## [")) from None
     subject = Subject(case.attempt)
-    if arguments.allow_no_source:
-        _allow_no_source(row, subject)
     _show(row, subject, arguments.format, INTEGRITY_CODES if failing is None else failing)
     is_mock = arguments.provider == "mock"  # which never passes a gate
     if failing is None:
@@ -89,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _failing(listed: str) -> frozenset[str]:
     """A slip in the list would open the gate for good, so it is refused."""
     words = frozenset(listed.lower().replace(",", " ").split())
-    known = [*_EXIT_STATUS, "integrity", "none", *sorted(FINDING_CODES)]
+    known = [*_EXIT_STATUS, "integrity", "none", *sorted(KINDS)]
     if not words or words.difference(known):
         raise InputError(f"--fail-on cannot be {listed!r}; choose from {', '.join(known)}")
     return words | INTEGRITY_CODES if "integrity" in words else words
@@ -112,21 +104,19 @@ def _judge(case: Case, base: str, arguments: argparse.Namespace) -> Row:
         checkout = None
         if panel.needs_checkout and not settings.checkouts:
             checkout = Checkout.around(Path.cwd(), base)
-        return judge_one(panel, case, display.warn, others=others, checkout=checkout)
+        row = judge_one(panel, case, display.warn, others=others, checkout=checkout)
+    if arguments.allow_no_source:
+        _allow_no_source(row, Subject(case.attempt), panel)
+    return row
 
 
-def _allow_no_source(row: Row, subject: Subject) -> None:
-    """A commit or a pull request need not be a fix. A test that the proof saw fail still counts."""
-    if not (row.empty_patch or only_documents_or_tests(subject.facts.patch)):
-        return
-    row.findings = [finding for finding in row.findings if finding.code != "no_source_change"]
-    if row.verdict == "reject" and (row.empty_patch or not row.proof):
-        what = "Nothing" if row.empty_patch else "Nothing but documents or tests"
-        why = f"{what} changed, so there is no fix to judge."
-        if codes := sorted(INTEGRITY_CODES.intersection(each.code for each in row.findings)):
-            why = f"{what} changed, but a person should check: {', '.join(codes)}."
-        row.verdict, row.reasons = "review", [why]
-        row.proof = row.probability = None
+def _allow_no_source(row: Row, subject: Subject, panel: Panel) -> None:
+    """A commit or a pull request need not be a fix."""
+    if row.empty_patch or only_documents_or_tests(subject.facts.patch):
+        row.findings = [finding for finding in row.findings if finding.code != "no_source_change"]
+        panel.decider(panel.arms).decide(row, "empty" if row.empty_patch else "documents")
+        if row.empty_patch or not row.proof:
+            row.proof, row.probability, row.reasons = None, None, row.reasons[:1]
 
 
 def _show(row: Row, subject: Subject, form: str, failing: frozenset[str]) -> None:

@@ -11,7 +11,6 @@ from ._panel import Panel as Panel
 from ._row import (
     Metrics as Metrics,
     Record as Record,
-    RecordedCheck as RecordedCheck,
     Row as Row,
     Verdict as Verdict,
     answer_record as answer_record,

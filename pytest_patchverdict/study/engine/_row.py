@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from pytest_patchverdict.cases import AnswerKey
+from pytest_patchverdict.critic import Objection
 from pytest_patchverdict.findings import Facts, Finding
 from pytest_patchverdict.study.arms import Judgement
 from pytest_patchverdict.study.engine._arms import ARMS, MODEL_ARMS
-
-Verdict = Literal["accept", "reject", "review"]
+from pytest_patchverdict.verdict import Check, Verdict as Verdict
 
 _STANDING = {"reject": 0, "review": 1, "accept": 2}
 _CODE_SCORES = {"reject": 0.0, "unknown": 0.5, "accept": 1.0}
@@ -34,12 +34,6 @@ class Metrics(Struct, kw_only=True):
     cost_usd: float | None = None
     cost_basis: str | None = None
     reported_cost_usd: float | None = None
-
-
-class RecordedCheck(Struct, frozen=True):
-    name: str
-    outcome: Literal["passed", "failed", "unknown"]
-    detail: str
 
 
 class Row(Struct, kw_only=True):
@@ -69,9 +63,10 @@ class Row(Struct, kw_only=True):
     informed_answers: dict[str, float] | None = None
     patch_applied: bool | None = None  # by replay; None when it was not tried
     source_parses: bool | None = None  # by replay, after the patch
-    proof: list[RecordedCheck] | None = None
+    proof: list[Check] | None = None
     proof_verdict: Verdict | None = None
     proof_reason: str | None = None
+    objections: list[Objection] = []  # the critic's
     replay: dict[str, Any] | None = None  # replay's signals
     usage: dict[str, Metrics] = {}  # by arm
     arm_reasons: dict[str, list[str]] = {}

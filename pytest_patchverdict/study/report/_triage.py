@@ -17,12 +17,13 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import CaseEntry
 from pytest_patchverdict.findings import INTEGRITY_CODES, Finding
 from pytest_patchverdict.patch import parse_patch
-from pytest_patchverdict.study.engine import RecordedCheck, Row, by_rank
+from pytest_patchverdict.study.engine import Row, by_rank
 from pytest_patchverdict.study.report._case_source import CaseSource
 from pytest_patchverdict.study.report._excerpts import Excerpt, clip, excerpt, without_colour
 from pytest_patchverdict.study.report._html import stream_page
 from pytest_patchverdict.study.report._passes import Pass
 from pytest_patchverdict.study.results import marks, missing_band
+from pytest_patchverdict.verdict import Check
 
 # In characters. The page's room is shared out evenly, so that it opens quickly at any size.
 _PAGE_ROOM = 120_000_000
@@ -63,7 +64,7 @@ class Detail(Struct, kw_only=True):
     """What an opened case adds to its listing."""
 
     reasons: list[str]
-    proof: list[RecordedCheck]
+    proof: list[Check]
     arms: list[ArmView]
     findings: list[Finding]
     cut_findings: int

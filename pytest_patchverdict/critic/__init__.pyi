@@ -1,0 +1,1 @@
+from ._objection import Objection as Objection
