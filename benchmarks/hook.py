@@ -17,7 +17,7 @@ from benchmarks.tables import show
 from pytest_patchverdict.hook._objections import in_findings
 from pytest_patchverdict.study.arms import Subject
 from pytest_patchverdict.study.report import with_interval
-from tests.cli.agents import AGENTS, FAILED, PASSED, Agent
+from tests.hook.agents import AGENTS, FAILED, PASSED, Agent
 from tests.making import BUGGY, repository
 
 _HOOK = (Path(sys.executable).with_name("patchverdict"), "hook")

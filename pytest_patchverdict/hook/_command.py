@@ -18,13 +18,15 @@ import msgspec
 
 from pytest_patchverdict._arguments import add_settings, settings_as_words
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._options import spelled_for
+from pytest_patchverdict._options import OPTIONS, flag, names_in, spelled_for
 from pytest_patchverdict.hook._agents import AGENTS, NAME, HookReply, Payload, read_payload
 from pytest_patchverdict.hook._install import install
 from pytest_patchverdict.hook._task import Memory
 from pytest_patchverdict.patch import GitError, top_folder
 
-_SETTINGS = ("prove", "python", "test_command", "sandbox", "mount", "env", "budget")
+# The hook has a --timeout of its own, and gives the proof a share of it.
+_SETTINGS = [name for name in names_in("proof", "model") if name != "timeout"]
+_WRITTEN_LATER = ("batch", "lock", "save_tests")
 _SHARE_OF_LIMIT = 0.9  # of the agent's time limit, after which the hook gives up
 _SHARE_FOR_PROOF = 0.75
 
@@ -46,10 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.install:
         _settle_paths(arguments)
+        _check_settings(arguments)
         words = settings_as_words(arguments, _SETTINGS)
-        if words and not arguments.prove:
-            raise InputError(f"{words[0].partition('=')[0]} is for the proof, so add --prove")
-        print(install(arguments.install, words, arguments.timeout, proves=arguments.prove))
+        print(install(arguments.install, words, arguments.timeout, is_slow=bool(words)))
         return 0
     if os.environ.get("PATCHVERDICT_JUDGING"):  # this agent was started to answer our questions
         return 0
@@ -76,16 +77,30 @@ def _settle_paths(arguments: argparse.Namespace) -> None:
     """From the repository's top. A wrong one would only show as a note at every stop."""
     top = top_folder(Path.cwd())
 
-    def settled(given: str) -> str:
+    def settled(name: str, given: str) -> str:
+        if name == "python" and Path(given).name == given and shutil.which(given):
+            return given
         path = Path(os.path.normpath(Path(given).expanduser().absolute()))
-        if not path.exists():
+        if not path.exists() and name not in _WRITTEN_LATER:
             raise InputError(f"{given}: no such file or folder")
         return f"./{path.relative_to(top).as_posix()}" if path.is_relative_to(top) else str(path)
 
-    python = arguments.python
-    if python and not (Path(python).name == python and shutil.which(python)):
-        arguments.python = settled(python)
-    arguments.mount = [settled(each) for each in arguments.mount or ()]
+    for name in _SETTINGS:
+        if OPTIONS[name].kind is Path and (given := getattr(arguments, name)):
+            repeats = OPTIONS[name].repeats
+            value = [settled(name, each) for each in given] if repeats else settled(name, given)
+            setattr(arguments, name, value)
+
+
+def _check_settings(arguments: argparse.Namespace) -> None:
+    from pytest_patchverdict.study.engine import keyword_settings, route_of
+
+    given = {name: x for name in _SETTINGS if (x := getattr(arguments, name)) is not None}
+    for name in given:
+        needed = "prove" if OPTIONS[name].group == "proof" else "provider"
+        if needed not in given:
+            raise InputError(f"{flag(name)} does nothing alone, so add {flag(needed)}")
+    route_of(keyword_settings(given))
 
 
 def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:

@@ -26,7 +26,7 @@ _OURS = re.compile(
 Entry = dict[str, Any]
 
 
-def install(name: str, options: list[str], timeout: int | None, *, proves: bool) -> str:
+def install(name: str, options: list[str], timeout: int | None, *, is_slow: bool) -> str:
     """Returns what to tell the user."""
     agent = AGENTS[name]
     path = top_folder(Path.cwd()) / agent.settings
@@ -35,7 +35,7 @@ def install(name: str, options: list[str], timeout: int | None, *, proves: bool)
     program = _program()
     start = [program, "hook", "--agent", name]
     stop = [*start, *options]
-    timeout = timeout or (_PROOF_TIMEOUT if proves else _QUICK_TIMEOUT)
+    timeout = timeout or (_PROOF_TIMEOUT if is_slow else _QUICK_TIMEOUT)
     if timeout != agent.default_timeout:
         stop += ["--timeout", str(timeout)]
     if name == "cursor":

@@ -3,24 +3,24 @@
 import gc
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases import AnswerKey, Attempt, Case
+from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.hook import _objections as objections
 from pytest_patchverdict.hook._agents import NAME, HookReply, Payload
 from pytest_patchverdict.hook._before import inferred_start, is_merging, noted_start
 from pytest_patchverdict.hook._long_task import abridged
 from pytest_patchverdict.hook._objections import Objection
+from pytest_patchverdict.hook._proof import prove
 from pytest_patchverdict.hook._task import HookTask, Memory
 from pytest_patchverdict.patch import Snapshot, WorkingTree, working_tree
 from pytest_patchverdict.readers import Run, read_run
 from pytest_patchverdict.render import one_line
-from pytest_patchverdict.study import engine
 from pytest_patchverdict.study.arms import Checkout
 
 MAX_BLOCKS = 2
@@ -40,15 +40,16 @@ def judge_stop(
         while stop.may_be_early and stop.transcript_grows_by(patience):
             stop = _WorkAtStop(payload, memory.task(), tree)
         found, note = list(stop.objections), ""
-        if settings["prove"] and objections.owes_working_code(stop.subject):
+        if (settings["prove"] or settings["provider"]) and objections.owes_working_code(
+            stop.subject
+        ):
             try:
-                row = stop.proof(settings, ends - time.monotonic())
+                failures, note = stop.proof(settings, ends - time.monotonic())
             except (InputError, OSError):
                 if not found:
                     raise
             else:
-                found += objections.in_proof(row)
-                note = f"{NAME}: {row.verdict}. {one_line(row.reasons[0])}"
+                found += failures
     return _reply(found, note, stop, memory)
 
 
@@ -107,14 +108,9 @@ class _WorkAtStop:
                 return True
         return False
 
-    def proof(self, given: Mapping[str, Any], seconds: float) -> "engine.Row":
-        """The engine is slow to import, so nothing else here uses it."""
-        with chdir(self._tree.top):  # paths start there, wherever the agent has gone since
-            settings = engine.keyword_settings({**given, "arms": "code"})
+    def proof(self, options: Mapping[str, Any], seconds: float) -> tuple[list[Objection], str]:
         checkout = Checkout(self._tree.top, self._tree.commit(self._start))
-        panel = engine.Panel(settings, deadline=seconds)
-        case = Case(AnswerKey(id="task"), self.subject.attempt)
-        return engine.judge_one(panel, case, lambda _: None, checkout=checkout)
+        return prove(self.subject.attempt, checkout, options, self._tree.top, seconds)
 
     def _find_start(self, run: Run | None, now: Snapshot) -> Snapshot:
         # What changed while the agent only read files, or before it was cut short, is not judged.

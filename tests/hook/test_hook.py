@@ -11,7 +11,7 @@ import pytest
 
 from pytest_patchverdict.cli._main import main
 from pytest_patchverdict.hook import _long_task, _stop
-from tests.cli.agents import AGENTS, FAILED, PASSED, Claude, Cursor
+from tests.hook.agents import AGENTS, FAILED, PASSED, Claude, Cursor
 from tests.making import BUGGY, git, repository, write_files
 
 SOURCE, TESTS = "shop/basket.py", "tests/test_basket.py"
