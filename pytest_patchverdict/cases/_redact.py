@@ -11,6 +11,7 @@ from functools import partial
 
 from msgspec.structs import asdict, replace
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.cases._case import AnswerKey, Case, Step
 
 MASK = "REDACTED"
@@ -54,20 +55,6 @@ _HOME = re.compile(
     rf"/(?:home|Users)/{_NAME}(?=/)"
     rf"|(?:/home|/Users|[A-Za-z]:/Users)/{_NAME}"
     rf"|[A-Za-z]:\\{{1,4}}[Uu]sers\\{{1,4}}(?:{_NAME}(?: {_NAME}){{1,2}}(?=\\)|{_NAME}))"
-)
-
-_TOKEN = re.compile(
-    rf"{_START}(?:(?:A[KS]IA[A-Z0-9]{{16}}\b|eyJ[\w-]{{16,}}+(?:\.[\w-]++)*+"
-    r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|[sr]k_(?:live|test)_)[\w-]{16,}+)"
-    r"|(?P<doubtful>(?:sk-|hf_|npm_|pypi-)[\w-]{20,}+))",
-    re.ASCII,
-)
-_RANDOM = re.compile(r"[A-Za-z0-9]{16}|\d[a-z]*+[A-Z]", re.ASCII)
-_CREDENTIAL = re.compile(
-    r"(?P<label>(?:api[_-]?key|(?:access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
-    r"""\\?["']?\]?[ \t]{0,8}[:=][ \t]{0,8}|\b(?:bearer|basic) )"""
-    r"""(?P<quote>\\?["']|)(?P<value>[\w+/~!@#$%^*-][\w+/~!@#$%^*.-]{7,}+=?=?)(?P<call>[(\[]?)""",
-    re.ASCII | re.IGNORECASE,
 )
 
 _UNREMOVABLE = {
@@ -154,7 +141,7 @@ class Scrubber:
             text = _ADDRESS.sub(self._email, text)
         if "/home/" in text or "Users" in text or "users\\" in text:
             text = _HOME.sub(r"\g<mount>/REDACTED_HOME", text)
-        return _CREDENTIAL.sub(self._credential, _TOKEN.sub(self._token, text))
+        return mask(text, partial(self._placeholder, "KEY"))
 
     def _placeholder(self, kind: str, value: str) -> str:
         numbers = self._numbers[kind]
@@ -172,24 +159,6 @@ class Scrubber:
         if is_code or not _DOMAIN_ENDING.fullmatch(ending):
             return match[0]
         return match["lead"] + self._placeholder("EMAIL", match["address"])
-
-    def _token(self, match: re.Match[str]) -> str:
-        if match["doubtful"] and not _RANDOM.search(match[0]):
-            return match[0]  # a name, such as hf_hub_download_with_retry
-        return self._placeholder("KEY", match[0])
-
-    def _credential(self, match: re.Match[str]) -> str:
-        if match["call"] or not _is_secret(match["label"], match["quote"], match["value"]):
-            return match[0]
-        return match["label"] + match["quote"] + self._placeholder("KEY", match["value"])
-
-
-def _is_secret(label: str, quote: str, value: str) -> bool:
-    """Letters with digits, which as a bare word must not look like a variable's name."""
-    if "REDACTED_" in value or not (re.search(r"\d", value) and re.search("[A-Za-z]", value)):
-        return False
-    is_literal = bool(quote) or (label.isupper() and " " not in label)
-    return is_literal or (len(value) >= 16 and _RANDOM.search(value) is not None)
 
 
 def _text_fields(step: Step) -> dict[str, str]:

@@ -1,0 +1,113 @@
+import base64
+import random
+import string
+
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from pytest_patchverdict import _secrets
+from pytest_patchverdict._secrets import PLACEHOLDER, hide, mask
+
+DICE = random.Random(7)
+
+
+def made_up(length):
+    return "".join(DICE.choices(string.ascii_letters + string.digits, k=length))
+
+
+@pytest.fixture(autouse=True)
+def nothing_known(monkeypatch):
+    monkeypatch.setattr(_secrets, "_known", {})
+
+
+SECRETS = [
+    ("push with {} now", "ghp" + "_" + "FAKE" * 9),
+    ("push with {} now", "github" + "_pat_" + made_up(22) + "_" + made_up(59)),
+    ("charge({!r})", "sk" + "_live_" + "FAKE" * 9),
+    ("id {}", "AKIA" + "FAKE" * 4),
+    (r"first\n{}", "sk" + "-ant-api03-" + made_up(95)),
+    ("\x1b[31m{}", "hf" + "_" + made_up(34)),
+    ("cookie {};", "eyJ" + made_up(20) + ".eyJ" + made_up(30) + "." + made_up(43)),
+    ("a vendor of tomorrow: {}", "zz_" + made_up(40)),
+    ("DEPLOY_TOKEN={} make release", "correcthorsebattery"),
+    ("PGPASSWORD={} psql", "hunter2"),
+    ("upload --api-key {} dist", "0a1b2c3d4e5f"),
+    ("curl -H 'Authorization: Bearer {}'", made_up(20)),
+    ('{{"client_secret": "{}"}}', "q8Zr41xw9k"),
+    ("api_key: {}", "0123456789abcdef0123456789abcdef"),
+    ("redis://:{}@cache/0", "sword!fish"),
+]
+ORDINARY = [
+    "password = get_password()",
+    "token = self.tokens[position]",
+    "connect(PASSWORD=default_password, API_KEY=settings.API_KEY)",
+    'tokenizer = "gpt2-medium"',
+    'password = "placeholder"',
+    "GITHUB_TOKEN=$GITHUB_TOKEN PWD=/srv/app2 make",
+    "the token expires2024 soon",
+    "index 3f786850e387550fdab836ed7e6dc881de23001b..89e6c98d92887913cadf06b2adb97f26cde4849b",
+    f'"integrity": "sha512-{made_up(86)}=="',
+    f"example.org/lib v1.2.0 h1:{made_up(43)}=",
+    "id = '123e4567-e89b-12d3-a456-426614174000'",
+    "self.keyJar.getHTTPResponseForURLWithOAuth2Credentials(test_utf8_bom_in_xml_v2)",
+    'url = f"postgres://{user}:{password}@{host}"',
+    'if line == "-----BEGIN RSA PRIVATE KEY-----":\n    readUntilTheLastLine()\nEND = "-----END "',
+    "--- /dev/null\n+++ b/.env.example\n@@ -0,0 +1 @@\n+PORT=8080\n",
+    "--- a/app/env.py\n+++ b/app/env.py\n@@ -1 +1 @@\n-PORT=80\n+PORT=8080\n",
+]
+
+
+@pytest.mark.parametrize(("place", "secret"), SECRETS, ids=[place for place, _ in SECRETS])
+def test_a_secret_is_replaced_and_nothing_else(place, secret):
+    assert mask(place.format(secret)) == place.format(PLACEHOLDER)
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_code_is_left_alone(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("joint", ["\n", "\r\n", "\n+", r"\n", " ", '\\n"\n    b"', "\n    12\t"])
+def test_no_line_of_a_private_key_survives(joint, whole):
+    body = ["A" * 64, base64.b64encode(DICE.randbytes(48)).decode(), "7" + "FAKE" * 9]
+    ending = ["Zm9v", "-----END EC PRIVATE" + " KEY-----"] if whole else []
+    text = joint.join(["-----BEGIN EC PRIVATE" + " KEY-----", *body, *ending])
+    masked = mask(text)
+    assert not any(line[1:9] in masked for line in [*body, "_Zm9v"])
+    assert masked.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize("name", [".env", "api/.env.local", "prod.env", ".envrc"])
+def test_a_file_of_settings_keeps_its_names_and_loses_its_values(name):
+    def patch(*values):
+        return (
+            "--- a/{name}\n+++ b/{name}\n@@ -2,2 +2,4 @@ A={}\n-export B={}\n+B = {}\n+{}\n NONE=\n"
+            "--- a/app.py\n+++ b/app.py\n@@ -1 +1 @@\n-B=1\n+B=2\n"
+        ).format(*values, name=name)
+
+    assert mask(patch("pear", "'fig'", '"two', 'lines"')) == patch(*[PLACEHOLDER] * 4)
+
+
+def test_a_known_value_is_hidden_whole_and_in_pieces():
+    hide("PHRASE", "violet-otter-climbs-seven-hills")
+    hide("NOTE", "first line 4821\nsecond line 9374")
+    assert mask("is violet-otter-climbs-seven-hills.") == "is $PHRASE."
+    assert mask("assert 'violet-otter...seven-hills' == 1") == "assert '$PHRASE...$PHRASE' == 1"
+    assert mask("- second line 9374\n") == "- $NOTE\n"
+
+
+def test_a_known_value_does_not_take_common_words_with_it():
+    hide("DATABASE", "postgresql://localhost/orders")
+    hide("DEBUG", "true")
+    text = "connect('localhost', driver='postgresql', echo=true)"
+    assert mask(text) == text
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([place.format(secret) for place, secret in SECRETS] + ORDINARY)))
+def test_a_diff_keeps_its_shape_and_a_second_masking_changes_nothing(texts):
+    text = "\n".join(f"+{line}" for each in texts for line in each.split("\n"))
+    masked = mask(text)
+    assert [line[:1] for line in masked.split("\n")] == [line[:1] for line in text.split("\n")]
+    assert mask(masked) == masked
