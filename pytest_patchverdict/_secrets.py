@@ -38,7 +38,7 @@ _ASSIGNED = (
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*+:(?P<value>[^\s/@'\"`<>{}$]{6,}+)@")
 
 # Between the lines of a key: signs, quotes, escapes, line numbers, and what a test runner adds.
-_GAP = r"""(?:\\[nr]|\d{1,6}[\t:→|]|\bE |\bb["']|[^A-Za-z0-9]){0,80}+"""
+_GAP = r"""(?:\\[nr]|\d{1,6}[\t:→|]|\bE |\bb["']|[^A-Za-z0-9(]){0,80}+"""
 _KEY_FIELD = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+"
 _KEY_BODY = re.compile(
     r"(?:BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?|Private-Lines: \d+)"
