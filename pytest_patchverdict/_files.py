@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import re
+import shutil
 import sys
 import zlib
 from collections.abc import Iterator
@@ -157,6 +158,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with draft.open("wb") as file:
+            with suppress(FileNotFoundError):  # a private file stays private
+                shutil.copymode(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())

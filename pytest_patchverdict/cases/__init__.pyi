@@ -10,6 +10,7 @@ from ._case import (
     opaque_id as opaque_id,
     parse_case as parse_case,
 )
+from ._chat import as_messages as as_messages
 from ._load import (
     MAX_CASE_BYTES as MAX_CASE_BYTES,
     CaseEntry as CaseEntry,

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -99,7 +100,8 @@ class PassSetup:
             revealed_tests=settings.reveal_tests,
             arms=list(self.panel.arms),
             settings=self.identity,
-            cases_path=os.path.relpath(self.cases_path.resolve(), settings.results_dir.resolve()),
+            cases_path=self._from_results(self.cases_path),
+            checkouts_path=self._from_results(settings.checkouts) if settings.checkouts else None,
             input_hashes=self.index.hashes,
             source_hashes=self.panel.source_hashes,
             call_cap=settings.max_calls,
@@ -108,6 +110,9 @@ class PassSetup:
 
     def cache(self, repeat: int) -> AnswerCache:
         return AnswerCache(self.settings.results_dir / WORK, self.identity, repeat)
+
+    def _from_results(self, path: Path) -> str:
+        return os.path.relpath(path.resolve(), self.settings.results_dir.resolve())
 
     def _guards(self) -> tuple[SpendGuard, RateGuard, AnswerCache | None]:
         assert self.request is not None

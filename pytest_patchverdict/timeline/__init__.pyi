@@ -1,3 +1,8 @@
+from ._rebuild import (
+    RebuildError as RebuildError,
+    is_pieced as is_pieced,
+    rebuild_patch as rebuild_patch,
+)
 from ._recover import recover_patch as recover_patch
 from ._runners import LINTERS as LINTERS, kind_of_run as kind_of_run, may_run_tests as may_run_tests
 from ._shell import parse_commands as parse_commands

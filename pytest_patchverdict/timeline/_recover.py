@@ -2,7 +2,7 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -30,26 +30,31 @@ def recover_patch(attempt: Attempt) -> Attempt:
     """The attempt with the patch that its edits show, if its own is unknown and they show one."""
     if attempt.patch is not None or not attempt.steps:
         return attempt
-    steps = attempt.steps
     by_path: dict[str, list[Edit]] = defaultdict(list)
-    incomplete = any((step.tool or "").startswith(UNKNOWN_TOOL) for step in steps)
-    for action in follow_run(attempt, parse_patch(None)).actions:
-        for edit in action.edits:
-            if edit.path.startswith(("/", "~", "../", ".git/")):
-                continue
-            # What `sed` was told to do is no record of what it did.
-            shown = edit.content is not None or (edit.diff and steps[edit.step - 1].edit)
-            if edit.deleted and edit.path in by_path and by_path[edit.path][0].diff is None:
-                del by_path[edit.path]
-            elif shown and edit.path != WHOLE_TREE:
-                by_path[edit.path].append(edit)
-            elif edit.role == "source":
-                incomplete = True
+    incomplete = any((step.tool or "").startswith(UNKNOWN_TOOL) for step in attempt.steps)
+    for edit, is_shown in recorded_edits(attempt):
+        if edit.deleted and edit.path in by_path and by_path[edit.path][0].diff is None:
+            del by_path[edit.path]
+        elif is_shown:
+            by_path[edit.path].append(edit)
+        elif edit.role == "source":
+            incomplete = True
     patch = "".join(_file_diff(path, edits) for path, edits in sorted(by_path.items()))
     if not patch or (incomplete and parse_patch(patch).lacks_source_change):
         return attempt
     source = f"{RECORDED_EDITS}, which miss some changes" if incomplete else RECORDED_EDITS
     return replace(attempt, patch=patch, patch_source=source)
+
+
+def recorded_edits(attempt: Attempt) -> Iterator[tuple[Edit, bool]]:
+    """Each edit inside the repository, and whether the record shows what it wrote."""
+    steps = attempt.steps or ()
+    for action in follow_run(attempt, parse_patch(None)).actions:
+        for edit in action.edits:
+            if not edit.path.startswith(("/", "~", "../", ".git/")):
+                # What `sed` was told to do is no record of what it did.
+                shown = edit.content is not None or (edit.diff and steps[edit.step - 1].edit)
+                yield edit, bool(shown) and edit.path != WHOLE_TREE
 
 
 def _file_diff(path: str, edits: Sequence[Edit]) -> str:

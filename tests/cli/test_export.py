@@ -3,8 +3,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_patchverdict.cases import read_cases
-from tests.making import FIX, ISSUE, diff, read_pass, write_lines
+from pytest_patchverdict.cases import RECORDED_EDITS, read_cases
+from tests.making import (
+    BUGGY,
+    FIX,
+    FIXED,
+    ISSUE,
+    case,
+    diff,
+    git,
+    read_pass,
+    repository,
+    write_lines,
+)
 from tests.readers import formats
 
 MESSY = FIX + "".join(diff(f"debug_{n}.py", None, "print(1)\n" * 40) for n in range(4))
@@ -44,18 +55,85 @@ def test_the_choice_of_cases(judged):
     assert "messy:z" not in judged.chosen("--best", "--verdict", "accept,review")
     rows = sorted(read_pass(judged.path)["rows"], key=lambda row: -row["probability"])
     assert judged.chosen("--top", "2") == [f"{x['agent']}:{x['task_id']}" for x in rows[:2]]
-    printed = judged.export("--verdict", "accept")
-    assert "Wrote 0 of 6" in printed and "accepted nothing" in printed and judged.lines() == []
     assert "Wrote 6 of 6" in judged.export()
     exported, imported = (
         list(read_cases([judged.path / name], pytest.fail)) for name in ("out.jsonl", "cases.jsonl")
     )
     assert exported == imported
+    said = {x["id"]: (x["verdict"], x["score"], x["findings"]) for x in judged.lines()}
+    assert said == {x["id"]: (x["verdict"], x["probability"], x["findings"]) for x in rows}
+
+
+def test_filters_apply_before_the_best_is_picked(pytester, patchverdict):
+    weakened = FIX + diff("tests/test_a.py", "def test_a():\n    assert total([1]) == 1\n", "")
+    cases = [
+        case("tidy", resolved=False, task_id="t"),
+        case("messy", patch=MESSY, resolved=True, task_id="t"),
+        case("cheat", patch=weakened, resolved=True),
+        case("empty", patch=""),
+        case("broken", resolved="perhaps"),
+    ]
+    write_lines(pytester.path / "cases/a.jsonl", cases)
+    pytester.runpytest("--pv-cases=cases")
+    scores = {row["id"]: row["probability"] for row in read_pass(pytester.path)["rows"]}
+
+    def chosen(*words):
+        assert patchverdict("export", "results", "-o", "out.jsonl", *words)[0] == 0
+        return {each.key.id for each in read_cases([pytester.path / "out.jsonl"], pytest.fail)}
+
+    assert chosen() == {"tidy", "messy", "cheat", "empty"}
+    assert chosen("--without=integrity") == {"tidy", "messy", "empty"}
+    assert chosen("--without=integrity,no_source_change", "--label=resolved") == {"messy"}
+    assert chosen("--label=unresolved") == {"tidy"}
+    assert chosen("--label=resolved", "--best") == {"messy", "cheat"}
+    least = scores["tidy"]
+    assert chosen(f"--min-score={least}") == {x for x, p in scores.items() if p and p >= least}
+
+
+def test_an_export_of_nothing_keeps_an_existing_file(judged):
+    judged.export("--verdict=accept")
+    assert judged.lines() == []
+    judged.export()
+    (judged.path / "out.jsonl").chmod(0o600)
+    for form in ("cases", "predictions", "chat"):
+        judged.export("--verdict=accept", f"--format={form}", status=2)
+        assert len(judged.lines()) == 6
+    judged.export("--top=1")
+    assert (judged.path / "out.jsonl").stat().st_mode & 0o777 == 0o600
+
+
+def test_chat_pairs_each_call_with_its_result_and_ends_with_the_assistant(judged):
+    judged.export("--format=chat")
+    *short, run = sorted((line["messages"] for line in judged.lines()), key=len)
+    assert [{"role": "user", "content": ISSUE}, {"role": "assistant", "content": FIX}] in short
+    assert len(short) == 3 and (run[0]["role"], run[-1]["role"]) == ("user", "assistant")
+    calls = [message["tool_calls"][0] for message in run[1:-1:2]]
+    assert [call["id"] for call in calls] == [message["tool_call_id"] for message in run[2::2]]
+    (source,) = (x for x in read_cases([judged.path / "cases.jsonl"], print) if x.attempt.steps)
+    commands = [json.loads(call["function"]["arguments"]).get("command") for call in calls]
+    assert commands == [step.command for step in source.attempt.steps]
+
+
+def test_a_pieced_patch_is_rebuilt_or_left_out(pytester, patchverdict):
+    checkout = pytester.path / "checkouts/shop__basket"
+    commit = repository(checkout, {"basket.py": f"TAX = 0\n\n{BUGGY}"})
+    step = {"edit": "basket.py", "diff": "@@ -1 +1 @@\n-prices[:-1]\n+prices\n"}
+    pieced = {"patch": FIX, "patch_source": RECORDED_EDITS, "steps": [step]}
+    cases = [case("a", repo="shop/basket", base_commit=commit, **pieced), case("b", **pieced)]
+    write_lines(pytester.path / "cases/a.jsonl", cases)
+    pytester.runpytest("--pv-cases=cases")
+    export = ["export", "results", "--format=predictions", "-o", "out.jsonl"]
+    assert patchverdict(*export)[0] == 0 and not (pytester.path / "out.jsonl").read_text()
+    assert patchverdict(*export, "--checkouts=checkouts")[0] == 0
+    patch = json.loads((pytester.path / "out.jsonl").read_text())["model_patch"]
+    (pytester.path / "a.diff").write_text(patch)
+    git(checkout, "apply", pytester.path / "a.diff")
+    assert (checkout / "basket.py").read_text() == f"TAX = 0\n\n{FIXED}"
 
 
 def test_predictions_have_one_patch_for_each_instance_or_a_warning(judged):
     assert "add --best" in judged.export("--format=predictions")
-    assert "warning" not in judged.export("--format=predictions", "--best")
+    assert "add --best" not in judged.export("--format=predictions", "--best")
     assert {"instance_id": "x", "model_name_or_path": "tidy", "model_patch": FIX} in judged.lines()
 
 
@@ -75,6 +153,9 @@ def test_originals_are_whole_files_or_the_chosen_rows(judged):
 
 def test_bad_input_is_named_and_nothing_is_overwritten(judged):
     assert "not 'good'" in judged.export("--verdict", "good", status=2)
+    assert "not 'cheats'" in judged.export("--without", "cheats", status=2)
+    assert "--min-score" in judged.export("--min-score", "80", status=2)
+    assert "also an input" in judged.export("-o", "runs/w.jsonl", status=2)
     assert "--top" in judged.export("--top", "0", status=2)
     assert "also an input" in judged.export("-o", "cases.jsonl", status=2)
     (judged.path / "cases.jsonl").rename(judged.path / "moved.jsonl")

@@ -80,6 +80,20 @@ def test_a_bad_score_spoils_only_its_own_case(matched, lines):
     assert scores.look_up(KEYS[1]).p == 0.5
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,score\na1,-3.2\nb1,0.5\n7,4\n",
+        "id;score\na1;850\nb1;850,5\n7;9e3\n",
+        "id,reward\na1,-0.1\nb1,0\n7,0.9\n",
+    ],
+)
+def test_raw_scores_keep_their_order(matched, text):
+    scores = matched(text)
+    low, middle, high = (scores.look_up(key).p for key in KEYS)
+    assert 0 < low < middle < high < 1 and len(list(scores.notices(KEYS))) == 1
+
+
 def test_many_bad_lines_hide_no_other_notice_and_only_selected_cases_are_missed(matched):
     scores = matched("id,score\n" + 12 * "b1\n" + "a1,0.5\nnobody,0.5\n")
     first, *_, more, stray, missing = scores.notices(KEYS[:2])

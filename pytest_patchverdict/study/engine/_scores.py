@@ -1,5 +1,6 @@
 """--pv-scores: another judge's scores, read from a table and matched to the cases."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from pytest_patchverdict.study.arms import Judgement
 
 _ID_COLUMNS = ("case_id", "id", "instance_id", "task_id")
 _AGENT_COLUMNS = ("agent", "model_name_or_path")
+_SCORE_COLUMNS = ("score", "reward")
 _BLANKS = ("", "none", "null", "nan", "na", "n/a")
 _LINES_NAMED = 10
 
@@ -22,6 +24,7 @@ class _ScoreLine(NamedTuple):
     ids: list[str]
     agents: list[str]
     score: str
+    is_reward: bool
 
 
 class ScoreFile:
@@ -35,6 +38,7 @@ class ScoreFile:
         self._skipped: list[str] = []
         self._strays: list[str] = []
         self._by_case: dict[str, list[_ScoreLine]] = {}
+        self._are_raw = False
 
     def match(self, keys: Iterable[AnswerKey]) -> None:
         """Read the file, and find the case that each of its lines means."""
@@ -43,7 +47,11 @@ class ScoreFile:
         for key in cases.values():
             by_task[key.task_id].append(key)
         self._skipped, self._strays, self._by_case = [], [], {}
-        for line in self._lines():
+        lines = list(self._lines())
+        # One number out of range among probabilities is a slip, and spoils only its own case.
+        outside = sum(not 0 <= (_number(line) or 0) <= 1 for line in lines)
+        self._are_raw = outside > 1 or any(line.is_reward for line in lines)
+        for line in lines:
             named = [cases[name] for name in line.ids if name in cases]
             attempts = [key for name in line.ids[-1:] for key in by_task.get(name, ())]
             if case := named[0] if named else _the_attempt(line, attempts):
@@ -60,6 +68,11 @@ class ScoreFile:
         yield from self._skipped[:_LINES_NAMED]
         if more := len(self._skipped[_LINES_NAMED:]):
             yield f"{self.path}: skipped {counted(more, 'more line')}."
+        if self._are_raw:
+            yield (
+                f"{self.name}: its raw scores were brought between 0 and 1 in the same order. "
+                "They are not probabilities until you calibrate this arm."
+            )
         if self._strays:
             lines = counted(len(self._strays), "line")
             yield f"{self.name}: no case matches {lines}, the first at {self._strays[0]}."
@@ -68,7 +81,7 @@ class ScoreFile:
 
     def look_up(self, key: AnswerKey) -> Judgement:
         lines = self._by_case.get(key.id, [])
-        scores = set(map(_probability, lines))
+        scores = set(map(self._probability, lines))
         if len(scores) > 1:
             places = " and ".join(line.place for line in lines[:5])
             raise NoAnswerError(f"{places} give this case different scores")
@@ -76,14 +89,31 @@ class ScoreFile:
             return Judgement(reasons=(f"{self.name} gave no score.",))
         return Judgement(p=p)
 
+    def _probability(self, line: _ScoreLine) -> float | None:
+        if line.score.lower() in _BLANKS:
+            return None
+        number, said = _number(line), f"{line.place}: the score {line.score[:40]!r}"
+        if number is None:
+            raise NoAnswerError(f"{said} is not a number")
+        if self._are_raw:
+            # Unlike the logistic function, this does not round large scores to the same value.
+            return (1 + number / (1 + abs(number))) / 2
+        if not 0 <= number <= 1:
+            raise NoAnswerError(
+                f"{said} is not from 0 to 1; for raw scores, name the column reward"
+            )
+        return number
+
     def _lines(self) -> Iterator[_ScoreLine]:
         from pytest_patchverdict.readers import read_rows
 
         for place, row in read_rows(self.path, self._skipped.append):
-            if not (ids := _cells(row, _ID_COLUMNS)) or "score" not in row:
+            column = next((name for name in _SCORE_COLUMNS if name in row), None)
+            if not (ids := _cells(row, _ID_COLUMNS)) or column is None:
                 self._skipped.append(f"{place}: skipped: it needs an id and a score.")
                 continue
-            yield _ScoreLine(place, ids, _cells(row, _AGENT_COLUMNS), str(row["score"]).strip())
+            agents, score = _cells(row, _AGENT_COLUMNS), str(row[column]).strip()
+            yield _ScoreLine(place, ids, agents, score, column == "reward")
 
 
 def _cells(row: Mapping[str, Any], columns: Iterable[str]) -> list[str]:
@@ -105,13 +135,9 @@ def _the_attempt(line: _ScoreLine, attempts: list[AnswerKey]) -> AnswerKey | Non
     return attempts[0] if attempts else None
 
 
-def _probability(line: _ScoreLine) -> float | None:
-    if line.score.lower() in _BLANKS:
-        return None
+def _number(line: _ScoreLine) -> float | None:
     text = {"true": "1", "false": "0"}.get(line.score.lower(), line.score.replace(",", "."))
     try:
-        if 0 <= float(text) <= 1:
-            return float(text)
+        return number if math.isfinite(number := float(text)) else None
     except ValueError:
-        pass
-    raise NoAnswerError(f"{line.place}: the score {line.score[:40]!r} is not a number from 0 to 1")
+        return None

@@ -53,6 +53,7 @@ class Result(Struct, kw_only=True):
     bands: Bands | None = None  # that it decided by
     settings: dict[str, Any] = {}  # passes are repeats only when these are equal
     cases_path: str | None = None  # relative to the result file's folder
+    checkouts_path: str | None = None  # likewise
     input_hashes: dict[str, str] = {}
     source_hashes: dict[str, str] = {}
     original_source_hashes: dict[str, str] | None = None
