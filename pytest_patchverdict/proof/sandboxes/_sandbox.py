@@ -8,6 +8,15 @@ from typing import Protocol
 from pytest_patchverdict._files import MIB
 
 TIMED_OUT = "timed out"
+TOO_MUCH_MEMORY = "too much memory"
+TOO_MANY_PROCESSES = "too many processes"
+TOO_MUCH_OUTPUT = "too much output"
+TOO_LARGE_A_FILE = "too large a file"
+
+# The same for every copy, as build caches and outputs depend on the path. It is short, and has no
+# hidden folder in it, which some tests mind.
+INSIDE = Path("/patchverdict")
+FOLDERS = ("copy", "home", "tmp")
 
 
 class SandboxError(Exception):
@@ -20,6 +29,7 @@ class Limits:
     processes: int = 256
     output: int = 16 * MIB
     file_size: int = 256 * MIB
+    start_seconds: float = 60  # for the sandbox to start, and for each service to listen
 
 
 @dataclass
@@ -44,6 +54,18 @@ class Ended:
     output: str  # both streams, as they came
     limit: str | None = None  # the one that was passed, such as TIMED_OUT
     refused: int = 0  # connections that found no server or no network, where that can be seen
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the user and the proof chose for one sandbox."""
+
+    name: str  # as the user gave it, so a wrapper's is its command
+    work: Path
+    hidden: Sequence[Path]
+    asked: Access
+    limits: Limits
+    image: str | None = None
 
 
 class Sandbox(Protocol):

@@ -1,0 +1,84 @@
+# What runs in every sandbox: the services, then the command. It needs only sh, grep and sleep.
+# Each step is noted in "$run/journal". The lines that follow this file give the values and call main.
+
+note() { echo "$*" >>"$run/journal"; }
+
+has_own_network() {
+    [ -r /proc/net/snmp ] || return
+    [ -z "$host_network" ] || [ "$(readlink /proc/self/ns/net)" != "$host_network" ]
+}
+
+note_counters() {
+    [ -z "$counters" ] || grep -sHE '^(Ip:|Tcp:|Udp:|Ip6OutNoRoutes|Udp6NoPorts|oom_kill |max )' \
+        $counters >>"$run/journal"
+}
+
+count_listeners() {
+    # In these tables, 0A is a listening TCP socket and 00010000 a listening Unix one.
+    grep -shE '^listens|:0000 0A |: [0-9A-F]+ 0+ 00010000 ' "$run/listeners" $sockets | grep -c .
+}
+
+# Whether a process of our group is at work, other than this shell.
+is_busy() {
+    [ -r /proc/$$/stat ] || return
+    read -r line </proc/$$/stat
+    set -- ${line##*) }
+    group=$3
+    for file in /proc/[0-9]*/stat; do
+        [ "$file" != /proc/$$/stat ] && read -r line <"$file" || continue
+        set -- ${line##*) }
+        case $1$3 in [RD]"$group") return ;; esac
+    done 2>/dev/null
+    return 1
+}
+
+start_service() {
+    note service "$1"
+    before=$(count_listeners)
+    (
+        enter "$copy"
+        for programs in /usr/sbin /usr/lib/postgresql/*/bin /usr/pgsql-*/bin; do
+            PATH=$PATH:$programs
+        done
+        /bin/sh -c "$2"
+        echo $? >"$run/status$1"
+    ) >>"$run/service$1" 2>&1 &
+    # Once it listens it may have more to do, such as making a database, so it must also fall idle.
+    idle=0 looks=0
+    while [ $idle -lt 6 ] && [ $looks -lt 150 ]; do
+        sleep 0.03
+        status=
+        [ ! -s "$run/status$1" ] || read -r status <"$run/status$1"
+        [ "${status:-0}" = 0 ] || exit
+        [ $looks -gt 0 ] || [ "$(count_listeners)" -gt "$before" ] || continue
+        [ -z "$status" ] || return 0
+        looks=$((looks + 1)) idle=$((idle + 1))
+        ! is_busy || idle=0
+    done
+}
+
+await_go() {
+    note listening
+    until [ -s "$run/go" ]; do sleep 0.01; done
+}
+
+main() {
+    # This file holds the user's variables, so it is emptied. Left open, it marks our processes.
+    exec 9>"$0" </dev/null
+    ulimit -c 0
+    ulimit -f "$file_blocks"
+    sockets=
+    if has_own_network; then
+        sockets="/proc/net/tcp /proc/net/tcp6 /proc/net/unix"
+        counters="$counters /proc/net/snmp /proc/net/snmp6"
+    fi
+    start_services
+    note_counters
+    # A command that is stopped at a limit leaves these as its last counts.
+    [ -z "$counters" ] || while sleep 0.5; do note_counters; done &
+    note started
+    (enter "$folder" && exec "$@") >>"$run/output" 2>&1
+    status=$?
+    note_counters
+    note ended $status
+}
