@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
@@ -12,14 +11,8 @@ from pytest_patchverdict._options import flag
 from pytest_patchverdict.proof.sandboxes._base import BaseSandbox
 from pytest_patchverdict.proof.sandboxes._process import Process
 from pytest_patchverdict.proof.sandboxes._sandbox import FOLDERS, INSIDE, Setup
-from pytest_patchverdict.proof.sandboxes._view import layers
+from pytest_patchverdict.proof.sandboxes._view import layers, system_folders
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
-# /etc also holds passwords and private keys, so only what programs need is shown.
-_SYSTEM_SETTINGS = (
-    "alternatives fonts group hosts java* ld.so.* localtime maven mime.types nsswitch.conf "
-    "os-release passwd protocols python3* services ssl/certs ssl/openssl.cnf timezone"
-)
 # As process 1, our shell is seen to end only when all that it started has ended.
 _CONFINEMENT = "--unshare-all --as-pid-1 --die-with-parent --new-session --cap-drop ALL"
 _OWN_FOLDERS = (
@@ -76,19 +69,13 @@ def _command(options: list[str], inner: list[str]) -> list[str]:
 
 def _view(mounts: Sequence[Path], hidden: Sequence[Path]) -> list[str]:
     options, sealed = [], []
-    for path, is_shown in layers([*_system(), *mounts], hidden).items():
+    for path, is_shown in layers([*system_folders(), *mounts], hidden).items():
         if is_shown:
             options += ["--ro-bind-try", str(path), str(path)]
         else:
             options += ["--tmpfs", str(path)]
             sealed += ["--remount-ro", str(path)]
     return options + sealed
-
-
-@cache
-def _system() -> list[Path]:
-    settings = (path for name in _SYSTEM_SETTINGS.split() for path in Path("/etc").glob(name))
-    return [*map(Path, _SYSTEM), *settings]
 
 
 def _is_listed_user() -> bool:

@@ -29,13 +29,20 @@ _TIED_TO_US = 'exec 3<&0 </dev/null; { read -r _ <&3; kill -9 0; } & exec "$@" 3
 class Process:
     """For a command whose children cannot outlive it."""
 
-    def __init__(self, command: Sequence[str], variables: Mapping[str, str], limits: Limits):
+    def __init__(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        limits: Limits,
+        cwd: str | None = None,
+    ) -> None:
         self._limits = limits
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
                 command,
                 env=variables,
+                cwd=cwd,
                 stdin=subprocess.PIPE,
                 stdout=self._messages,
                 stderr=self._messages,
@@ -107,7 +114,12 @@ class LooseProcess(Process):
     """
 
     def __init__(
-        self, wrapper: Sequence[str], script: Path, variables: Mapping[str, str], limits: Limits
+        self,
+        wrapper: Sequence[str],
+        script: Path,
+        variables: Mapping[str, str],
+        limits: Limits,
+        cwd: str | None = None,
     ) -> None:
         import psutil
 
@@ -115,7 +127,9 @@ class LooseProcess(Process):
         self._strangers = set(psutil.pids())
         self._members: set[psutil.Process] = set()
         inner = ["env", "-i", f"PATCHVERDICT_RUN={self._script}", "/bin/sh", str(script)]
-        super().__init__(["/bin/sh", "-c", _TIED_TO_US, "sh", *wrapper, *inner], variables, limits)
+        super().__init__(
+            ["/bin/sh", "-c", _TIED_TO_US, "sh", *wrapper, *inner], variables, limits, cwd
+        )
 
     def listeners(self) -> list[str]:
         """On a network that others use too, only the family's own sockets count."""

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
@@ -11,14 +12,19 @@ from pytest_patchverdict._options import Settings, flag
 from pytest_patchverdict._secrets import hide
 from pytest_patchverdict.proof.sandboxes._base import BaseSandbox
 from pytest_patchverdict.proof.sandboxes._bubblewrap import Bubblewrap
+from pytest_patchverdict.proof.sandboxes._container import Docker, Podman
 from pytest_patchverdict.proof.sandboxes._none import Unconfined
 from pytest_patchverdict.proof.sandboxes._sandbox import Access, Limits, Sandbox, Setup
+from pytest_patchverdict.proof.sandboxes._srt import Srt
 from pytest_patchverdict.proof.sandboxes._view import NOT_MOUNTABLE
 from pytest_patchverdict.proof.sandboxes._wrapper import Wrapper
 
 # Any other name is a wrapper command.
 _SANDBOXES: dict[str, type[BaseSandbox]] = {
     "bwrap": Bubblewrap,
+    "srt": Srt,
+    "docker": Docker,
+    "podman": Podman,
     "none": Unconfined,
 }
 
@@ -39,6 +45,7 @@ def open_sandbox(
     limits: Limits = Limits(),  # noqa: B008
 ) -> Sandbox:
     """`hidden` are the user's checkouts. No mount shows them, or the home folder, whole."""
+    image = image or settings.image
     name, kind = _choose(settings, image)
     return kind(Setup(name, work.absolute(), hidden, _asked_for(settings), limits, image))
 
@@ -52,12 +59,26 @@ def repository_in(settings: Settings, image: str | None, folder: Path) -> Path |
 def _choose(settings: Settings, image: str | None) -> tuple[str, type[BaseSandbox]]:
     name = settings.sandbox
     if name is None:
-        names = ("docker", "podman") if image or settings.image else ("bwrap", "srt")
-        name = next(filter(shutil.which, names), names[0])
+        name = _engine(os.environ.get("PATH")) if image or settings.image else _native()
     kind = _SANDBOXES.get(name, Wrapper)
     if settings.image and not kind.takes_image:
         raise InputError(f"{flag('image')} needs {flag('sandbox')} to be docker or podman")
     return name, kind
+
+
+def _native() -> str:
+    return "srt" if shutil.which("srt") and not shutil.which("bwrap") else "bwrap"
+
+
+@cache
+def _engine(path: str | None) -> str:
+    """Docker's command is often there with no engine behind it."""
+    if shutil.which("podman", path=path):
+        try:
+            Docker.check("docker")
+        except InputError:
+            return "podman"
+    return "docker"
 
 
 def _asked_for(settings: Settings) -> Access:

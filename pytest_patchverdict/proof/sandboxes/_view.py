@@ -2,9 +2,22 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 NOT_MOUNTABLE = tuple(map(Path, ("/", "/dev", "/proc", "/tmp")))
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+# /etc also holds passwords and private keys, so only what programs need is shown.
+_SYSTEM_SETTINGS = (
+    "alternatives fonts group hosts java* ld.so.* localtime maven mime.types nsswitch.conf "
+    "os-release passwd protocols python3* services ssl/certs ssl/openssl.cnf timezone"
+)
+
+
+@cache
+def system_folders() -> list[Path]:
+    settings = (path for name in _SYSTEM_SETTINGS.split() for path in Path("/etc").glob(name))
+    return [*map(Path, _SYSTEM), *settings]
 
 
 def private_folders(checkouts: Iterable[Path]) -> set[Path]:

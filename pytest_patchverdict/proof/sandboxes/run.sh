@@ -34,6 +34,9 @@ is_busy() {
 
 start_service() {
     note service "$1"
+    # The sandbox may still be starting listeners of its own.
+    looks=0
+    while [ $((looks += 1)) -lt 30 ] && is_busy; do sleep 0.03; done
     before=$(count_listeners)
     (
         enter "$copy"
