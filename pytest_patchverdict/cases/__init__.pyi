@@ -15,6 +15,7 @@ from ._load import (
     MAX_CASE_BYTES as MAX_CASE_BYTES,
     CaseEntry as CaseEntry,
     CaseIndex as CaseIndex,
+    case_files as case_files,
     demonstration_cases as demonstration_cases,
     index_cases as index_cases,
     is_demonstration as is_demonstration,
@@ -30,6 +31,7 @@ from ._select import (
     describe_dropped as describe_dropped,
     select_study_set as select_study_set,
 )
+from ._shard import Shard as Shard
 from ._study_set import (
     CASES_FILE as CASES_FILE,
     candidates_in as candidates_in,

@@ -64,7 +64,7 @@ def index_cases(path: Path) -> CaseIndex:
     entries: dict[str, CaseEntry] = {}
     hashes: dict[str, str] = {}
     warnings = []
-    for file in _case_files(path):
+    for file in case_files(path):
         name = file.relative_to(path).as_posix() if path.is_dir() else file.name
         ignored: set[str] = set()
         for entry in _read_file(file, name, ignored, hashes):
@@ -90,7 +90,7 @@ def read_entries(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator
         yield from index.entries
 
 
-def _case_files(path: Path) -> list[Path]:
+def case_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():

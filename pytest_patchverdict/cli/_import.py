@@ -55,7 +55,9 @@ def run(arguments: argparse.Namespace) -> int:
     labels = {path: read_labels(path, warn) for path in arguments.labels}
     check_output(output, [*arguments.paths, tasks, *labels, arguments.patch])
     others = {path.resolve() for path in (tasks, *labels, output) if path}
-    found = (file for path in arguments.paths for file in find_sources(path))
+    found = [file for path in arguments.paths for file in find_sources(path)]
+    if output.is_file() and output.stat().st_size and not holds_cases(output):
+        check_output(output, found)
     files = {file.resolve(): file for file in found if file.resolve() not in others}
     tally: Counter[str] = Counter()
     # Only a file that is named: a folder may hold both runs and the cases that were made of them.

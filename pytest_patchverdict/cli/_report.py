@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
+from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
+from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.cli._shares import add_comparison, add_result_options
 from pytest_patchverdict.study.report import CaseFinder, load_passes, main_pass, write_folder
 from pytest_patchverdict.study.results import add_labels
@@ -28,6 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     passes = load_passes(arguments.results)
     add_labels([each.result for each in passes], arguments.labels, warn)
     folder = arguments.output
+    _check_folder(folder, arguments.labels)
     write_folder(
         passes, folder, CaseFinder(arguments.cases), arguments.base_rate, warn, arguments.compare
     )
@@ -40,3 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
     }.items():
         print(printable(f"{folder / name}{'':{13 - len(name)}}{content}"))
     return 0
+
+
+def _check_folder(folder: Path, labels: list[Path]) -> None:
+    """A report may replace an earlier one, but no file of the user's that has the same name."""
+    for name in ("rows.csv", "summary.md", "report.md", "report.html"):
+        check_output(folder / name, labels)
+        if (folder / name).exists() and not (folder / "triage.html").exists():
+            raise InputError(f"{folder / name}: it is no part of a report; give -o another folder")

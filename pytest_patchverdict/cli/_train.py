@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.cases import read_entries
+from pytest_patchverdict.cases import case_files, read_entries
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.study.arms import (
@@ -39,7 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_output(arguments.output, [*arguments.cases, arguments.answers])
+    files = (file for path in arguments.cases for file in case_files(path))
+    check_output(arguments.output, [*files, arguments.answers])
     examples = _examples(arguments.cases)
     if arguments.answers:
         _add_answers(examples, arguments.answers)

@@ -15,6 +15,14 @@ class _Hooks:
         Each takes an attempt, and gives the probability that it resolves its issue, or None.
         """
 
+    @pytest.hookspec
+    def pytest_patchverdict_row(self, row: dict[str, object]) -> None:
+        """Called on the controller with each case's final row, as it is in the result file."""
+
+    @pytest.hookspec
+    def pytest_patchverdict_finished(self, result: dict[str, object]) -> None:
+        """Called on the controller after the rows, with all that the result file holds."""
+
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(_Hooks)

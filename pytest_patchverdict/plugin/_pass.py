@@ -15,6 +15,7 @@ from pytest_patchverdict._files import utc_now
 from pytest_patchverdict._options import Settings
 from pytest_patchverdict.cases import (
     CaseEntry,
+    Shard,
     demonstration_cases,
     index_cases,
     is_demonstration,
@@ -53,6 +54,7 @@ class PassSetup:
         self.cases_path = settings.cases or (local if local.is_dir() else demonstration_cases())
         narrowed = [describe_selection(config), *(f"--pv-where {each}" for each in settings.where)]
         self.selection = " ".join(filter(None, narrowed)) or None
+        self.shard = None if settings.shard is None else Shard.parse(settings.shard)
         offered = config.hook.pytest_patchverdict_arms(config=config)
         self.panel = Panel(settings, offered=offered)
         self.index = index_cases(self.cases_path)
@@ -62,6 +64,8 @@ class PassSetup:
                 self.panel = Panel(settings, offered=offered, weights_named=begun_with)
         wanted = _matching(self.index.entries, settings.where)
         self.entries = select(wanted, settings.subset, settings.limit)
+        if self.shard:
+            self.entries = self.shard.part_of(self.entries)
         self.keys = {entry.key.id: entry.key for entry in self.index.entries}
         self.request: pytest.FixtureRequest | None = None  # of the item that is running
         self.judge = Judge(self.panel, self.index.entries, guards=self._guards)
@@ -78,17 +82,19 @@ class PassSetup:
             "subset": self.settings.subset,
             "limit": self.settings.limit,
             "filter": self.selection,
+            **({"shard": str(self.shard)} if self.shard else {}),
             **self.panel.identity,
         }
 
     def blank_result(self) -> Result:
         settings, route = self.settings, self.panel.route
+        narrowed = [self.selection, self.shard and f"--pv-shard {self.shard}"]
         return Result(
             format_version=FORMAT_VERSION,
             subset=settings.subset,
             repeat=settings.repeat or 1,
             limit=settings.limit,
-            filter=self.selection,
+            filter=" ".join(filter(None, narrowed)) or None,
             campaign=settings.campaign,
             timestamp=utc_now(),
             label=route.label if route else "offline (no model)",

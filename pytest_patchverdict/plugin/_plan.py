@@ -22,7 +22,6 @@ from pytest_patchverdict.providers import (
     SpendGuard,
     State,
     plan_requests,
-    resolve_route,
 )
 from pytest_patchverdict.study.arms import AskingArm
 from pytest_patchverdict.study.engine import MODEL_ARMS, Pair, Panel, Row
@@ -31,6 +30,7 @@ from pytest_patchverdict.study.results import (
     next_free,
     read_result,
     restore_rows,
+    with_zen_minutes,
     work_folder,
 )
 
@@ -43,12 +43,12 @@ def recorded_plan(pairs: Sequence[Pair], panel: Panel) -> dict[str, float]:
             with suppress(InputError):
                 if arm.asks_about(pair.entry.load().attempt):
                     requests[pair.arm] += panel.route.requests_for(arm.questions)
-    return {
+    plan = {
         "cases": len({pair.entry.key.id for pair in pairs}),
         **{f"{arm}_requests": requests[arm] for arm in MODEL_ARMS},
         "total_requests": requests.total(),
-        "zen_minutes_at_spacing": _minutes(requests.total(), resolve_route("zen")),
     }
+    return with_zen_minutes(plan)
 
 
 def _minutes(requests: int, route: Route) -> float:

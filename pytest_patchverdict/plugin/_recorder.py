@@ -1,5 +1,6 @@
 """The controller's part: it learns everything from test reports, and alone writes files."""
 
+import traceback
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -27,7 +28,7 @@ class Recorder:
     def __init__(self, setup: PassSetup) -> None:
         self._setup = setup
         self._pairs = setup.pairs
-        self._selected: list[Pair] = []
+        self._selected: list[Pair] | None = None  # until the items are collected
         self._reported: set[str] = set()
         self._stop: Stop | None = None
         self._spend: SpendGuard | None = None
@@ -71,13 +72,16 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)  # before the JSON and JUnit reports are written
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         calls, origin = self._close_ledger()
-        if not self._selected and not self._stop:
+        if self._setup.shard and self._selected == []:  # `merge` needs every shard's result
+            if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+                session.exitstatus = pytest.ExitCode.OK
+        elif not self._selected and not self._stop:
             self._writer.abandon()
             self._lines = ["No case was selected, so there is nothing to measure."]
             return
         result = self._conclude(calls, origin)
         settings = self._setup.settings
-        if too_low := auroc_failure(result, settings):
+        if too_low := auroc_failure(result, settings) if self._selected else None:
             _report_failure(session, "min_auroc", too_low)
         failures = list(filter(None, [gate_summary(result, settings), too_low]))
         self._lines = [*summary_lines(result), *failures]
@@ -86,6 +90,7 @@ class Recorder:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         elif failures and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        self._hand_over(result, session)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.section("Patch Verdict")
@@ -132,7 +137,9 @@ class Recorder:
 
     def _conclude(self, calls: Sequence[Call], origin: Provenance) -> Result:
         setup, writer = self._setup, self._writer
-        due = self._selected if setup.selection and self._selected else list(self._pairs.values())
+        due = list(self._pairs.values())
+        if setup.selection and self._selected is not None:
+            due = self._selected
         arms = {pair.arm for pair in due}
         writer.result.arms = [arm for arm in setup.panel.arms if arm in arms]
         writer.result.summary = {"dataset": {"plan": recorded_plan(due, setup.panel)}}
@@ -140,7 +147,7 @@ class Recorder:
         if missing := sum(not self._is_done(pair) for pair in due):
             message = f"{counted(missing, 'item')} did not finish"
             stop = self._stop or Stop(failure_class="unfinished", message=message)
-        elif not any(row.arm_reasons for row in writer.rows.values()):
+        elif due and not any(row.arm_reasons for row in writer.rows.values()):
             stop = Stop(failure_class="errors", message="every item ended in an error")
         elif calls and not origin.cached and not any(x.ok for x in (*writer.result.calls, *calls)):
             stop = Stop(failure_class="errors", message="every request ended in an error")
@@ -149,6 +156,19 @@ class Recorder:
             setup.panel.route and setup.panel.route.is_real_jev(result.answered_by)
         )
         return result
+
+    def _hand_over(self, result: Result, session: pytest.Session) -> None:
+        """The result is saved by now, so a plugin that fails loses nothing."""
+        on_row = session.config.hook.pytest_patchverdict_row
+        on_finish = session.config.hook.pytest_patchverdict_finished
+        try:
+            for row in result.rows if on_row.get_hookimpls() else ():
+                on_row(row=_as_read(row.columns()))
+            if on_finish.get_hookimpls():
+                on_finish(result=_as_read(result.as_saved()))
+        except Exception:
+            self._lines += ["A plugin's hook failed.", *traceback.format_exc(-1).splitlines()]
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def _is_done(self, pair: Pair) -> bool:
         row = self._writer.rows.get(pair.entry.key.id)
@@ -174,6 +194,10 @@ class Recorder:
             self._lines.append(f"Stopped ({stop.failure_class}): {stop.message}.")
             self._lines.append("To continue, run the same command with --pv-resume.")
         return True
+
+
+def _as_read(value: object) -> object:
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def _report_failure(session: pytest.Session, name: str, message: str) -> None:

@@ -27,6 +27,7 @@ _FOR_CASES = (
     "gate",
     "min_auroc",
     "where",
+    "shard",
     "scores",
     "prove",
 )
@@ -116,6 +117,6 @@ def _notices(config: pytest.Config, setup: PassSetup) -> list[str]:
     settings, notices = setup.settings, list(setup.index.warnings)
     if settings.concurrency > 1 and config.getoption("tx", None):
         notices.append("--pv-concurrency has no effect with workers: each sends one at a time.")
-    if not setup.entries and settings.subset != "all":
+    if not setup.entries and settings.subset != "all" and not setup.shard:
         notices.append(f"no case is in the subset {settings.subset}; `split` and `zen` set that.")
     return [*notices, *setup.judge.notices(setup.entries)]

@@ -161,3 +161,18 @@ def test_bad_input_is_named_and_nothing_is_overwritten(judged):
     (judged.path / "cases.jsonl").rename(judged.path / "moved.jsonl")
     assert "--cases" in judged.export(status=2)
     assert len(judged.chosen("--cases", "moved.jsonl")) == 6
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        (["import", "runs", "-o", "runs/w.jsonl"], "runs/w.jsonl"),
+        (["train", "runs", "-o", "runs/w.jsonl"], "runs/w.jsonl"),
+        (["report", "results", "-o", "."], "report.md"),
+    ],
+)
+def test_no_other_command_writes_over_a_users_file(judged, patchverdict, words, kept):
+    (judged.path / "report.md").write_text("My own report")
+    before = (judged.path / kept).read_bytes()
+    status, printed = patchverdict(*words)
+    assert status == 2 and kept in printed and (judged.path / kept).read_bytes() == before

@@ -33,6 +33,7 @@ from ._marks import (
     route_name as route_name,
     unheard_model as unheard_model,
 )
+from ._merge import merge_shards as merge_shards
 from ._read import (
     read_one_result as read_one_result,
     read_result as read_result,
@@ -52,5 +53,9 @@ from ._types import (
     Result as Result,
     Stop as Stop,
 )
-from ._usage import ArmUsage as ArmUsage, total_metrics as total_metrics
+from ._usage import (
+    ArmUsage as ArmUsage,
+    total_metrics as total_metrics,
+    with_zen_minutes as with_zen_minutes,
+)
 from ._writer import PassWriter as PassWriter, restore_rows as restore_rows

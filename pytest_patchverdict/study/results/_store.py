@@ -77,8 +77,8 @@ def claim_new(folder: Path, result: Result) -> Claim:
 def find_partial(folder: Path, settings: PassIdentity, repeat: int | None) -> Path:
     """The latest partial pass with these settings."""
     nearest, path = _nearest_partial(folder, settings, repeat)
-    if differences := _differences(nearest.settings, settings):
-        raise InputError(f"{path} cannot be resumed: {'; '.join(differences)}")
+    if apart := differences(nearest.settings, settings):
+        raise InputError(f"{path} cannot be resumed: {'; '.join(apart)}")
     return path
 
 
@@ -91,7 +91,7 @@ def _nearest_partial(
     folder: Path, settings: PassIdentity, repeat: int | None
 ) -> tuple[_Header, Path]:
     def nearness(header: _Header) -> tuple[int, bool, str]:
-        apart_from_weights = _differences(
+        apart_from_weights = differences(
             header.settings | {"weights": 0}, {**settings, "weights": 0}
         )
         return -len(apart_from_weights), header.settings == settings, header.timestamp
@@ -109,8 +109,10 @@ def _nearest_partial(
 def _family(folder: Path, result: Result) -> str:
     """The name that repeats share. The first settings to be run get the study's plain name."""
     plain = f"v2_{result.provider}_{result.subset}"
+    if shard := result.settings.get("shard"):
+        plain += f"_shard-{shard.replace('/', '-of-')}"
     digest = hashlib.sha256(msgspec.json.encode(result.settings, order="sorted")).hexdigest()[:8]
-    if result.filter or result.limit:
+    if result.settings.get("filter") or result.limit:
         return f"{plain}_filtered-{digest}"
     first = next(_headers(sorted(folder.glob(f"{plain}_r*.json"))), None)
     taken = first is not None and first[1].settings != result.settings
@@ -123,7 +125,7 @@ def _headers(paths: Iterable[Path]) -> Iterator[tuple[Path, _Header]]:
             yield path, read_json(path, _Header)
 
 
-def _differences(before: PassIdentity, now: PassIdentity) -> list[str]:
+def differences(before: PassIdentity, now: PassIdentity) -> list[str]:
     return [
         "the cases have changed"
         if name == "cases"

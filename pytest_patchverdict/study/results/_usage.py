@@ -1,12 +1,12 @@
 """Requests, tokens, latency and price. What was not reported stays None."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 
-from pytest_patchverdict.providers import JEV_USD_PER_INPUT_TOKEN, Call
+from pytest_patchverdict.providers import JEV_USD_PER_INPUT_TOKEN, Call, resolve_route
 from pytest_patchverdict.study.engine import Metrics
 from pytest_patchverdict.study.results._types import Result
 
@@ -51,6 +51,12 @@ def total_metrics(calls: Sequence[Call], wall_s: float | None = None) -> Metrics
         cost_basis=None if cost is None else COST_BASIS,
         reported_cost_usd=_known_sum(call.reported_cost_usd for call in calls),
     )
+
+
+def with_zen_minutes(plan: Mapping[str, int]) -> dict[str, float]:
+    """The study's plan also says how long its requests would take on the free route."""
+    minutes = round(plan["total_requests"] * resolve_route("zen").min_interval / 60, 1)
+    return {**plan, "zen_minutes_at_spacing": minutes}
 
 
 def arm_usage(result: Result, arm: str) -> ArmUsage | None:
