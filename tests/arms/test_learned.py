@@ -47,7 +47,7 @@ def test_a_reproduction_that_turns_raises_the_score():
 def test_a_reason_about_the_run_names_its_step():
     doubt = Step(thought="Hmm, it still fails. " * 20, command="ls")
     reasons = evidence(subject(steps=(doubt, Step(edit="shop/basket.py"), doubt))).reasons
-    assert "Against: the agent voiced doubt after it began to edit (step 3)." in reasons
+    assert any(x.startswith("Against:") and x.endswith("(step 3).") for x in reasons)
 
 
 def test_the_base_rate_moves_the_score():

@@ -16,7 +16,7 @@ class Evidence:
         model = self._with_run if has_run(measures) else weights.patch
         return Judgement(
             p=probability(evidence_log_odds(weights, measures, weights.rate_shift)),
-            reasons=model.reasons(measures) or ("No fact sets it apart from a usual attempt.",),
+            reasons=model.reasons(measures) or ("No single fact stands out.",),
         )
 
 

@@ -77,8 +77,7 @@ class Model(Struct, frozen=True, kw_only=True):
     def _phrase(self, pushes: Mapping[str, float], measures: Measures) -> str | None:
         direction = math.copysign(1, sum(pushes.values()))
         for name in sorted(pushes, key=lambda name: -direction * pushes[name]):
-            high = pushes[name] * self.terms[name].weight > 0
-            phrase = FEATURES[name].describe(measures[name], high=high)
+            phrase = FEATURES[name].describe(measures[name], self.terms[name].usual)
             if phrase and direction * pushes[name] > 0:
                 return phrase
         return None

@@ -1,40 +1,47 @@
 """How far an attempt agrees with the other attempts at its issue."""
 
+import hashlib
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_patchverdict.study.arms._protocol import Subject
 from pytest_patchverdict.study.arms.features._code_change import CodeHunk, code_change
-from pytest_patchverdict.study.arms.features._feature import Feature, Measures
+from pytest_patchverdict.study.arms.features._feature import Feature, Measures, measured, partial
 from pytest_patchverdict.study.arms.features._words import Tokens, runs_of
 
 Pieces = frozenset[Hashable]
 
 FEATURES = {
     "edit_overlap": Feature(
-        "edit", "the other attempts make a similar edit", "the other attempts edit differently"
+        "edit",
+        "its edit is more like the other attempts' than usual",
+        "its edit is less like the other attempts' than usual",
     ),
     "edit_covered": Feature(
         "edit",
-        "it contains {share} of the changes that it was compared with",
-        "it contains only {share} of the changes that it was compared with",
+        "it makes more of the other attempts' changes than usual",
+        "it makes fewer of the other attempts' changes than usual",
     ),
-    "same_edit": Feature("edit", "another attempt makes the very same edit"),
+    "same_edit": Feature("edit", "another attempt makes the same edit, comments and spacing aside"),
     "lone_tokens": Feature(
         "alone",
-        "it changes things that no other attempt does",
+        "it changes more than usual that no other attempt does",
         "it changes little that no other attempt does",
         cap=60,
     ),
     "context_covered": Feature(
-        "place", "it edits where the others do", "it misses places that the others edit"
+        "place", "it edits where other attempts do", "other attempts edit places that it does not"
     ),
     "sections_covered": Feature(
-        "place", "it edits the same functions as the others", "the others edit other functions"
+        "place",
+        "it edits a file that other attempts edit",
+        "another attempt edits a file that it does not",
     ),
     "nearest_place": Feature(
-        "place", "another attempt edits the same lines", "no other attempt edits the same lines"
+        "place",
+        "another attempt edits much the same place",
+        none="no other attempt edits the same lines",
     ),
     "peers": Feature("peers", None, cap=15),
     "peer_evidence": Feature(
@@ -56,6 +63,9 @@ class Footprint(NamedTuple):
     context: Pieces
     sections: Pieces
     anchors: Pieces  # the lines that it removes or writes next to
+    paths: Pieces
+    edit: bytes  # a hash of the changed lines, in their order
+    is_partial: bool
 
 
 def footprint(subject: Subject) -> Footprint:
@@ -66,6 +76,7 @@ def footprint(subject: Subject) -> Footprint:
         new, old = runs_of(length, added), runs_of(length, removed)
         return frozenset(" ".join(("+" if run in new else "-", *run)) for run in new ^ old)
 
+    edit = [(x.path, x.sign, x.tokens) for h in change.hunks for x in h.lines if x.sign != " "]
     return Footprint(
         pairs=frozenset(map(" ".join, runs_of(2, added + removed))),
         net_pairs=net(2),
@@ -73,6 +84,9 @@ def footprint(subject: Subject) -> Footprint:
         context=frozenset(line.text for line in change.context),
         sections=frozenset((hunk.path, hunk.section) for hunk in change.hunks),
         anchors=frozenset(" ".join(line) for hunk in change.hunks for line in _anchors(hunk)),
+        paths=frozenset(hunk.path for hunk in change.hunks),
+        edit=hashlib.sha256(ascii(edit).encode()).digest(),
+        is_partial=change.is_partial,
     )
 
 
@@ -80,16 +94,29 @@ def measure_agreement(own: Footprint, peers: Sequence[Footprint]) -> Measures:
     def mean(figure: Callable[[Footprint], float]) -> float:
         return math.fsum(map(figure, peers)) / len(peers)
 
-    return {
-        "edit_overlap": mean(lambda peer: _jaccard(own.pairs, peer.pairs)),
-        "edit_covered": mean(lambda peer: _cover(own.net_pairs, peer.net_pairs)),
-        "same_edit": mean(lambda peer: bool(own.net_pairs) and own.net_pairs == peer.net_pairs),
-        "lone_tokens": len(own.net_tokens.difference(*(peer.net_tokens for peer in peers))),
-        "context_covered": mean(lambda peer: _cover(own.context, peer.context)),
-        "sections_covered": mean(lambda peer: _cover(own.sections, peer.sections)),
-        "nearest_place": max(_jaccard(own.anchors, peer.anchors) for peer in peers),
+    def compared(figure: Callable[[Pieces, Pieces], float], part: str, exact: str) -> float:
+        """An edit that only moves, indents or spaces lines has no pieces, and so scores 0."""
+        value = mean(lambda peer: figure(getattr(own, part), getattr(peer, part)))
+        pieces, *others = (getattr(each, exact) for each in (own, *peers))
+        figures = [figure(pieces, other) for other in others if pieces and other]
+        return measured(value, math.fsum(figures) / len(figures) if figures else None)
+
+    same = mean(lambda peer: bool(own.net_pairs) and own.net_pairs == peer.net_pairs)
+    twins = mean(lambda peer: own.edit == peer.edit and not (own.is_partial or peer.is_partial))
+    lone = len(own.net_tokens.difference(*(peer.net_tokens for peer in peers)))
+    nearness = [(_jaccard(own.anchors, peer.anchors), own.paths & peer.paths) for peer in peers]
+    nearest = max((figure for figure, shared in nearness if shared), default=0)
+    measures: Measures = {
+        "edit_overlap": compared(_jaccard, "pairs", "pairs"),
+        "edit_covered": compared(_cover, "net_pairs", "net_pairs"),
+        "same_edit": measured(same, twins),
+        "lone_tokens": measured(lone, lone if own.net_tokens else None),
+        "context_covered": compared(_cover, "context", "anchors"),
+        "sections_covered": compared(_cover, "sections", "paths"),
+        "nearest_place": measured(max(x for x, _ in nearness), nearest if own.anchors else None),
         "peers": len(peers),
     }
+    return partial(measures) if any(each.is_partial for each in (own, *peers)) else measures
 
 
 def _anchors(hunk: CodeHunk) -> Iterator[Tokens]:

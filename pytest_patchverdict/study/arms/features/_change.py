@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from pytest_patchverdict.patch import PatchFacts
 from pytest_patchverdict.study.arms.features._code_change import CodeChange, CodeLine
-from pytest_patchverdict.study.arms.features._feature import Feature, Measures, placed
+from pytest_patchverdict.study.arms.features._feature import Feature, Measures, measured, shown_by
 
 _TEXT_HANDLING = re.compile(
     r"\bre(gexp)?\.\w+\(|\br['\"]|\b(Pattern\.compile|RegExp|Regex::new)\("
@@ -20,24 +21,30 @@ _TRIVIAL_LENGTH = 15  # shorter lines repeat in any code
 FEATURES = {
     "lines_changed": Feature(
         "size",
-        "the change is large (lines of code: {n})",
-        "the change is small (lines of code: {n})",
+        "the change is larger than usual (lines of source added or removed: {n})",
+        "the change is smaller than usual (lines of source added or removed: {n})",
         cap=80,
     ),
-    "tokens_added": Feature("size", "it adds much new code", "it adds little new code", cap=400),
-    "share_kept": Feature(
-        "rewrite", "it keeps most of the code that it edits", "it rewrites the code that it edits"
+    "tokens_added": Feature(
+        "size", "it adds more new code than usual", "it adds less new code than usual", cap=400
     ),
-    "comments_added": Feature("size", "it needs explaining (new comment lines: {n})", cap=8),
+    "share_kept": Feature(
+        "rewrite",
+        "it keeps more than usual of the lines that it edits",
+        "it keeps less than usual of the lines that it edits",
+    ),
+    "comments_added": Feature("size", "it adds more comments than usual", cap=8),
     "new_source_file": Feature("new file", "it adds a new source file"),
-    "text_handling": Feature("text", "it relies on string handling or patterns", cap=4),
-    "warnings_changed": Feature("warnings", "it changes warnings or deprecations"),
-    "repeated_lines": Feature("repeats", "it repeats lines of its own ({n})", cap=8),
+    "text_handling": Feature(
+        "text", "it adds a pattern, or a call such as split, join or replace", cap=4
+    ),
+    "warnings_changed": Feature("warnings", "a changed line mentions a warning or a deprecation"),
+    "repeated_lines": Feature("repeats", "it adds the same line more than once", cap=8),
     "broken_flow": Feature("flow", "it seems to leave unreachable code or an empty block"),
 }
 
 
-def measure_change(change: CodeChange) -> Measures:
+def measure_change(change: CodeChange, patch: PatchFacts) -> Measures:
     added, removed = (
         Counter(token for line in lines for token in line.tokens)
         for lines in (change.added, change.removed)
@@ -46,22 +53,27 @@ def measure_change(change: CodeChange) -> Measures:
     handling, handled_before = (
         _matching(_TEXT_HANDLING, x) for x in (change.added, change.removed)
     )
+    warnings = _matching(_WARNING, change.added)
+    broken = [
+        (line, following)
+        for hunk in change.hunks
+        for line, following in pairwise(line for line in hunk.lines if line.sign != "-")
+        if _breaks_flow(line, following)
+    ]
+    lines = sum(len(file.added) + len(file.removed) for file in patch.with_role("source"))
     measures: Measures = {
-        "lines_changed": len(change.added) + len(change.removed),
+        "lines_changed": measured(len(change.added) + len(change.removed), lines),
         "tokens_added": (added - removed).total(),
         "comments_added": change.comments,
         "new_source_file": change.new_files > 0,
-        "text_handling": placed(handling, max(0, len(handling) - len(handled_before))),
-        "warnings_changed": placed(_matching(_WARNING, change.added))
-        or bool(_matching(_WARNING, change.removed)),
+        "text_handling": shown_by(max(0, len(handling) - len(handled_before)), handling),
+        "warnings_changed": shown_by(True, warnings)
+        if warnings
+        else bool(_matching(_WARNING, change.removed)),
         "repeated_lines": copies.total() - len(copies),
-        "broken_flow": placed(
-            [
-                line.place
-                for hunk in change.hunks
-                for line, following in pairwise(line for line in hunk.lines if line.sign != "-")
-                if _breaks_flow(line, following)
-            ]
+        # A line between the two may be a docstring, which fills a block.
+        "broken_flow": shown_by(
+            bool(broken), [x.place for x, following in broken if following.number == x.number + 1]
         ),
     }
     if removed:

@@ -14,10 +14,11 @@ from pytest_patchverdict.study.arms.features._words import KEYWORDS, Tokens, tok
 _MAX_LINES = 3000
 _MAX_LINE_LENGTH = 300
 
+_TEXT = re.compile(
+    r"\.(md|rst|txt|adoc|pot?|lock|sum|log|html|json|csv|svg|cfg|ini|toml|ya?ml)$", re.IGNORECASE
+)
 _NOT_CODE = re.compile(
-    r"\.(md|rst|txt|adoc|pot?|lock|sum|log|html|json|csv|svg|cfg|ini|toml|ya?ml)$"
-    r"|(^|/)(docs?|changelog|examples?)/|(^|/)[^./]*$",
-    re.IGNORECASE,
+    rf"{_TEXT.pattern}|(^|/)(docs?|changelog|examples?)/|(^|/)[^./]*$", re.IGNORECASE
 )
 _DOCSTRING = re.compile(r"""\"\"\"|'''|>>>|:param|:return|---|.*\"\"\"$""")
 _FOUR_WORDS = re.compile(r"([A-Za-z,.'`]+ ){3}[A-Za-z]")
@@ -30,7 +31,12 @@ class CodeLine(NamedTuple):
     text: str  # stripped
     tokens: Tokens
     indent: int
-    place: str
+    path: str
+    number: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.number}"
 
 
 class CodeHunk(NamedTuple):
@@ -46,6 +52,7 @@ class CodeChange(NamedTuple):
     context: list[CodeLine]
     comments: int  # lines added
     new_files: int
+    is_partial: bool  # it leaves out a file that may hold code, or what lies past the limits
 
 
 def code_change(subject: Subject) -> CodeChange:
@@ -68,9 +75,12 @@ def code_change(subject: Subject) -> CodeChange:
         [line for hunk in hunks for line in hunk.lines if line.sign == sign] for sign in "+- "
     )
     new_files = sum(change.status == "added" for change in code)
-    return CodeChange(
-        hunks, _without(added, removed), _without(removed, added), context, comments, new_files
-    )
+    every = [line for change in edited for hunk in change.hunks for line in hunk.lines]
+    is_cut = len(every) > _MAX_LINES or any(len(x.text) > _MAX_LINE_LENGTH for x in every)
+    read = {change.path for change in edited}
+    is_cut |= any(x.path not in read and not _TEXT.search(x.path) for x in source)
+    net = _without(added, removed), _without(removed, added)
+    return CodeChange(hunks, *net, context, comments, new_files, is_cut)
 
 
 def _first_hunks(files: list[FileChange]) -> Iterator[tuple[str, Hunk]]:
@@ -89,7 +99,7 @@ def _code_line(path: str, line: Line) -> CodeLine | None:
     if not text or _is_prose(text):
         return None
     indent = len(clipped) - len(clipped.lstrip())
-    return CodeLine(line.sign, text, tokenise(text), indent, f"{path}:{line.number}")
+    return CodeLine(line.sign, text, tokenise(text), indent, path, line.number)
 
 
 def _is_prose(text: str) -> bool:

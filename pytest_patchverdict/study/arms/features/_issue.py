@@ -29,13 +29,13 @@ _CRASH = re.compile(
 FEATURES = {
     "issue_words": Feature(
         "issue length",
-        "the issue is long ({n} words)",
-        "the issue is short",
+        "the issue is longer than usual",
+        "the issue is shorter than usual",
         cap=1200,
         is_context=True,
     ),
-    "issue_proposes_fix": Feature("proposal", "the issue proposes a fix", is_context=True),
-    "issue_reports_crash": Feature("crash", "the issue reports a plain crash", is_context=True),
+    "issue_proposes_fix": Feature("proposal", "the issue talks of a fix", is_context=True),
+    "issue_reports_crash": Feature("crash", "the issue names a kind of crash", is_context=True),
 }
 
 
