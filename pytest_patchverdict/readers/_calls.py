@@ -50,6 +50,7 @@ class ToolCall(Struct, kw_only=True):
     details: Record = {}  # the harness's own structured result
     process: str | None = None  # set while a command goes on in the background
     refused: bool = False  # the user or the harness did not let it run
+    ended: str = ""  # an ISO time: of its result, or else of the call
     printed: list[str] = []  # a script's output, piece by piece
     reports: "list[ToolCall]" = []  # what the harness says that a script did
 

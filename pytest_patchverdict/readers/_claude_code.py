@@ -70,7 +70,7 @@ def _take(session: Session, line: Record, results: "_Results", is_main: bool) ->
             if block.get("type") != "tool_use":
                 session.think(string(block, "text") or string(block, "thinking"))
             elif results.is_new(block):
-                session.do(results.call(block))
+                session.do(results.call(block, _timestamp(line)))
         if is_main:
             session.conclude(text(line, "message", "content"))
     elif kind == "tool_call" and line.get("subtype") == "started":
@@ -80,6 +80,12 @@ def _take(session: Session, line: Record, results: "_Results", is_main: bool) ->
         session.end(string(line, "subtype"), string(line, "result"))
     elif kind == "user" and is_main and text(line, "message", "content").startswith(_INTERRUPTED):
         session.interrupted = True
+    elif is_main and string(line, "attachment", "type") == "queued_command":
+        said = text(line, "attachment", "prompt")
+        if dig(line, "attachment", "commandMode") in (None, "prompt") and not _NOT_A_TASK.match(
+            said
+        ):
+            session.add_to_request(said)
 
 
 class _Results:
@@ -87,15 +93,14 @@ class _Results:
 
     def __init__(self, lines: Iterable[Record], saved: Path) -> None:
         self._saved = saved  # the folder of outputs that were too large for the session's file
-        self._by_id: dict[str, tuple[Record, object]] = {}
+        self._by_id: dict[str, tuple[Record, Record]] = {}
         self._exit_codes: dict[str, int] = {}  # by background task
         self._processes: set[str] = set()
         self._seen: set[str] = set()
         for line in lines:
             for block in records(line, "message", "content"):
                 if block.get("type") == "tool_result":
-                    details = line.get("toolUseResult") or line.get("tool_use_result")
-                    self._by_id.setdefault(string(block, "tool_use_id"), (block, details))
+                    self._by_id.setdefault(string(block, "tool_use_id"), (block, line))
             if line.get("type") != "assistant":
                 self._take_notice(line)
 
@@ -105,10 +110,12 @@ class _Results:
         self._seen.add(name)
         return is_new
 
-    def call(self, use: Record) -> ToolCall:
-        call = ToolCall(name=string(use, "name"), arguments=record(use, "input"))
+    def call(self, use: Record, time: str = "") -> ToolCall:
+        call = ToolCall(name=string(use, "name"), arguments=record(use, "input"), ended=time)
         if found := self._by_id.get(string(use, "id")):
-            result, details = found
+            result, line = found
+            details = line.get("toolUseResult") or line.get("tool_use_result")
+            call.ended = _timestamp(line)
             call.details, call.failed = record(details), result.get("is_error") is True
             take_result(call, self._whole(call, text(result, "content"), details))
         if call.process:

@@ -1,11 +1,15 @@
 """Codex CLI: its rollout files, and the events that `codex exec --json` prints."""
 
+import heapq
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
+from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.readers._calls import SCRIPT, ToolCall
 from pytest_patchverdict.readers._json import (
     Record,
@@ -18,7 +22,7 @@ from pytest_patchverdict.readers._json import (
     string,
     text,
 )
-from pytest_patchverdict.readers._records import Warn
+from pytest_patchverdict.readers._records import Warn, read_records
 from pytest_patchverdict.readers._run import Run, agent_name
 from pytest_patchverdict.readers._session import Session, likely_folder
 
@@ -44,10 +48,7 @@ def read(lines: Sequence[Record], path: Path, warn: Warn, last_task: bool = Fals
         yield session.run("codex", likely_folder(session.calls))
         return
     payloads = [record(line, "payload") for line in lines]
-    rollout = _Rollout(session)
-    for line, payload in zip(lines, payloads, strict=True):
-        rollout.take(payload, string(line, "timestamp"))
-    rollout.finish(payloads)
+    _take_threads(session, [lines, *_subagent_threads(lines, path, warn)])
     if last_task:  # parsing the scripts takes most of the time
         session.forget_earlier_calls()
 
@@ -59,25 +60,93 @@ def read(lines: Sequence[Record], path: Path, warn: Warn, last_task: bool = Fals
     )
 
 
+def _subagent_threads(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[list[Record]]:
+    """A subagent has a rollout of its own, which names its parent. It may have subagents too."""
+    if not any(_starts_subagent(record(line, "payload")) for line in lines):
+        return
+    # Rollouts are filed by date and named by time, and none is older than its parent's.
+    path = path.absolute()
+    is_filed = re.search(r"/\d{4}/\d\d/\d\d$", path.parent.as_posix())
+    files = path.parents[3].glob("*/*/*/*.jsonl") if is_filed else path.parent.glob("*.jsonl")
+    later = (file for file in files if file != path and file.parent >= path.parent)
+    children = defaultdict(list)
+    for file in sorted(later):
+        with suppress(InputError):
+            about = record(next(read_records(file, lambda _: None), ("", {}))[1], "payload")
+            spawn = record(about, "source", "subagent", "thread_spawn")
+            parent = string(about, "parent_thread_id") or string(spawn, "parent_thread_id")
+            children[parent].append((string(about, "id"), file))
+    threads = [string(lines[0], "payload", "id")]
+    children.pop("", None)
+    for thread in threads:
+        for child, file in children.pop(thread, ()):
+            threads.append(child)
+            yield [line for _, line in read_records(file, warn)]
+
+
+def _starts_subagent(payload: Record) -> bool:
+    item = string(payload, "item", "type")
+    return payload.get("name") == "spawn_agent" or item.startswith(("SubAgent", "CollabAgent"))
+
+
+def _take_threads(session: Session, threads: Sequence[Sequence[Record]]) -> None:
+    """The first is the main one. A subagent's may open with a copy of its parent's history."""
+    rollouts = [_Rollout(session, is_main=lines is threads[0]) for lines in threads]
+    seen: set[str] = set()
+    entries = []
+    for rollout, lines in zip(rollouts, threads, strict=True):
+        own = [line for line in lines if not seen or _identity(line) not in seen]
+        entries.append([(string(line, "timestamp"), rollout, line) for line in own])
+        if threads[1:]:
+            seen |= set(filter(None, map(_identity, own)))
+    for time, rollout, line in heapq.merge(*entries, key=lambda entry: entry[0]):
+        rollout.take(record(line, "payload"), time)
+    for rollout in rollouts:
+        rollout.finish()
+
+
+def _identity(line: Record) -> str:
+    return string(line, "payload", "call_id") or string(line, "payload", "item", "id")
+
+
 class _Rollout:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, is_main: bool) -> None:
         self._session = session
+        self._is_main = is_main
         self._by_id: dict[str, ToolCall] = {}
+        self._results: list[tuple[Record, str]] = []
         self._reports: list[tuple[ToolCall, ToolCall]] = []
         self._script: ToolCall | None = None  # the latest of this turn
 
     def take(self, payload: Record, time: str) -> None:
+        kind, item = string(payload, "type"), record(payload, "item")
+        if kind.endswith("_call") and kind not in _HOSTED_CALLS:
+            call = self._by_id[string(payload, "call_id")] = _call(payload)
+            call.ended = time
+            self._script = call if call.tool == SCRIPT else self._script
+            self._session.do(call)
+        elif kind.endswith("_output"):
+            self._results.append((payload, time))
+        elif kind in ("item_completed", "patch_apply_end") and not _role(item):
+            self._take_report(item or payload, time)
+        elif self._is_main:
+            self._take_conversation(payload, time)
+
+    def finish(self) -> None:
+        for payload, time in self._results:  # a result can come before its call, or in a later turn
+            if call := self._by_id.get(string(payload, "call_id")):
+                _take_result(call, payload)
+                call.ended = time
+        for call, report in self._reports:
+            call.take_report(report)
+
+    def _take_conversation(self, payload: Record, time: str) -> None:
         session, kind, item = self._session, string(payload, "type"), record(payload, "item")
         if kind == "user_message" or "user" in (payload.get("role"), _role(item)):
             session.ask(_prompt(item or payload), time)
         elif kind == "agent_message" or "assistant" in (payload.get("role"), _role(item)):
-            session.say(string(payload, "message") or text(item or payload, "content"))
-        elif kind.endswith("_call") and kind not in _HOSTED_CALLS:
-            call = self._by_id[string(payload, "call_id")] = _call(payload)
-            self._script = call if call.tool == SCRIPT else self._script
-            session.do(call)
-        elif kind in ("item_completed", "patch_apply_end"):
-            self._take_report(item or payload)
+            if "author" not in payload:  # which marks a message from another agent
+                session.say(string(payload, "message") or text(item or payload, "content"))
         elif kind in ("task_complete", "turn_complete", "turn_aborted"):
             session.interrupted, self._script = kind == "turn_aborted", None
             ending = "aborted" if session.interrupted else "completed"
@@ -85,18 +154,11 @@ class _Rollout:
         elif kind == "thread_rolled_back":
             session.roll_back(integer(payload, "num_turns") or 1)
 
-    def finish(self, payloads: Sequence[Record]) -> None:
-        for payload in payloads:  # a result can come before its call, or in a later turn
-            call = self._by_id.get(string(payload, "call_id"))
-            if call and string(payload, "type").endswith("_output"):
-                _take_result(call, payload)
-        for call, report in self._reports:
-            call.take_report(report)
-
-    def _take_report(self, item: Record) -> None:
+    def _take_report(self, item: Record, time: str) -> None:
         """Codex's own account of a command or an edit, whether a call or a script asked for it."""
         if (report := _reported(item)) is None:
             return
+        report.ended = time
         call = self._by_id.get(first_string(item, "call_id", "id"))
         if call and call.tool != SCRIPT:
             self._reports.append((call, report))

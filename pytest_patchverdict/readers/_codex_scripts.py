@@ -47,6 +47,8 @@ class Scripts:
             calls = _with_printed(calls, script)
         calls = self._with_reports(calls, script.reports)
         self._unfinished += [x for x in calls if x.tool in SHELLS and x.exit_code is None]
+        for call in calls:
+            call.ended = call.ended or script.ended
         if calls:
             calls[0].thought = script.thought
         return calls
@@ -63,6 +65,7 @@ class Scripts:
                 self._unfinished = [each for each in self._unfinished if each is not call]
             if call:
                 call.take_report(report)
+                call.ended = report.ended
         # Where calls of a kind are reported, one with no report and no result of its own never ran.
         reported = {_kind(report) for report in done}
         rest = [

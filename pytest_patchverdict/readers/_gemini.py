@@ -77,6 +77,7 @@ def _calls(message: Record) -> Iterator[ToolCall]:
     for entry in records(message, "toolCalls"):
         status = entry.get("status")
         call = ToolCall(name=string(entry, "name"), arguments=record(entry, "args"))
+        call.ended = string(entry, "timestamp") or string(message, "timestamp")
         call.failed = status in ("error", "cancelled")
         # The list may hold the results of the calls that were made beside this one too.
         answers = [record(part, "functionResponse") for part in records(entry, "result")]

@@ -48,6 +48,7 @@ class Run(Struct, frozen=True, kw_only=True):
     resolved: bool | None = None
     cwd: str = ""
     turns: tuple[Turn, ...] = ()
+    step_times: tuple[str, ...] = ()  # when each step ended, as an ISO time or ""
     interrupted: bool = False  # the user or a fault stopped the last turn
     rolled_back: bool = False  # the record holds calls that the user took back
 

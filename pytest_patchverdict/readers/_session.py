@@ -55,6 +55,11 @@ class Session:
             self._exchanges.append(_PromptAndWork(prompt, started))
             self.interrupted = False
 
+    def add_to_request(self, words: str) -> None:
+        """What the user says while the agent works."""
+        last = self._exchanges[-1]
+        last.prompt = f"{last.prompt}\n\n{words}".strip()
+
     def think(self, thought: str) -> None:
         if thought:
             self._thoughts.append(thought)
@@ -96,7 +101,7 @@ class Session:
 
     def run(self, agent: str, cwd: str, base_commit: str = "") -> Run:
         exchanges = list(self._exchanges)
-        steps = steps_by_turn([each.calls for each in exchanges], cwd, self._warn)
+        steps, times = steps_by_turn([each.calls for each in exchanges], cwd, self._warn)
         starts = accumulate(map(len, steps), initial=0)
         turns = tuple(
             Turn(each.prompt, start, each.started, each.last_words)
@@ -118,6 +123,7 @@ class Session:
             base_commit=base_commit,
             cwd=cwd,
             turns=turns,
+            step_times=tuple(times),
             interrupted=self.interrupted,
             rolled_back=self._rolled_back,
         )

@@ -49,16 +49,20 @@ _REFUSED = re.compile(r"<tool_use_error>|The user doesn't want|Permission (?:to 
 
 
 def steps_of(calls: Iterable[ToolCall], root: str, warn: Warn) -> tuple[Step, ...]:
-    return tuple(steps_by_turn([list(calls)], root, warn)[0])
+    return tuple(steps_by_turn([list(calls)], root, warn)[0][0])
 
 
-def steps_by_turn(turns: list[list[ToolCall]], root: str, warn: Warn) -> list[list[Step]]:
+def steps_by_turn(
+    turns: list[list[ToolCall]], root: str, warn: Warn
+) -> tuple[list[list[Step]], list[str]]:
+    """Also gives the time at which each step ended."""
     scripts = Scripts()
     turns = [
         [each for call in turn for each in (scripts.calls_of(call) if _is_script(call) else [call])]
         for turn in _joined(turns, only=(SCRIPT, "wait"))
     ]
     log, steps = StepLog(root), []
+    times: list[str] = []
     unknown: Counter[str] = Counter()
     for turn in _joined(turns):
         start = len(log.steps)
@@ -67,12 +71,13 @@ def steps_by_turn(turns: list[list[ToolCall]], root: str, warn: Warn) -> list[li
             if not _log_known(log, call):
                 unknown[call.name] += 1
                 log.tool(f"{UNKNOWN_TOOL}{_spelled(call)}", call.output, failed=call.failed)
+            times += [call.ended] * (len(log.steps) - len(times))
         steps.append(log.steps[start:])
-    for name, times in unknown.items():
-        warn(f"unknown tool {name:.80} ({counted(times, 'call')}); any edit that it made is missed")
+    for name, count in unknown.items():
+        warn(f"unknown tool {name:.80} ({counted(count, 'call')}); any edit that it made is missed")
     if is_mostly_unread(Attempt(issue="", patch=None, steps=tuple(log.steps))):
         warn(_MOSTLY_UNREAD)
-    return steps
+    return steps, times
 
 
 def with_unread_calls(run: Run, lines: Iterable[Record], warn: Warn) -> Run:
