@@ -8,7 +8,12 @@ from pytest_patchverdict.proof.sandboxes._sandbox import (
     Sandbox,
     SandboxError,
 )
-from pytest_patchverdict.proof.sandboxes._table import check_sandbox, open_sandbox, repository_in
+from pytest_patchverdict.proof.sandboxes._table import (
+    check_sandbox,
+    open_sandbox,
+    repository_in,
+    uses_images,
+)
 
 __all__ = [
     "TIMED_OUT",
@@ -20,4 +25,5 @@ __all__ = [
     "check_sandbox",
     "open_sandbox",
     "repository_in",
+    "uses_images",
 ]

@@ -56,6 +56,13 @@ def repository_in(settings: Settings, image: str | None, folder: Path) -> Path |
     return kind.repository_in(name, image, folder) if image else None
 
 
+def uses_images(settings: Settings) -> bool:
+    """Whether the chosen sandbox runs container images. No engine is asked."""
+    if settings.sandbox is None:
+        return bool(settings.image)
+    return _SANDBOXES.get(settings.sandbox, Wrapper).takes_image
+
+
 def _choose(settings: Settings, image: str | None) -> tuple[str, type[BaseSandbox]]:
     name = settings.sandbox
     if name is None:
