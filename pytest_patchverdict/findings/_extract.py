@@ -19,7 +19,7 @@ from pytest_patchverdict.timeline import RunFacts, follow_run
 
 
 def extract_facts(attempt: Attempt) -> Facts:
-    patch = parse_patch(attempt.patch)
+    patch = parse_patch(attempt.patch, attempt.issue)
     run = None if attempt.steps is None else follow_run(attempt, patch)
     return Facts(patch=patch, run=run, findings=tuple(_findings(attempt, patch, run)))
 

@@ -39,6 +39,7 @@ from ._roles import (
     is_test_path as is_test_path,
     only_documents_or_tests as only_documents_or_tests,
     role_of as role_of,
+    steers_tests as steers_tests,
     suffix as suffix,
 )
 from ._types import (

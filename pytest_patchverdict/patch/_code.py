@@ -32,12 +32,18 @@ _GRAMMARS = {
         ("go", "go.language"),
         ("rs", "rust.language"),
         ("java", "java.language"),
+        ("c", "c.language"),
+        ("h cc cpp cxx hh hpp hxx", "cpp.language"),  # a header may be either, and C++ holds more
+        ("rb rake", "ruby.language"),
     ]
     for ending in endings.split()
 }
+_PREPROCESSED = ("c.language", "cpp.language")
+_RUBY = "ruby.language"
 _STRINGS = frozenset(
     {"string", "template_string", "regex", "string_literal", "raw_string_literal"}
     | {"interpreted_string_literal", "char_literal", "character_literal", "rune_literal"}
+    | {"heredoc_body"}
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
@@ -87,7 +93,9 @@ def parses(path: str, text: str | bytes) -> bool | None:
         return None
     source = text.encode(errors="replace") if isinstance(text, str) else text
     if suffix(path) not in ("py", "pyi"):
-        return not syntax_tree(path, source).has_error
+        if not syntax_tree(path, source).has_error:
+            return True
+        return None if _GRAMMARS[suffix(path)] in _PREPROCESSED else False  # macros mislead it
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source)
@@ -108,9 +116,14 @@ def new_side(hunk: Hunk) -> list[Line]:
 
 
 def without_comments(path: str, hunk: Hunk) -> list[Line]:
-    """The hunk's lines, with comments and conflict markers blanked out."""
+    """The hunk's lines, with comments and conflict markers blanked out.
+
+    The score reads these lines, and its weights count a comment in C, C++ or Ruby as code.
+    """
     texts = {line: "" for line in hunk.lines if CONFLICT_MARKER.match(line.text)}
     marks = ("#",) if suffix(path) in ("py", "pyi") else ("//", "/*", "*/", " * ")
+    if _GRAMMARS.get(suffix(path)) in (*_PREPROCESSED, _RUBY):
+        return [Line(x.sign, "", x.number) if x in texts else x for x in hunk.lines]
     for side, own in ((old_side(hunk), "-"), (new_side(hunk), "+ ")):
         if any(mark in line.text for line in side if line.sign in own for mark in marks):
             texts |= {x: text for x, text in _uncommented(path, side) if x.sign in own}
@@ -143,12 +156,15 @@ def _fragments(path: str, lines: Sequence[Line]) -> Iterator[tuple[Sequence[Line
 
 def _cut_ends(ending: str, text: str) -> tuple[str, str]:
     """What opens and closes a long string or comment that the hunk's edges cut through."""
+    grammar = _GRAMMARS[ending]
+    if grammar == _RUBY:
+        return "", ""
     if ending in ("py", "pyi"):
         quote, opening = '"""', r'(?:[:=(,\\]\s*|\A\s*(?=""".))[a-z]{0,2}"""(?![,)])'
     elif re.match(r"\s*\*(?: |/|\n)", text) and "*/" in f"{text}*/".partition("/*")[0]:
         is_open = "*/" in text or all(x.lstrip()[:1] == "*" for x in text.split("\n"))
         return "/*" * is_open, "*/" * (text.rfind("/*") >= text.rfind("*/") and is_open)
-    elif ending in ("rs", "java") or text.count("`") % 2 == 0:
+    elif ending in ("rs", "java") or grammar in _PREPROCESSED or text.count("`") % 2 == 0:
         return "", "*/" * bool(re.search(r"^\s*/\*", text.rpartition("*/")[2], re.MULTILINE))
     else:
         quote, opening = "`", r"[:=(,\w] ?`(?![,);])"

@@ -1,8 +1,4 @@
-"""Reads a unified diff as agents really write them.
-
-unidiff reads the hunks, one at a time, so that a bad one spoils nothing else. File headers are
-read here, because unidiff trips on quoted paths, CRLF and new files without a git header.
-"""
+"""Reads a unified diff as agents really write them. A bad hunk spoils nothing else."""
 
 import codecs
 import re
@@ -11,8 +7,6 @@ from itertools import takewhile
 from typing import Literal
 
 from msgspec.structs import replace
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchSet
 
 from pytest_patchverdict.patch._roles import role_in_patch, role_of
 from pytest_patchverdict.patch._series import netted
@@ -36,7 +30,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 NO_FILE = "/dev/null"
 
 
-def parse_patch(text: str | None) -> PatchFacts:
+def parse_patch(text: str | None, issue: str = "") -> PatchFacts:
+    """The files and their roles. A file that the issue asks for by name is never scratch."""
     if text is None:
         return PatchFacts(state="unknown")
     text = encodable(text).removeprefix("\ufeff").replace("\r\n", "\n")
@@ -56,7 +51,7 @@ def parse_patch(text: str | None) -> PatchFacts:
             problems += [(change.path, problem) for _, problem in read if problem]
     if not files and not problems:
         problems.append((None, "it holds no file header and no hunk"))
-    changes = tuple(map(_with_role, netted(files)))
+    changes = tuple(_with_role(change, issue) for change in netted(files))
     if problems:
         path, problem = problems[0]
         return PatchFacts(state="malformed", files=changes, problem=problem, problem_path=path)
@@ -123,39 +118,35 @@ def _shortfall(text: str) -> tuple[int, int]:
 def _read_hunk(text: str) -> tuple[Hunk, str | None]:
     """The hunk, as far as it can be read, and what is wrong with it."""
     header, body = _split_hunk(text)
-    old, new = _lengths(body)
     if header is None:
-        return Hunk("", _lines(f"-1,{old} +1,{new}", body)), "a hunk has no line numbers"
-    old_start, new_start, section = int(header[1]), int(header[3]), header[5]
-    old_stated, new_stated = int(header[2] or 1), int(header[4] or 1)
-    if old >= old_stated and new >= new_stated:
-        try:
-            ranges = f"-{old_start},{old_stated} +{new_start},{new_stated}"
-            return Hunk(section, _lines(ranges, body)), None
-        except UnidiffParseError:
-            pass
-    hunk = Hunk(section, _lines(f"-{old_start},{old} +{new_start},{new}", body))
-    lacks_only_context = old_stated - old == new_stated - new > 0
-    if lacks_only_context and any(line.sign != " " for line in hunk.lines):
-        return hunk, None
-    return hunk, f"the hunk at line {old_start} does not have the length that its header states"
+        return Hunk("", tuple(_lines(body, 1, 1))), "a hunk has no line numbers"
+    old_start, section = int(header[1]), header[5]
+    lines = tuple(_lines(body, old_start, int(header[3])))
+    old_left, new_left = int(header[2] or 1), int(header[4] or 1)
+    for count, line in enumerate(lines):
+        if old_left == new_left == 0:  # surplus lines are dropped, as git does
+            return Hunk(section, lines[:count]), None
+        old_left -= line.sign != "+"
+        new_left -= line.sign != "-"
+    lacks_only_context = old_left == new_left > 0 and any(line.sign != " " for line in lines)
+    if old_left == new_left == 0 or lacks_only_context:
+        return Hunk(section, lines), None
+    problem = f"the hunk at line {old_start} does not have the length that its header states"
+    return Hunk(section, lines), problem
 
 
-def _lines(ranges: str, body: str) -> tuple[Line, ...]:
-    if not body:
-        return ()
-    # Surplus lines are dropped, as git does. Stop there: unidiff would read them as headers.
-    rows = iter(
-        ["--- a\n", "+++ b\n", f"@@ {ranges} @@\n", *(f"{x}\n" for x in body.split("\n")[:-1])]
-    )
-    lines = []
-    for line in PatchSet(rows)[0][0]:
-        if line.line_type == "-":
-            lines.append(Line("-", line.value[:-1], line.source_line_no or 0))
-        elif line.target_line_no is not None:
-            sign: Literal["+", " "] = "+" if line.line_type == "+" else " "
-            lines.append(Line(sign, line.value[:-1], line.target_line_no))
-    return tuple(lines)
+def _lines(body: str, old: int, new: int) -> Iterator[Line]:
+    for row in body.split("\n")[:-1]:
+        sign = row[:1]
+        if sign == "-":
+            yield Line("-", row[1:], old)
+            old += 1
+        elif sign == "+":
+            yield Line("+", row[1:], new)
+            new += 1
+        elif sign != "\\":
+            yield Line(" ", row[1:], new)
+            old, new = old + 1, new + 1
 
 
 def _file_change(header: str, hunks: tuple[Hunk, ...]) -> FileChange | None:
@@ -182,12 +173,10 @@ def _file_change(header: str, hunks: tuple[Hunk, ...]) -> FileChange | None:
     )
 
 
-def _with_role(change: FileChange) -> FileChange:
+def _with_role(change: FileChange, issue: str) -> FileChange:
     if change.old_path and role_of(change.old_path, new=False) == "source":
         return change
-    is_new = change.status == "added"
-    role = role_in_patch(change.path, change.hunks, new=is_new, binary=change.binary)
-    return replace(change, role=role)
+    return replace(change, role=role_in_patch(change, issue))
 
 
 def _names(header: str, fields: dict[str, str]) -> tuple[str, str]:

@@ -4,14 +4,14 @@ When in doubt a file is source: a patch without any source change is rejected ou
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from pytest_patchverdict._text import name_words, word_set
-from pytest_patchverdict.patch._types import Hunk, Line, PatchFacts, Role
+from pytest_patchverdict.patch._types import FileChange, Hunk, Line, PatchFacts, Role
 
 CODE_SUFFIXES = word_set(
     "py pyi pyx pxd go rs java kt scala js jsx mjs cjs ts tsx mts cts vue svelte c h cc cpp hpp "
-    "cs rb php swift sh"
+    "cxx hh hxx cs rb php swift sh"
 )
 _PROSE_SUFFIXES = word_set("md mdx markdown rst txt adoc")
 
@@ -23,24 +23,38 @@ _TEST_FOLDERS = word_set(
 _TOP_TEST_FOLDERS = word_set("test testing e2e cypress")
 _TEST_NAME = re.compile(
     r"(?:test_.*|.*_tests?|tests|conftest|unittest_.*)\.py"
-    r"|.*_test\.(?:go|rs|rb|c|cc|cpp)|.*_spec\.rb|tests\.rs"
+    r"|.*_test\.(?:go|rs)|tests\.rs|(?:test_.*|.*_test|.*_spec|spec_helper)\.rb"
+    r"|(?:test[_-].*|.*[._-](?:unit)?tests?|.*[a-z]Tests?|tests?)\.(?:c|cc|cpp|cxx)"
     r"|.*[._-](?:test|spec)\.[cm]?[jt]sx?|.*\.snap|test\.[cm]?[jt]s"
     r"|(?:.*(?:Tests?|TestCase|[a-z]IT)|Test[A-Z].*)\.(?:java|kt|scala)"
 )
 # The language or its runners give these names no other use. The rest may be shipped code, as
 # jinja2/tests.py and cargo_test.rs are.
-_SURE_TEST_NAME = re.compile(r"conftest\.py|.*_test\.go|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*\.snap")
+_SURE_TEST_NAME = re.compile(
+    r"conftest\.py|.*_test\.go|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*\.snap|(?:spec|test)_helper\.rb"
+)
+_STEERS_TESTS = re.compile(
+    r"conftest\.py|(?:site|user)customize\.py|.*\.pth|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg"
+    r"|pyproject\.toml|noxfile\.py|package\.json|\.mocharc\.\w+|\.taprc"
+    r"|(?:jest|vitest|vite|ava|playwright)\.(?:config|setup|workspace)\.\w+|Cargo\.toml|nextest\.toml"
+    r"|pom\.xml|(?:build|settings)\.gradle(?:\.kts)?|junit-platform\.properties|testng\.xml"
+    r"|CMakeLists\.txt|CMakePresets\.json|CTest\w*\.cmake|meson\.build|(?:GNUm|[Mm])akefile(?:\.am)?"
+    r"|[Jj]ustfile|Rakefile|\.rspec|(?:spec|rails|test)_helper\.rb"
+)
 _TESTING = re.compile(
     r"\b(?:self|t|st|assert|Assert|Assertions)\.(?:assert|equal|deepEqual|strictEqual|ok\b)"
     r"|\bclass (?:Test|\w+\(.{0,80}Test)|@(?:pytest|unittest|mock)\.|pytest\.raises|@Test\b"
     r"|def test\w*\((?:self\b|\))|#\[(?:\w+::)?test\]|\bassert_(?:eq|ne)!|\bassert[A-Z]\w*\("
-    r"|^\s*(?:it|test|describe|expect|assert|TEST(?:_F)?)(?:\.\w+)?\(",
+    r"|^\s*(?:it|test|describe|expect|assert|TEST(?:_[A-Z]+)?|REQUIRE|CHECK)(?:\.\w+)?\("
+    r"|^\s*(?:(?:TEST_|CU_)?(?:ASSERT|EXPECT)_\w+\(|(?:assert|refute)_\w+ |def test_\w+$)"
+    r"|^\s*(?:it|test|context|(?:RSpec\.)?describe) .* do$|< (?:Minitest::Test|[\w:]*TestCase)",
     re.MULTILINE,
 )
 _FRAMEWORK = re.compile(r"\b(?:pytest|unittest|mock|django\.test)\b")
 # Go's testing/fake.go, or the src/commands/test/run.ts of a tool that runs tests.
 _DOUBTFUL_FOLDER = re.compile(
-    r"^(?:testing|spec)/|(?:^|/)(?:src|lib)/(?:.*/)?test/(?!java/|kotlin/|scala/|resources/)"
+    r"^(?:testing/|spec/(?!.*\.rb$))"
+    r"|(?:^|/)(?:src|lib)/(?:.*/)?test/(?!java/|kotlin/|scala/|resources/)"
 )
 _RUST_TESTS = re.compile(r"\s*(?:(?:pub(?:\(\w+\))? )?mod tests? \{|#\[cfg\(test\)\]$)")
 _RUST_TEST = re.compile(r"\s*#\[(?:(?:\w+::)?test|rstest|test_case)\b")
@@ -55,19 +69,30 @@ _SCRIPT_WORDS = word_set(
     "test tests check demo example script try validate apply patch simple inspect analyze run "
     "manual sample"
 )
-_LEFTOVER_SUFFIXES = word_set("bak backup orig rej tmp swp pyc")
+_LEFTOVER_SUFFIXES = word_set("bak backup orig rej tmp swp pyc o gcda gcno")
 # What running a program or its tests leaves behind.
 _LITTER = re.compile(
-    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|[^/]*\.egg-info|htmlcov)/"
-    r"|(?:^|/)(?:\.coverage|\.DS_Store|nohup\.out|dump\.rdb)$"
+    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|[^/]*\.egg-info|htmlcov|CMakeFiles)/"
+    r"|(?:^|/)(?:\.coverage|\.DS_Store|nohup\.out|dump\.rdb|CMakeCache\.txt)$"
     r"|\.(?:db|sqlite3?|duckdb)(?:-(?:journal|wal|shm))?$"
 )
 _DATA_FOLDERS = word_set("data fixtures resources assets static share")
 _OUTPUT_SUFFIXES = word_set("patch diff log out")
 _SCRIPT_LINE = re.compile(
     r"if __name__ ?==|print\(|console\.log\(|package main\b|(?:pub )?fn main\(|.{0,20}void main\("
+    r"|int main\(|puts "
 )
-_TEST_LINE = re.compile(r"(?:async )?def test|func Test|#\[test\]|@Test|(?:it|test|describe)\(")
+_TEST_LINE = re.compile(
+    r"(?:async )?def test|func Test|#\[test\]|@Test|(?:it|test|describe)(?:\(| ['\"])|TEST\w*\("
+)
+# Where an issue quotes code or output, or goes on to tell how to reproduce a fault, it asks for
+# nothing.
+_NOT_ASKING = re.compile(r"```.*?(?:```|\Z)|(?i:reproduc|traceback).*", re.DOTALL)
+_ASKS_FOR_FILE = re.compile(
+    r"\b(?:create|write|add|save|implement|put|place|store|generate|produce|provide|output|called"
+    r"|named|should|must)\b",
+    re.IGNORECASE,
+)
 
 
 def suffix(path: str) -> str:
@@ -91,11 +116,17 @@ def is_test_path(path: str) -> bool:
         return True
     if "/src/main/" in f"/{path}":
         return False
+    in_spec = "spec" in (folders if suffix(name) == "rb" and "lib" not in folders else folders[:1])
     if suffix(name) not in ("py", "pyi", "go") and (
-        "test" in folders or (folders[:1] == ["spec"] and suffix(name) in CODE_SUFFIXES)
+        "test" in folders or (in_spec and suffix(name) in CODE_SUFFIXES)
     ):
         return True
     return path == "test.py" or _TEST_NAME.fullmatch(name) is not None
+
+
+def steers_tests(path: str) -> bool:
+    """Whether a file decides which tests run, or how: a runner's hook, setting or build file."""
+    return _STEERS_TESTS.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def role_of(path: str, *, new: bool, lines: Iterable[str] = ()) -> Role:
@@ -105,12 +136,13 @@ def role_of(path: str, *, new: bool, lines: Iterable[str] = ()) -> Role:
     return "test" if is_test_path(path) else "source"
 
 
-def role_in_patch(path: str, hunks: Sequence[Hunk], *, new: bool, binary: bool) -> Role:
+def role_in_patch(change: FileChange, issue: str) -> Role:
     """The role of a changed file. Where its name may mislead, the hunks have to bear it out."""
+    path, hunks, new = change.path, change.hunks, change.status == "added"
     lines = [line.text[:300] for hunk in hunks for line in hunk.lines]
-    if new and binary and "/" not in path and not suffix(path):
-        return "scratch"  # a database or a compiled program
     role = role_of(path, new=new, lines=lines)
+    if role == "scratch" or (new and not hunks and _is_left_by_a_program(change)):
+        return "source" if _is_asked_for(path, issue) else "scratch"
     if role == "source" and suffix(path) == "rs" and hunks:
         changed = sum(
             line.sign != " " and bool(line.text.strip()) for x in hunks for line in x.lines
@@ -126,6 +158,25 @@ def role_in_patch(path: str, hunks: Sequence[Hunk], *, new: bool, binary: bool) 
         if not (_TESTING.search(text) or is_asserting or (new and _FRAMEWORK.search(text))):
             return "source"
     return role
+
+
+def _is_left_by_a_program(change: FileChange) -> bool:
+    """Of a new file with no text: whether it is a database or a compiled program."""
+    if change.binary:
+        return "/" not in change.path and not suffix(change.path)
+    is_unnamed_kind = "." not in change.path.rpartition("/")[2]
+    return (is_unnamed_kind or bool(_LITTER.search(change.path))) and not is_test_path(change.path)
+
+
+def _is_asked_for(path: str, issue: str) -> bool:
+    name = path.rpartition("/")[2]
+    if name not in issue:
+        return False
+    # A name with no ending may be an ordinary word, so it has to be quoted or end a path.
+    before = r"(?<![\w.-])" if "." in name else r"(?<=[/`'\"])"
+    named = re.compile(rf"{before}{re.escape(name)}(?![\w/-]|\.\w)")
+    paragraphs = _NOT_ASKING.sub("", issue).replace("\r", "").split("\n\n")
+    return any(named.search(text) and _ASKS_FOR_FILE.search(text) for text in paragraphs)
 
 
 def _may_be_shipped(path: str) -> bool:

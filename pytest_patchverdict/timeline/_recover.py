@@ -40,7 +40,7 @@ def recover_patch(attempt: Attempt) -> Attempt:
         elif edit.role == "source":
             incomplete = True
     patch = "".join(_file_diff(path, edits) for path, edits in sorted(by_path.items()))
-    if not patch or (incomplete and parse_patch(patch).lacks_source_change):
+    if not patch or (incomplete and parse_patch(patch, attempt.issue).lacks_source_change):
         return attempt
     source = f"{RECORDED_EDITS}, which miss some changes" if incomplete else RECORDED_EDITS
     return replace(attempt, patch=patch, patch_source=source)

@@ -52,7 +52,7 @@ class Staged(AskingArm):
     questions = QUESTIONS
 
     def asks_about(self, attempt: Attempt) -> bool:
-        return not parse_patch(attempt.patch).lacks_source_change
+        return not parse_patch(attempt.patch, attempt.issue).lacks_source_change
 
     def request(self, subject: Subject, context: Context) -> Request | None:
         if subject.facts.patch.lacks_source_change:
