@@ -1,4 +1,4 @@
-"""Runs kept as chat messages with tool calls: OpenHands' chat form and its logged completions."""
+"""Chat messages with tool calls, in OpenAI's or Anthropic's form. OpenHands logs these too."""
 
 import re
 from collections.abc import Sequence
@@ -33,7 +33,13 @@ _SAMPLE_NUMBER = re.compile(r"(?<=\d)_\d{1,3}$")  # SWE-Gym numbers its attempts
 
 
 def recognises(row: Record) -> bool:
-    return any("role" in message and "content" in message for message in _messages(row))
+    """A chat with no patch, and no call that we can read, may be anything."""
+    messages = _messages(row)
+    if not any("role" in message and "content" in message for message in messages):
+        return False
+    replies = (message for message in messages if message.get("role") == "assistant")
+    has_calls = any(_asked_in(reply, text(reply, "content")) for reply in replies)
+    return has_calls or "model_patch" in row or _is_openhands(row, messages, [])
 
 
 def read(row: Record, warn: Warn) -> Run:
@@ -47,15 +53,18 @@ def read(row: Record, warn: Warn) -> Run:
     patch = string(row, "model_patch") or string(row, "test_result", "git_patch")
     graded = not dig(row, "test_result", "report", "error_eval")
     task_id = identifier(row, "instance_id")
+    is_openhands = _is_openhands(row, messages, calls)
+    model = string(row, "response", "model")
+    agent = first_string(row, "agent", "model_name_or_path") or agent_name("", string(row, "model"))
     return Run(
         attempt=Attempt(
             issue=issue_in(prompt),
             patch=patch if is_final else None,
-            steps=steps_of(calls, root_in(prompt), warn),
+            steps=steps_of(calls, root_in(prompt), warn) if calls or is_openhands else None,
             final_message=last_words or None,
             exit_status=string(row, "exit_status") or None,
         ),
-        agent=agent_name("openhands", string(row, "response", "model")),
+        agent=agent_name("openhands", model) if is_openhands else agent or agent_name("", model),
         task_id=_SAMPLE_NUMBER.sub("", task_id) if "__" in task_id else task_id,
         repo=string(row, "repo"),
         resolved=as_label(row.get("resolved")) if graded else None,
@@ -64,8 +73,17 @@ def read(row: Record, warn: Warn) -> Run:
 
 def read_chat_row(row: Record, warn: Warn) -> Case:
     if not recognises(row):
-        raise InputError("it holds no chat messages")
+        raise InputError("it holds no chat messages with tool calls")
     return make_case(read(row, warn), fingerprint([row]), None, Known())
+
+
+def _is_openhands(row: Record, messages: Sequence[Record], calls: Sequence[ToolCall]) -> bool:
+    system = next((text(each, "content") for each in messages if each.get("role") == "system"), "")
+    return (
+        not row.keys().isdisjoint(("fncall_messages", "test_result"))
+        or "OpenHands" in system
+        or any(call.tool in ("execute_bash", "execute_ipython_cell") for call in calls)
+    )
 
 
 def _messages(row: Record) -> list[Record]:
@@ -97,6 +115,10 @@ def calls_in(messages: Sequence[Record]) -> tuple[list[ToolCall], str]:
                 error = string(message, "error", "message")
                 answered.take_result(_TEXT_RESULT.sub("", content, count=1) or error)
                 answered.failed = bool(error)
+        for block in records(message, "content"):
+            if "tool_use_id" in block and (answered := by_id.get(string(block, "tool_use_id"))):
+                answered.failed = block.get("is_error") is True
+                answered.take_result(text(block, "content"))
     return calls, last_words
 
 
@@ -110,15 +132,18 @@ def written_call(content: str) -> ToolCall | None:
 
 def _asked_in(message: Record, content: str) -> list[tuple[str, ToolCall]]:
     entries = records(embedded(message.get("tool_calls")))
+    entries += [block for block in records(message, "content") if block.get("type") == "tool_use"]
+    entries = entries or records([message.get("function_call")])
     if not entries and (call := written_call(content)):
         return [("", call)]
     return [(string(entry, "id"), _native_call(entry)) for entry in entries]
 
 
 def _native_call(entry: Record) -> ToolCall:
-    """OpenAI nests the name and the arguments under `function`; Inspect does not."""
-    name = string(entry, "function", "name") or string(entry, "function")
-    arguments = record(embedded(dig(record(entry, "function") or entry, "arguments")))
+    """OpenAI nests the name and the arguments under `function`; Inspect and Anthropic do not."""
+    call = record(entry, "function") or entry
+    name = first_string(call, "name", "function")
+    arguments = record(embedded(call.get("arguments", call.get("input"))))
     if name == "bash_session":
         return ToolCall(name="bash", arguments={"command": string(arguments, "input")})
     return ToolCall(name=name, arguments=arguments)

@@ -36,6 +36,8 @@ def read(lines: Sequence[Record], path: Path, warn: Warn) -> Iterator[Run]:
     replies = [line for line in live if line.get("type") == "assistant" and _is_main(line)]
     if not replies:
         return
+    if not any("content" in record(line, "message") for line in replies):  # another agent's log
+        raise InputError(f"{path}: not a run in any known format")
     delegated = list(_delegated(lines, live, path, warn)) if own else []
     results = _Results([*lines, *delegated], path.parent / path.stem / "tool-results")
     session = Session(warn)

@@ -13,10 +13,12 @@ from pytest_patchverdict._files import STANDARD_INPUT
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers import (
+    _aider,
     _atif1,
     _atif2,
     _chat,
     _claude_code,
+    _cline,
     _codex,
     _cursor,
     _gemini,
@@ -39,7 +41,7 @@ from pytest_patchverdict.readers._join import (
 )
 from pytest_patchverdict.readers._json import Record, records, string
 from pytest_patchverdict.readers._labels import is_report
-from pytest_patchverdict.readers._records import Warn, read_records
+from pytest_patchverdict.readers._records import Warn, read_lines, read_records, records_in
 from pytest_patchverdict.readers._run import Run
 from pytest_patchverdict.readers._tools import with_unread_calls
 
@@ -52,6 +54,7 @@ _ROW_FORMATS = (
     _nebius,
     _openhands,
     _swe_agent,
+    _cline,
     _chat,
     _predictions,
 )
@@ -62,6 +65,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst", _INSPECT_LOG)
 _OPENING_RECORDS = 10
 _MAX_COPIES = 100  # of one run, when looking for a case's original
 _CONVERSATION = "base_state.json"  # of the OpenHands SDK, beside its folder of events
+_NAMED_BY_FOLDER = (_CONVERSATION, _cline.HISTORY, _aider.HISTORY)
+_OPENING_LINES = 5
 
 Found = Iterator[tuple[Run, list[Record]]]
 
@@ -81,10 +86,13 @@ def find_sources(path: Path) -> list[Path]:
     files = [child for child in children if child.suffix.lower() in _SUFFIXES and child.is_file()]
     if any(map(_harbor.is_trial, folders)):  # a job's own files describe the job
         files = []
+    elif path / _cline.HISTORY in files:
+        files = [file for file in files if file.name not in _cline.OTHER_FILES]
     elif path.parent.name == "llm_completions":  # each file repeats those before it
         files = files[-1:]
     elif any(not file.name.startswith("agent-") for file in files):
         files = [file for file in files if not _is_subagent_log(file)]
+    files += filter(_is_aider_history, [path / _aider.HISTORY, *children])
     return files + [
         file for each in folders if each.name != "subagents" for file in find_sources(each)
     ]
@@ -100,9 +108,12 @@ def read_runs(path: Path, warn: Warn, known: Known) -> Iterator[Case]:
     try:
         for run, rows in _runs(path, warn_here):
             run = _harbor.graded(run, trial, warn_here) if in_trial else run
-            named_by = path.parent if path.name == _CONVERSATION else path
+            named_by = path.absolute().parent if path.name in _NAMED_BY_FOLDER else path
             case = make_case(run, _fingerprint(rows), named_by, known)
-            yield replace(case, key=replace(case.key, source_file=source))
+            if _is_blank(case):
+                warn_here("skipped a record that holds no task, no step and no patch")
+            else:
+                yield replace(case, key=replace(case.key, source_file=source))
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
 
@@ -163,6 +174,12 @@ def companions_of(path: Path) -> list[Path]:
     return [folder] if folder.is_dir() else []
 
 
+def _is_blank(case: Case) -> bool:
+    attempt = case.attempt
+    said = attempt.issue.strip() or attempt.steps or attempt.final_message
+    return not said and attempt.patch is None and case.key.resolved is None
+
+
 def _fingerprint(rows: list[Record]) -> str:
     tests = (_r2e_gym.recognises, _inspect.recognises, _atif1.is_wrapped)
     is_further = any(test(row) for row in rows[:1] for test in tests)
@@ -180,6 +197,17 @@ def _is_subagent_log(file: Path) -> bool:
         return b'"isSidechain":true' in stream.read(1000).replace(b" ", b"")
 
 
+def _is_aider_history(file: Path) -> bool:
+    with suppress(InputError):
+        if file.suffix.lower() == ".md" and file.is_file():
+            return _opens_aider(islice(read_lines(file, lambda _: None), _OPENING_LINES))
+    return False
+
+
+def _opens_aider(lines: Iterable[str]) -> bool:
+    return any(line.startswith(_aider.START) for line in lines)
+
+
 def _runs(path: Path, warn: Warn, last_task: bool = False) -> Found:
     if path.name == _CONVERSATION:
         files = sorted(path.parent.glob("events/event-*.json"))
@@ -188,7 +216,12 @@ def _runs(path: Path, warn: Warn, last_task: bool = False) -> Found:
     if path.suffix.lower() == _INSPECT_LOG:
         yield from _rows(path, _inspect.samples_in_archive(path, warn), warn)
         return
-    placed = read_records(path, warn)
+    text = read_lines(path, warn)
+    head = list(islice(text, _OPENING_LINES))
+    if path.name == _aider.HISTORY or _opens_aider(head):
+        yield from _aider.read(chain(head, text), warn)
+        return
+    placed = records_in(path, chain(head, text), warn)
     opening = _opening(placed)
     first_rows = [row for _, row in opening]
     for log_format in _LOG_FORMATS:
@@ -204,7 +237,7 @@ def _runs(path: Path, warn: Warn, last_task: bool = False) -> Found:
         yield from _events(chain(opening, placed), warn)
     elif first_rows and all("role" in row for row in first_rows):  # a bare list of messages
         row: Record = {"messages": first_rows + [row for _, row in placed]}
-        yield _chat.read(row, warn), [row]
+        yield from _rows(path, [(str(path), row)], warn)
     else:
         yield from _rows(path, chain(opening, placed), warn)
 
@@ -278,4 +311,8 @@ def _what_it_is(row: Record) -> str:
         return "cases, not a run; to give them labels, name the file itself"
     if is_task(row):
         return "tasks, not a run; give it with --tasks"
+    if any("sessionID" in each for each in [row, *records(row, "messages")[:1]]):
+        return "a piece of OpenCode's store, not a run; save the run with `opencode export`"
+    if "messages" in row:
+        return "messages with no tool call in any known format, not a run"
     return "not a run in any known format"

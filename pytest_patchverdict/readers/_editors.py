@@ -1,7 +1,8 @@
-"""Two editing tools that several agents share: `str_replace_editor` and `apply_patch`."""
+"""Ways to edit that several agents share: `str_replace_editor`, `apply_patch` and SEARCH blocks."""
 
 import re
 import shlex
+from collections.abc import Iterator
 
 from pytest_patchverdict.readers._calls import ToolCall
 from pytest_patchverdict.readers._json import Record, dig, first_string, integer, record, string
@@ -28,6 +29,30 @@ _FILE = re.compile(r"\*\*\* (?<!.\*\*\* )(Add|Update|Delete) File: (.+)\n?")
 _MOVE = re.compile(r"\*\*\* Move to: (.+)")
 _HUNK_START = re.compile(r"^@@.*\n", re.MULTILINE)
 _FAILURE = re.compile(r"apply_patch verification failed|patch rejected|Exit code: [1-9]|[Ee]rror")
+
+_SEARCH = re.compile(r"[<-]{3,} SEARCH>?")
+_REPLACE = re.compile(r"[>+]{3,} REPLACE>?")
+
+
+def search_blocks(reply: str) -> Iterator[tuple[str, str, str]]:
+    """The file that is named above each block, the lines to find, and those to put there."""
+    path = named = divider = ""
+    sides: list[list[str]] = []
+    for line in split_lines(reply.replace("\r\n", "\n")):
+        mark = line.strip()
+        if _SEARCH.fullmatch(mark):
+            path, named, sides = named or path, "", [[]]
+            divider = "=" * (len(mark) - len(mark.lstrip("<-")))
+        elif not sides:
+            if not mark.startswith(("```", "<")):
+                named = mark.strip("#*`: ") if " " not in mark.strip("#*`: ") else ""
+        elif len(sides) == 1 and mark in (divider, "======="):
+            sides.append([])
+        elif len(sides) == 2 and _REPLACE.fullmatch(mark):
+            yield path, "".join(sides[0]), "".join(sides[1])
+            sides = []
+        else:
+            sides[-1].append(f"{line}\n")
 
 
 def is_refusal(output: str | None) -> bool:

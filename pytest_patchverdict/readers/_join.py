@@ -21,7 +21,8 @@ _INSTANCE = re.compile(
     r"(?:instance_)?([\w.-]{1,100}?)__([\w.-]{1,100}?)-(?:\d+|[0-9a-f]{12,}(?:-v\w*)?)"
 )
 _SUFFIXES = re.compile(
-    r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|zst|log|txt|pred)){1,4}$", re.IGNORECASE
+    r"(?:\.(?:traj|trajectory|atif|atif-e|jsonl?|ndjson|gz|zst|log|txt|pred|md|messages)){1,4}$",
+    re.IGNORECASE,
 )
 _GRADING_FIELDS = frozenset({"target", "eval_logs", "resolved", "report"})
 # Left out only of rows in R2E-Gym's, Inspect's and wrapped ATIF's format: other ids are fixed.
@@ -135,7 +136,7 @@ def _task_id(run: Run, path: Path | None, known: Known) -> str:
     names = [stem, *(folder.name for folder in path.absolute().parents[:2])]
     listed = (name for name in names if name in known.tasks or name in known.labels)
     shaped = (name for name in names if _INSTANCE.fullmatch(name))
-    return next(listed, "") or next(shaped, stem)
+    return next(listed, "") or next(shaped, f"{stem}-{run.part}" if run.part else stem)
 
 
 def _repo_in(task_id: str) -> str | None:

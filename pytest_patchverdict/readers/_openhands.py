@@ -21,6 +21,8 @@ from pytest_patchverdict.readers._records import Warn
 from pytest_patchverdict.readers._run import Run, agent_name, image_in, issue_in, root_in
 from pytest_patchverdict.readers._tools import steps_of
 
+_SOURCES = ("agent", "user", "environment")
+_MARKS = frozenset({"source", "message"})
 _BOOKKEEPING = ("system", "null", "recall", "change_agent_state", "condensation")
 
 
@@ -29,7 +31,8 @@ def recognises(row: Record) -> bool:
 
 
 def is_event(event: Record) -> bool:
-    return string(event, "kind").endswith("Event") or ("action" in event and "args" in event)
+    is_old = "action" in event and "args" in event and not _MARKS.isdisjoint(event)
+    return is_old or (string(event, "kind").endswith("Event") and event.get("source") in _SOURCES)
 
 
 def read(row: Record, warn: Warn) -> Run:

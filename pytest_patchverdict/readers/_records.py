@@ -24,10 +24,10 @@ _MAX_TITLE_LINES = 50
 
 def read_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
     """Each object with its place. JSON Lines are streamed, and a bad line costs only itself."""
-    return _records_in(path, read_lines(path, warn), warn)
+    return records_in(path, read_lines(path, warn), warn)
 
 
-def _records_in(path: Path, lines: Iterator[str], warn: Warn) -> Iterator[tuple[str, Record]]:
+def records_in(path: Path, lines: Iterator[str], warn: Warn) -> Iterator[tuple[str, Record]]:
     head: list[str] = []
     size = 0
     for line in lines:
@@ -106,7 +106,7 @@ def read_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
     head = list(islice(lines, _MAX_TITLE_LINES))
     is_json = "".join(head).lstrip()[:1] in ("{", "[", "")
     if is_json and {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes)):
-        return _records_in(path, chain(head, lines), warn)
+        return records_in(path, chain(head, lines), warn)
     for start, line in enumerate(head):
         # Spreadsheets write semicolons where the comma is the decimal mark.
         delimiter = max(",;\t|", key=line.count)
@@ -114,7 +114,7 @@ def read_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
         if len(fields) > 1 and not {CASE_ID_FIELD, *ID_FIELDS}.isdisjoint(fields):
             return _table_rows(path, chain(head[start:], lines), delimiter, start)
     if {".json", ".jsonl"}.intersection(map(str.lower, path.suffixes)):
-        return _records_in(path, chain(head, lines), warn)
+        return records_in(path, chain(head, lines), warn)
     raise InputError(f"{path}: found no header row with a column named instance_id")
 
 

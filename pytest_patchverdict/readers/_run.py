@@ -42,6 +42,7 @@ class Run(Struct, frozen=True, kw_only=True):
     attempt: Attempt
     agent: str
     task_id: str = ""
+    part: str = ""  # tells it from the other tasks in its file, if that names no instance
     repo: str = ""
     base_commit: str = ""
     image: str = ""

@@ -93,8 +93,8 @@ class StepLog:
 
 @lru_cache(maxsize=256)  # most calls are about the same root
 def normalised(path: str) -> str:
-    if path[1:3] == ":\\":
-        path = path.replace("\\", "/")
+    if path[1:3] in (":\\", ":/"):
+        path = path[0].upper() + path[1:].replace("\\", "/")
     path = posixpath.normpath(path)
     return path[1:] if path.startswith("//") else path
 

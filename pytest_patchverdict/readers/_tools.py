@@ -37,10 +37,16 @@ _HARMLESS = POLLS | frozenset(
     save_memory search search_file_content semanticsearch send_input skill spawn_agent submit
     switchmode task task_tracker task_tracking taskcreate taskget tasklist taskstop taskupdate
     think todoread todowrite toolsearch update_plan update_topic view_image wait_agent web_fetch
-    web__run web_search webfetch websearch write_todos""".split()  # noqa: SIM905
+    web__run web_search webfetch websearch write_todos
+    access_mcp_resource act_mode_respond ask_followup_question ask_question browser_action condense
+    fetch_web_content focus_chain list_code_definition_names list_files load_mcp_documentation
+    new_task search_codebase search_files skills summarize_task use_skill use_subagents""".split()  # noqa: SIM905
 )
 # Harmless too, but what they bring back can show a fetched fix or a test run.
-_INFORMANTS = frozenset({"agent", "task", "wait_agent", "web__run", "web_fetch", "webfetch"})
+_INFORMANTS = frozenset(
+    {"agent", "task", "use_subagents", "wait_agent"}
+    | {"fetch_web_content", "web__run", "web_fetch", "webfetch"}
+)
 _REPLACE_ALL = ("replace_all", "replaceAll", "allow_multiple")
 _NAME_FIELDS = ("name", "tool", "tool_name", "function_name")
 _ARGUMENT_FIELDS = ("input", "arguments", "args", "state")
