@@ -56,6 +56,7 @@ class ShownStep(Struct, omit_defaults=True, kw_only=True):
     edit: str | None = None  # the file that an editor tool was given, changed or not
     changed: dict[str, str] = {}  # the role of each file that the step changed
     test: ShownTest | None = None
+    runs_script: bool = False  # agents check their work with scripts too, which have no outcome
     exit_code: int | None = None
 
 
@@ -136,6 +137,7 @@ def _steps(
             edit=step.edit and clip(step.edit),
             changed={clip(edit.path): edit.role for edit in action.edits[:_MAX_FILES]},
             test=_test(action.test, action.programs) if action.test else None,
+            runs_script=any(map(kind_of_run, action.programs)),
             exit_code=step.exit_code,
         )
         for step, action, own, weight in zip(steps, run.actions, texts, weights, strict=True)

@@ -99,7 +99,7 @@ class TriagePages:
             entry="main.js",
             title=judged.title,
             about=_about(judged),
-            notices=[*marks(result).values(), *filter(None, [source.caveat])],
+            notices=marks(result) | ({"not the judged text": source.caveat} if source.caveat else {}),
             advice=missing_band(result),
             calibrate=_calibrate_command(judged),
             facts={

@@ -2,9 +2,9 @@
 
 import { attemptsAt, listingById, titleOf } from "./data.js";
 import { CHOICES, decisionOf, record, storage, undoLast } from "./decisions.js";
-import { button, element, say } from "./dom.js";
+import { button, element, isSecondClick, say } from "./dom.js";
 import { ordered, ranked } from "./order.js";
-import { focusList, list, pointAt } from "./table.js";
+import { focusList, isInSight, list, pointAt } from "./table.js";
 import { counted } from "./text.js";
 import { go, view } from "./view.js";
 
@@ -40,9 +40,16 @@ export function toggleCompare(listing) {
   else go({ case: listing.id, compare: isComparing() ? "" : "1" });
 }
 
-/** Record the decision, and go on to the next case that has none. */
+/**
+ * Record the decision, and go on to the next case that has none. A comparison stays on the attempt,
+ * since the reader still sees it and would take the note field for its own.
+ */
 export function decide(listing, decision) {
-  const next = beyond(listing, 1).find((each) => !decisionOf(each));
+  if (!openedCase() && !isInSight(listing)) {
+    moveTo(listing);
+    return say(`“${briefly(listing)}” was out of sight. Press the key again to decide it.`);
+  }
+  const next = isComparing() ? listing : beyond(listing, 1).find((each) => !decisionOf(each));
   record([[listing, { decision, blind: !!view.blind, decided_at: new Date().toISOString() }]]);
   const warning = storage.works ? "" : " It cannot be saved here, so export before you leave.";
   const end = next ? "" : " No undecided case follows.";
@@ -67,13 +74,15 @@ function briefly(listing) {
 /** Accept, Reject and Skip for the case that `subject` gives. The chosen one takes its choice back. */
 export function choiceButtons(subject) {
   const buttons = Object.entries(CHOICES).map(([value, { name, key }]) => {
-    const choose = () => {
+    const choose = (click) => {
+      if (isSecondClick(click)) return; // the first may have put an unread case under the pointer
       if (decisionOf(subject()) !== value) return decide(subject(), value);
       record([[subject(), { decision: null, blind: false, decided_at: null }]]);
       say("This case is undecided again.");
     };
     const hint = Object.assign(element("kbd", key), { ariaHidden: "true" });
-    return Object.assign(button(`button.${value}`, choose, name, hint), { value, ariaKeyShortcuts: key });
+    const onkeydown = (event) => !(event.repeat && event.key === "Enter"); // held down, it clicks again and again
+    return Object.assign(button(`button.${value}`, choose, name, hint), { value, onkeydown, ariaKeyShortcuts: key });
   });
   return Object.assign(element("div.choices", buttons), { role: "group", ariaLabel: "Your decision", subject });
 }

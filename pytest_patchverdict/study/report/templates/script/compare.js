@@ -1,9 +1,10 @@
 // The attempts at one issue, side by side.
 
-import { choiceButtons, moveTo, openedCase } from "./actions.js";
+import { choiceButtons, isComparing, moveTo, openedCase } from "./actions.js";
 import { issueView, missingText, proofView } from "./case.js";
 import { labelOf, titleOf } from "./data.js";
-import { button, element } from "./dom.js";
+import { entryOf } from "./decisions.js";
+import { button, byId, element } from "./dom.js";
 import { Notes, findingsView } from "./findings.js";
 import { patchView } from "./patch.js";
 import { Places } from "./places.js";
@@ -42,21 +43,38 @@ function attemptView(attempts, position, detail) {
     open,
     element("p.about.muted", about),
     choiceButtons(() => listing),
+    element("p.note"),
   );
   const evidence = element("div.evidence", proofView(detail, places), findingsView(detail, notes, places));
   const column = element("article", header, evidence, element("div", patch));
-  column.onclick = ({ target }) => {
-    if (!target.closest("a, button") && listing !== openedCase()) moveTo(listing);
+  column.onclick = () => {
+    if (isComparing() && listing !== openedCase()) moveTo(listing);
   };
   return Object.assign(column, { listing });
 }
 
+const attemptColumns = () => [...document.querySelectorAll(".attempts article")];
+
 /** Mark the attempt that keys act on, and slide it into sight without losing the line being read. */
 export function markAttempt(listing) {
-  for (const column of document.querySelectorAll(".attempts article")) {
+  for (const column of attemptColumns()) {
+    if (column.listing === listing && !column.ariaCurrent) byId("reading").scrollLeft += overhang(column);
     column.ariaCurrent = column.listing === listing || null;
-    if (column.listing !== listing) continue;
-    const [own, all] = [column, column.parentElement].map((node) => node.getBoundingClientRect());
-    column.parentElement.scrollLeft += Math.min(own.left - all.left, Math.max(0, own.right - all.right));
+    column.querySelector(".note").textContent = entryOf(column.listing).note;
   }
+}
+
+/** Keys and the note must not act on an attempt that the reader has scrolled away from. */
+export function followScrolling() {
+  const current = attemptColumns().find((column) => column.ariaCurrent);
+  if (!current || Math.abs(overhang(current)) < current.offsetWidth * 0.6) return;
+  const [nearest] = attemptColumns().sort((a, b) => Math.abs(overhang(a)) - Math.abs(overhang(b)));
+  nearest.ariaCurrent = true; // so that it is not slid from under the reader's finger
+  moveTo(nearest.listing);
+}
+
+/** How far the column sticks out of the panel: below zero on the left, above it on the right. */
+function overhang(column) {
+  const [own, all] = [column, byId("reading")].map((node) => node.getBoundingClientRect());
+  return Math.min(own.left - all.left, Math.max(0, own.right - all.right));
 }

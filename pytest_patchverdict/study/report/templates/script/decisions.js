@@ -58,9 +58,7 @@ function saveEntry(listing, changes) {
 
 /** Apply pairs of a listing and the fields to change, as one step that can be undone. */
 export function record(changes) {
-  const before = (listing, fields) =>
-    Object.fromEntries(Object.keys(fields).map((name) => [name, entryOf(listing)[name]]));
-  undoStack.push(changes.map(([listing, fields]) => [listing, before(listing, fields)]));
+  undoStack.push(changes.map(([listing, fields]) => ({ listing, fields, before: entryOf(listing) })));
   for (const change of changes) saveEntry(...change);
   decisionsChanged();
 }
@@ -70,10 +68,13 @@ export function setNote(listing, note) {
   decisionsChanged();
 }
 
-/** Take back the last step, and give the cases that it touched. */
+/** Take back the last step, and give the cases that it touched. A note typed since then stays. */
 export function undoLast() {
   const changes = undoStack.pop() ?? [];
-  for (const change of changes) saveEntry(...change);
+  for (const { listing, fields, before } of changes) {
+    const { note } = entryOf(listing);
+    saveEntry(listing, { ...before, note: note === fields.note ? before.note : note });
+  }
   decisionsChanged();
-  return changes.map(([listing]) => listing);
+  return changes.map(({ listing }) => listing);
 }

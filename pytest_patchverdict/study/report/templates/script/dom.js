@@ -20,6 +20,16 @@ export function button(selector, onclick, ...children) {
   return Object.assign(element(selector, ...children), { type: "button", onclick });
 }
 
+const DOUBLE_TAP_MS = 400;
+let lastClickAt = -Infinity;
+addEventListener("click", ({ timeStamp }) => (lastClickAt = timeStamp));
+
+/** Whether this click ends a double click, wherever that began. Not every browser counts taps. */
+export function isSecondClick({ detail, timeStamp }) {
+  const isTap = detail > 0 && matchMedia("(pointer: coarse)").matches;
+  return detail > 1 || (isTap && timeStamp - lastClickAt < DOUBLE_TAP_MS);
+}
+
 /** A bar of parts, each given as its tone and its share. */
 export function bar(...parts) {
   const filled = parts.map(([tone, share]) => {

@@ -10,7 +10,7 @@ function findingNote({ code }, ...content) {
   return element(`div.finding.${tone}`, element("strong", inWords(code)), " ", content);
 }
 
-/** Hands each finding out once, to the first place that it belongs to. */
+/** Hands each finding out once, to the first place that it belongs to. `findingsView` words it. */
 export class Notes {
   placed = new Map();
 
@@ -20,7 +20,7 @@ export class Notes {
 
   take(belongs) {
     const due = this.findings.filter((finding) => !this.placed.has(finding) && belongs(finding));
-    for (const finding of due) this.placed.set(finding, findingNote(finding, prose(finding.message)));
+    for (const finding of due) this.placed.set(finding, findingNote(finding));
     return due.map((finding) => this.placed.get(finding));
   }
 }
@@ -33,6 +33,8 @@ export function findingsView({ findings, cut_findings }, notes, places) {
     const link = place && (beside ?? places.link(place));
     return findingNote(finding, prose(finding.message, places.linked), link && [" (", link, ")"]);
   });
+  // Only now are all the places made that a note may name.
+  for (const [{ message }, note] of notes.placed) note.append(element("span", prose(message, places.linked)));
   findings.forEach(({ code }, position) => places.addFinding(code, listed[position]));
   return findings.length > 0 && [listed, cutMark(cut_findings, "finding")];
 }

@@ -8,6 +8,8 @@ import { go } from "./view.js";
 
 const KEYS_ANYWHERE = { j: () => move(1), k: () => move(-1), "/": focusSearch };
 
+const SCROLLING_KEY = /^(Arrow|Page|Home$|End$)/;
+
 function focusSearch() {
   if (document.querySelector("main").inert) go({ case: "", compare: "" });
   byId("search").focus();
@@ -50,6 +52,9 @@ function keysAt({ target, repeat }) {
 
 export function setUpKeys() {
   document.onkeydown = (event) => {
+    // The browser scrolls what has the focus, and the panel's buttons are outside its text.
+    const isAstray = openedCase() && !event.target.closest("main, #reading, #note");
+    if (isAstray && SCROLLING_KEY.test(event.key)) byId("reading").focus({ preventScroll: true });
     const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.isComposing);
     const action = isPlain && keysAt(event)[event.key];
     if (!action) return;

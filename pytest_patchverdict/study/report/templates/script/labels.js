@@ -28,18 +28,27 @@ export async function importDecisions(file) {
     if (!line.trim()) continue;
     const { listing, entry, problem } = readDecision(line);
     if (problem) problems.push({ problem, number: index + 1 });
-    else changes.set(listing, entry);
+    else changes.set(listing, merged(changes.get(listing) ?? entryOf(listing), entry));
   }
-  const overruled = [...changes].filter(([listing, { decision }]) => {
-    return ![null, decision].includes(entryOf(listing).decision);
+  const changed = (field) => [...changes].filter(([listing, entry]) => {
+    return entryOf(listing)[field] && entryOf(listing)[field] !== entry[field];
   });
+  const [overruled, extended] = ["decision", "note"].map(changed);
   if (changes.size) record([...changes]);
   const sentences = [`Imported ${counted(changes.size, "case")} from ${file.name}.`];
   if (overruled.length) sentences.push(`That changed ${counted(overruled.length, "earlier decision")}.`);
+  if (extended.length) sentences.push(`It added to ${counted(extended.length, "earlier note")}.`);
   for (const [problem, lines] of Map.groupBy(problems, (each) => each.problem)) {
     sentences.push(`Left out ${counted(lines.length, "line")} (first: line ${lines[0].number}): ${problem}.`);
   }
   say(sentences.join(" "), sentences.length > 1);
+}
+
+/** A file may overrule a decision, but it erases none, and no word of a note. */
+function merged(own, given) {
+  const notes = [own.note, given.note];
+  const note = notes.find((whole) => notes.every((part) => whole.includes(part))) ?? notes.join(" · ");
+  return { ...(given.decision ? given : own), note };
 }
 
 function readDecision(line) {

@@ -2,19 +2,21 @@
 
 import { beyond, choiceButtons, closeCase, drawChoices, isComparing, move, openedCase, toggleCompare, undo } from "./actions.js";
 import { caseView } from "./case.js";
-import { compareView, markAttempt } from "./compare.js";
+import { compareView, followScrolling, markAttempt } from "./compare.js";
 import { BY_PROOF, attemptsAt, detailOf, issueOf } from "./data.js";
 import { entryOf, setNote } from "./decisions.js";
 import { byId, element, fill, remark, setUsable } from "./dom.js";
 import { ranked } from "./order.js";
 import { Places, jumpTo, linkTo } from "./places.js";
-import { focusList, pointAt } from "./table.js";
+import { focusList, list, pointAt } from "./table.js";
 import { scoreText, verdictTag } from "./tags.js";
 import { rankingArm, view } from "./view.js";
 
 const narrowScreen = matchMedia("(width < 1000px)"); // as in case.css, where the panel covers the list
 
-let panelShows = { key: "", listing: null };
+const NOTHING_SHOWN = { key: "", listing: null, comparing: false, isLoaded: false };
+let panelShows = NOTHING_SHOWN;
+const bookmarks = new Map(); // where the reader left each case and comparison, by its key
 
 export function setUpPanel() {
   byId("previous").onclick = () => move(-1);
@@ -24,12 +26,14 @@ export function setUpPanel() {
   byId("undo").onclick = byId("undo-here").onclick = undo;
   byId("note").oninput = () => setNote(openedCase(), byId("note").value);
   byId("choices").replaceWith(choiceButtons(openedCase));
+  byId("reading").onscroll = followScrolling;
   narrowScreen.onchange = drawPanel;
 }
 
 export function drawPanel() {
   const listing = openedCase();
   const wasOpen = !byId("case").hidden;
+  if (panelShows.isLoaded) bookmarks.set(panelShows.key, bookmark());
   byId("case").hidden = !listing;
   byId("case").classList.toggle("comparing", isComparing());
   document.querySelector("main").inert = !!listing && (isComparing() || narrowScreen.matches);
@@ -40,9 +44,10 @@ export function drawPanel() {
     drawReading(listing);
     if (!wasOpen) byId("reading").focus({ preventScroll: true });
   } else if (wasOpen) {
-    pointAt(panelShows.listing);
+    const left = panelShows.listing;
+    pointAt(list.order.includes(left) ? left : (beyond(left, 1)[0] ?? beyond(left, -1)[0]));
     if (!document.activeElement.closest("main")) focusList();
-    panelShows = { key: "", listing: null };
+    panelShows = NOTHING_SHOWN;
   }
 }
 
@@ -54,7 +59,9 @@ function drawFrame(listing) {
   const basis = element("span.muted", BY_PROOF ? ["by the proof", chance && element("span.optional", " · ", chance)] : chance);
   const standing = view.blind ? element("span.muted", "Score hidden") : [verdictTag(listing), basis];
   const rivals = ranked(attemptsAt(listing));
-  fill(byId("standing"), isComparing() ? `Attempt ${rivals.indexOf(listing) + 1} of ${rivals.length}` : standing);
+  const number = rivals.indexOf(listing) + 1;
+  fill(byId("standing"), isComparing() ? `Attempt ${number} of ${rivals.length}` : standing);
+  byId("note").placeholder = isComparing() ? `Note on attempt ${number} (n)` : "Note (n)";
   setUsable(byId("previous"), beyond(listing, -1).length > 0);
   setUsable(byId("next"), beyond(listing, 1).length > 0);
   byId("compare").hidden = rivals.length === 1 || isComparing();
@@ -68,9 +75,9 @@ async function drawReading(listing) {
   const shown = comparing ? ranked(attemptsAt(listing)) : [listing];
   const key = JSON.stringify([view.blind, shown.map(({ index }) => index)]);
   const before = panelShows;
-  panelShows = { key, listing };
-  if (listing !== before.listing) pointAt(listing);
-  if (key === before.key) return listing !== before.listing && markAttempt(listing);
+  panelShows = { key, listing, comparing, isLoaded: key === before.key && before.isLoaded };
+  if (listing !== before.listing || key !== before.key) pointAt(listing);
+  if (key === before.key) return markAttempt(listing);
 
   const reading = byId("reading");
   const place = before.listing && issueOf(before.listing) === issueOf(listing) && sectionInView();
@@ -83,11 +90,24 @@ async function drawReading(listing) {
   fill(reading, comparing ? compareView(shown, details) : caseView(listing, details[0], places));
   const sections = [...reading.querySelectorAll("section")];
   fill(byId("contents"), sections.map((node) => linkTo(node, node.dataset.name)));
-  reading.scrollTop = 0;
+  panelShows.isLoaded = true;
+  returnTo(comparing || before.comparing ? bookmarks.get(key) : {});
   sections.find((node) => node.dataset.name === place)?.scrollIntoView();
   if (places.nodes.get(view.at)) jumpTo(places.nodes.get(view.at));
   markAttempt(panelShows.listing);
   drawChoices();
+}
+
+const folds = () => [...byId("reading").querySelectorAll("details")];
+
+function bookmark() {
+  const { scrollTop: top, scrollLeft: left } = byId("reading");
+  return { top, left, opened: folds().map(({ open }) => open) };
+}
+
+function returnTo({ top = 0, left = 0, opened = [] } = {}) {
+  folds().forEach((fold, position) => (fold.open = opened[position] ?? fold.open));
+  byId("reading").scrollTo({ top, left });
 }
 
 /** The section that fills the upper part of the panel, once the reader has scrolled. */

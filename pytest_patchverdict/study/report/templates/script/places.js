@@ -47,8 +47,12 @@ export class Places {
   /** The text as nodes, with a link for each place in it. */
   linked = (text) => {
     const names = [...this.names.keys()].sort((a, b) => b.length - a.length).map(escapePattern);
-    const kinds = ["[Ss]tep \\d+", "final message", ...names.map((name) => `${name}(?::\\d+)?`)];
-    const pieces = text.split(new RegExp(`(?<![\\w/.-])(${kinds.join("|")})(?![\\w/])`));
+    return this.linkedSteps(text, "final message", ...names.map((name) => `${name}(?::\\d+)?`));
+  };
+
+  /** The same for steps alone, and for any further patterns. */
+  linkedSteps = (text, ...patterns) => {
+    const pieces = text.split(new RegExp(`(?<![\\w/.-])(${["[Ss]tep \\d+", ...patterns].join("|")})(?![\\w/])`));
     return pieces.map((piece, n) => (n % 2 && this.link(piece)) || piece);
   };
 }

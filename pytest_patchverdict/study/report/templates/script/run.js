@@ -21,19 +21,20 @@ export function runView({ steps, last_test_step }, notes, places) {
   const onlyMarked = Object.assign(element("input.only-marked"), { type: "checkbox" });
   return element(
     "div.run",
-    element("p.tally.muted", element("span", tally), element("label", onlyMarked, " Only edits, tests and findings")),
+    element("p.tally.muted", element("span", tally), element("label", onlyMarked, " Only edits, tests, scripts and findings")),
     tests.length > 0 && element("p.test-runs", tests),
     element("div.steps", nodes),
   );
 }
 
 function stepView(step, number, isLastTest, notes) {
-  const { texts = {}, changed = {}, test, exit_code } = step;
+  const { texts = {}, changed = {}, test, runs_script, exit_code } = step;
   const codes = notes.findings.filter((finding) => finding.step === number).map(({ code }) => code);
   const roles = [...new Set(Object.values(changed))];
   const marks = [
     ...roles.map((role) => element(`span.tag.${role === "scratch" ? "neutral" : "edit"}`, `${role} edit`)),
     ...(test ? [element(`span.tag.${test.outcome}`, `${isLastTest ? "last test" : "test"} ${signed(test.outcome)}`)] : []),
+    ...(runs_script && !test ? [element("span.tag.neutral", "script")] : []),
     ...findingTags([...new Set(codes)]),
   ];
   const result = test ? test.summary : Object.keys(changed).join(", ");
@@ -71,7 +72,9 @@ function tintedDiff(text) {
 }
 
 export function claimView({ claim, exit_status }, notes, places) {
-  const said = claim ? passage(claim, "div.passage.claim", longProse) : remark("No final message is on record.");
+  // A message that lists its own "Step 1" does not mean the steps of the run.
+  const dress = /^\W*step 1\b/im.test(startOf(claim)) ? undefined : places.linkedSteps;
+  const said = claim ? passage(claim, "div.passage.claim", (text) => longProse(text, dress)) : remark("No final message is on record.");
   const node = element("div.noted", notes.take(({ place }) => place === "final message"), said);
   const ending = exit_status && places.add("exit status", remark(`The run ended as: ${exit_status}`));
   return [places.add("final message", node), ending];

@@ -106,14 +106,22 @@ function spanGroupHeadings() {
 export function pointAt(listing) {
   list.cursor = listing;
   const position = list.order.indexOf(listing);
-  const isFar = position >= 0 && !drawnRows.has(listing);
-  if (isFar) {
+  if (position >= 0 && !drawnRows.has(listing)) {
     list.start = Math.max(0, position - STRETCH / 2);
     list.end = list.start + STRETCH;
     drawRows();
   }
   markCursor();
-  drawnRows.get(listing)?.scrollIntoView({ block: isFar ? "center" : "nearest" });
+  spanGroupHeadings(); // it changes the rows' heights, so it comes before the scrolling
+  drawnRows.get(listing)?.scrollIntoView({ block: isInSight(listing, innerHeight / 4) ? "nearest" : "center" });
+}
+
+/** Whether the middle of the case's row is on the screen, or within `margin` of it. */
+export function isInSight(listing, margin = 0) {
+  const row = drawnRows.get(listing)?.getBoundingClientRect();
+  const middle = row && row.top + row.height / 2;
+  const headings = byId("cases").tHead.rows[0].cells[0].getBoundingClientRect();
+  return middle > Math.max(0, headings.bottom) - margin && middle < innerHeight + margin;
 }
 
 export function focusList() {
@@ -131,5 +139,11 @@ function extendTo(position, stretch) {
 export function setUpTable() {
   byId("more").onclick = () => extendTo(list.end, { end: list.end + 2 * STRETCH });
   byId("earlier").onclick = () => extendTo(list.start - 1, { start: Math.max(0, list.start - 2 * STRETCH) });
-  new ResizeObserver(spanGroupHeadings).observe(byId("cases").parentElement);
+  let width;
+  new ResizeObserver(([{ contentRect }]) => {
+    if (contentRect.width === width) return;
+    width = contentRect.width;
+    if (view.case) pointAt(list.cursor);
+    else spanGroupHeadings();
+  }).observe(byId("cases").parentElement);
 }

@@ -22,15 +22,15 @@ export function prose(text, dress = (piece) => piece) {
 }
 
 /** Prose with fenced blocks of code, as issues and agents write it. */
-export function longProse(text) {
+export function longProse(text, dress) {
   const pieces = text.split(/^[ \t]*`{3,}[^`\n]*$\n?/m);
-  return pieces.map((piece, n) => (n % 2 ? element("pre", piece) : withHeadings(piece)));
+  return pieces.map((piece, n) => (n % 2 ? element("pre", piece) : withHeadings(piece, dress)));
 }
 
 /** Only a whole line counts, and one # does not, since code outside a fence has both signs too. */
-function withHeadings(text) {
+function withHeadings(text, dress) {
   const pieces = text.split(/^(#{2,6} .+|\*\*[^*\n]+\*\*:?)$/m);
-  return pieces.map((piece, n) => (n % 2 ? element("b", prose(piece.replace(/^#+ |\*\*/g, ""))) : prose(piece)));
+  return pieces.map((piece, n) => (n % 2 ? element("b", prose(piece.replace(/^#+ |\*\*/g, ""))) : prose(piece, dress)));
 }
 
 export function cutMark(number, noun) {

@@ -34,6 +34,7 @@ export function go(changes, { replaces = false } = {}) {
 
 export function followAddress(draw) {
   drawView = draw;
+  history.scrollRestoration = "manual"; // an old offset is wrong once the panel has changed the list's width
   addEventListener("popstate", readAddress);
   readAddress();
   if (view.case && !history.state) {
