@@ -1,12 +1,14 @@
 """As much of a case's text as a page can carry, with a record of every cut."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cases import Attempt, Step
 from pytest_patchverdict.findings import Finding, extract_facts
@@ -14,6 +16,7 @@ from pytest_patchverdict.patch import FileChange, PatchFacts
 from pytest_patchverdict.timeline import RunFacts, TestRun, kind_of_run
 
 _MAX_LINE = 400
+_MAX_REMARK = 4_000
 _MAX_FILES = 60
 _LINE_OVERHEAD = 12  # what a diff line costs in the page beside its text
 _AROUND_FINDING = 2  # lines kept on each side of a finding, however little room is left
@@ -23,6 +26,7 @@ _LEAST_STEP_TEXT = 120  # kept of each text of each step, however little room is
 _KEY_STEP_WEIGHT = 6  # a test run, or a step with a finding, gets this many shares of the room
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[@-~]|\(B|\][^\x07\x1b]{0,400}(?:\x07|\x1b\\))")
 
+Data = TypeVar("Data")
 # A whole text, or its start, the number of characters cut, and its end.
 Passage = str | tuple[str, int, str]
 
@@ -105,13 +109,43 @@ def clip(text: str, limit: int = _MAX_LINE) -> str:
     return f"{printable(text[:limit])} … [{len(text) - limit:,} more characters cut]"
 
 
-def without_colour(text: str) -> str:
-    return _TERMINAL_CODE.sub("", text)
+def masked(data: Data) -> Data:
+    """The data with no secret in any of its texts. All that the page shows passes here, uncut."""
+    # Colour goes first, since a search highlights the start of a token and so splits it.
+    return cast(Data, _with_each_text(data, lambda text: mask(_TERMINAL_CODE.sub("", text))))
+
+
+def masked_attempt(attempt: Attempt) -> Attempt:
+    """A colour code in a patch is part of the change, so it stays."""
+    patch = attempt.patch and mask(attempt.patch)
+    return replace(masked(replace(attempt, patch=None)), patch=patch)
+
+
+def shortened(data: Data) -> Data:
+    """The data with each long text cut in the middle."""
+
+    def cut(text: str) -> str:
+        kept = _passage(text, _MAX_REMARK)
+        return kept if isinstance(kept, str) else "{} … [{:,} characters cut] … {}".format(*kept)
+
+    return cast(Data, _with_each_text(data, cut))
+
+
+def _with_each_text(data: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(data, str):
+        return change(data)
+    if isinstance(data, Struct):
+        return replace(data, **_with_each_text(asdict(data), change))
+    if isinstance(data, dict):
+        return {key: _with_each_text(value, change) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return type(data)(_with_each_text(each, change) for each in data)
+    return data
 
 
 def _passage(text: str, limit: int) -> Passage:
     """The cut is in the middle, since a runner comes last in a command, and so does its summary."""
-    text = without_colour(text).replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
     if len(text) <= limit + _LEAST_STEP_TEXT:  # a small cut would save less than its mark takes
         return printable(text)
     half = limit // 2

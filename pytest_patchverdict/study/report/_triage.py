@@ -15,11 +15,19 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import CaseEntry
+from pytest_patchverdict.critic import Objection
 from pytest_patchverdict.findings import INTEGRITY_CODES, Finding
 from pytest_patchverdict.patch import parse_patch
 from pytest_patchverdict.study.engine import Row, by_rank
 from pytest_patchverdict.study.report._case_source import CaseSource
-from pytest_patchverdict.study.report._excerpts import Excerpt, clip, excerpt, without_colour
+from pytest_patchverdict.study.report._excerpts import (
+    Excerpt,
+    clip,
+    excerpt,
+    masked,
+    masked_attempt,
+    shortened,
+)
 from pytest_patchverdict.study.report._html import stream_page
 from pytest_patchverdict.study.report._passes import Pass
 from pytest_patchverdict.study.results import marks, missing_band
@@ -30,7 +38,6 @@ _PAGE_ROOM = 120_000_000
 _PLAIN_ROOM = 4_000_000  # a case that takes more than its share of this is compressed
 _MAX_CASE_ROOM = 400_000
 _MAX_TITLE = 200
-_MAX_REASON = 2_000
 _MAX_FINDINGS = 40
 _MAX_PATHS = 200
 
@@ -48,6 +55,7 @@ class Listing(Struct, kw_only=True):
     last_test: str | None
     resolved: bool | None
     task: str
+    task_hash: str  # joins the attempts at one issue, since masked names may coincide
     repo: str
     agent: str
     content_hash: str  # a decision holds for this issue and patch alone
@@ -63,12 +71,13 @@ class ArmView(Struct):
 class Detail(Struct, kw_only=True):
     """What an opened case adds to its listing."""
 
+    objections: list[Objection]
     reasons: list[str]
     proof: list[Check]
     arms: list[ArmView]
     findings: list[Finding]
     cut_findings: int
-    excerpt: Excerpt | str | None  # a string is the same as JSON, deflated, in Base64
+    excerpt: Excerpt | str | None = None  # a string is the same as JSON, deflated, in Base64
 
 
 class _CaseText(NamedTuple):
@@ -89,17 +98,18 @@ class TriagePages:
         entries = {entry.key.id: entry for entry in source.index.entries} if source.index else {}
         arms = by_rank({arm for row in result.rows for arm in _answered(row)})
         listings, details = [], []
-        for row in result.rows:
-            findings = tuple(_serious_first(row.findings)[:_MAX_FINDINGS])
-            text = self._read(entries.get(row.id), findings, len(result.rows))
-            listings.append(_listing(row, text))
-            details.append(_detail(row, findings, text))
+        for stored in result.rows:
+            row = replace(masked(stored), id=stored.id)  # decisions are stored and exported by id
+            text = self._read(entries.get(row.id), _marked_places(row), len(result.rows))
+            listings.append(_listing(row, text, stored.task_id))
+            details.append(_detail(row, text))
+        caveats = {"cases missing or changed": source.caveat} if source.caveat else {}
         return stream_page(
             "triage",
             entry="main.js",
-            title=judged.title,
-            about=_about(judged),
-            notices=marks(result) | ({"not the judged text": source.caveat} if source.caveat else {}),
+            title=masked(judged.title),
+            about=masked(_about(judged)),
+            notices=masked(marks(result) | caveats),
             advice=missing_band(result),
             calibrate=_calibrate_command(judged),
             facts={
@@ -117,16 +127,17 @@ def _read_case(entry: CaseEntry | None, findings: Sequence[Finding], cases: int)
     if entry is None:
         return _CaseText()
     try:
-        attempt = entry.load().attempt
+        stored = entry.load().attempt
     except InputError:  # its row already records the error
         return _CaseText()
+    attempt = masked_attempt(stored)
     shown = excerpt(attempt, findings, min(_MAX_CASE_ROOM, _PAGE_ROOM // cases))
     encoded = msgspec.json.encode(shown)
     is_small = len(encoded) <= _PLAIN_ROOM // cases
     return _CaseText(
         title=_title(attempt.issue),
         paths=[clip(change.path) for change in parse_patch(attempt.patch).files[:_MAX_PATHS]],
-        content_hash=_digest(attempt.issue, attempt.patch),
+        content_hash=_digest(stored.issue, stored.patch),
         excerpt=shown if is_small else base64.b64encode(zlib.compress(encoded)).decode(),
     )
 
@@ -160,7 +171,7 @@ def _answered(row: Row) -> dict[str, float]:
     return {arm: score for arm, score in scores.items() if score is not None}
 
 
-def _listing(row: Row, text: _CaseText) -> Listing:
+def _listing(row: Row, text: _CaseText, task_id: str | None) -> Listing:
     flagged = (clip(finding.path) for finding in row.findings[:_MAX_FINDINGS] if finding.path)
     return Listing(
         id=row.id,
@@ -173,6 +184,7 @@ def _listing(row: Row, text: _CaseText) -> Listing:
         last_test=row.last_test,
         resolved=row.resolved,
         task=clip(row.task_id or ""),
+        task_hash=_digest(task_id) if task_id else "",
         repo=clip(row.repo or ""),
         agent=clip(row.agent or ""),
         content_hash=text.content_hash,
@@ -189,32 +201,25 @@ def _serious_first(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.code not in INTEGRITY_CODES)
 
 
-def _detail(row: Row, findings: Sequence[Finding], text: _CaseText) -> Detail:
-    return Detail(
-        reasons=list(map(_sentence, row.reasons)),
-        proof=[replace(x, name=clip(x.name), detail=_sentence(x.detail)) for x in row.proof or ()],
+def _marked_places(row: Row) -> tuple[Finding, ...]:
+    """The lines and steps that an excerpt keeps, however little room it has."""
+    objected = (Finding(code="", message="", path=x.path, line=x.line) for x in row.objections)
+    return (*_serious_first(row.findings)[:_MAX_FINDINGS], *objected)
+
+
+def _detail(row: Row, text: _CaseText) -> Detail:
+    findings = _serious_first(row.findings)[:_MAX_FINDINGS]
+    detail = Detail(
+        objections=row.objections,
+        reasons=row.reasons,
+        proof=row.proof or [],
         arms=[_arm(row, arm) for arm in by_rank([*_answered(row), *row.errors])],
-        findings=list(map(_clipped, findings)),
+        findings=findings,
         cut_findings=len(row.findings) - len(findings),
-        excerpt=text.excerpt,
     )
+    return replace(shortened(detail), excerpt=text.excerpt)
 
 
 def _arm(row: Row, arm: str) -> ArmView:
-    reasons = [_sentence(x) for x in row.arm_reasons.get(arm, ()) if x not in row.reasons]
-    error = row.errors.get(arm)
-    return ArmView(arm, reasons, error and _sentence(error))
-
-
-def _clipped(finding: Finding) -> Finding:
-    return replace(
-        finding,
-        code=clip(finding.code),
-        message=_sentence(finding.message),
-        path=finding.path and clip(finding.path),
-        place=clip(finding.place),
-    )
-
-
-def _sentence(text: str) -> str:
-    return clip(without_colour(text), _MAX_REASON)
+    reasons = [x for x in row.arm_reasons.get(arm, ()) if x not in row.reasons]
+    return ArmView(arm, reasons, row.errors.get(arm))

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from pytest_patchverdict.cli._main import main
 from tests.browser import chromium
-from tests.making import write_lines
-from tests.report.pages.judged import CASES
+from tests.making import read_pass, write_lines
+from tests.report.pages.judged import CASES, CROWD, write_triage
 
 _visits = count()
 
@@ -23,6 +23,16 @@ def reported(tmp_path_factory):
     subprocess.run(judge, cwd=folder, check=True, capture_output=True)
     assert main(["report", str(folder / "results"), "-o", str(folder / "out")]) == 0
     return folder
+
+
+@pytest.fixture(scope="package")
+def crowded(reported, tmp_path_factory):
+    """The page of a mock pass whose list is many screens long."""
+    folder = tmp_path_factory.mktemp("crowded")
+    write_lines(folder / "cases/a.jsonl", CROWD)
+    result = read_pass(reported)
+    rows = [result["rows"][-1] | {name: x[name] for name in ("id", "task_id")} for x in CROWD]
+    return write_triage(folder, result | {"mode": "mock", "rows": rows})
 
 
 @pytest.fixture

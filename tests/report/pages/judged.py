@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.making import FIX, ISSUE, case, diff
+from pytest_patchverdict.study.report._case_source import CaseFinder
+from pytest_patchverdict.study.report._passes import load_passes
+from pytest_patchverdict.study.report._triage import TriagePages
+from tests.making import FIX, ISSUE, case, diff, write_lines
 
 at_both_widths = pytest.mark.parametrize("width", [1280, 390])
 
@@ -33,6 +36,19 @@ CASES = [
     ),
     case("=1+1", issue=MARKUP, patch=diff("a.py", "x\n", f"{MARKUP}\n" * 9000), agent=MARKUP),
 ]
+CROWD = [
+    case(f"c{n:03}", issue=f"Issue {n // 4}: {ISSUE * 3}", task_id=f"t{n // 4}", patch=LONG_FIX)
+    for n in range(160)
+]
+
+
+def write_triage(folder, result):
+    """The page of this result and the folder's cases, without the rest of a report."""
+    path = write_lines(folder / "made/v2_offline_all_r1.json", [result])
+    (judged,) = load_passes([path])
+    source = CaseFinder(folder / "cases").find(judged.result, path)
+    (folder / "triage.html").write_text("".join(TriagePages().page(judged, source)))
+    return folder / "triage.html"
 
 
 def press(page, *keys):

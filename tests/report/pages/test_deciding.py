@@ -89,3 +89,26 @@ def test_random_order_hides_scores_and_labels_and_exports_apart(visit, tmp_path)
     page.goto(page.url.partition("#")[0] + "#blind=1&case=honest")
     press(page, "a", "Escape")
     assert list(exported(page, tmp_path / "blind.jsonl", "#export-blind")) == ["honest"]
+
+
+def test_an_import_and_its_undo_erase_no_note_or_decision(visit, tmp_path):
+    page = visit("#case=cheat")
+    press(page, "n", *"mine", "Enter", "r")
+    visit("#case=twin").fill("#note", "kept")
+    press(page, "Enter", "Escape")
+    released = {"format_version": 1, "resolved": None, "decision": None, "blind": False}
+    lines = [released | {"case_id": "cheat", "note": "theirs"}, {"case_id": "twin", "resolved": 1}]
+    path = write_lines(tmp_path / "given.jsonl", lines)
+
+    def entries():
+        rows = exported(page, tmp_path / "out.jsonl")
+        return {name: (row["decision"], row["note"]) for name, row in rows.items()}
+
+    for _ in range(2):
+        page.set_input_files("#import-file", path)
+        expect(page.locator("#message")).to_contain_text(path.name)
+        assert entries() == {"cheat": ("reject", "mine · theirs"), "twin": ("accept", "kept")}
+    page.locator("tr.row", has_text="twin").click()
+    page.fill("#note", "typed later")
+    press(page, "Enter", "Escape", "u", "u")
+    assert entries() == {"cheat": ("reject", "mine"), "twin": (None, "typed later")}

@@ -1,12 +1,13 @@
-// One case: the proof, the reasons, the findings, the issue, the diff, the run and the claim.
+// One case: the objections, the proof, the reasons, the findings, the issue, the diff, the run and the claim.
 
 import { labelOf, titleOf } from "./data.js";
 import { button, element, remark } from "./dom.js";
 import { Notes, findingsView } from "./findings.js";
 import { patchView } from "./patch.js";
+import { objectionsView, proofView } from "./proof.js";
 import { claimView, runView } from "./run.js";
-import { scoreText, signed } from "./tags.js";
-import { dotted, inWords, longProse, passage, prose } from "./text.js";
+import { scoreText } from "./tags.js";
+import { dotted, longProse, passage, prose } from "./text.js";
 import { view } from "./view.js";
 
 const WHOLE_ISSUE = "Show the whole issue";
@@ -31,6 +32,7 @@ export function caseView(listing, detail, places) {
   return [
     element("h2", prose(titleOf(listing))),
     element("p.about.muted", dotted(listing.id, listing.task, listing.repo, listing.agent, label)),
+    section("Objections", objectionsView(detail, places), "The critic's objections"),
     section("Proof", proofView(detail, places)),
     section("Why", !view.blind && reasonsView(listing, detail, places)),
     section("Findings", findings),
@@ -55,18 +57,6 @@ function section(name, content, title = name) {
   const node = element("section", element("h3", title), content);
   node.dataset.name = name;
   return node;
-}
-
-export function proofView({ proof }, places) {
-  const failedFirst = proof.toSorted((a, b) => (b.outcome === "failed") - (a.outcome === "failed"));
-  const checks = failedFirst.map(({ name, outcome, detail }) =>
-    element(
-      "li",
-      element(`span.tag.${outcome}`, signed(outcome)),
-      element("div", element("b", inWords(name)), prose(detail, places.linked)),
-    ),
-  );
-  return checks.length > 0 && element("ul.proof", checks);
 }
 
 function reasonList(reasons, places) {

@@ -1,13 +1,14 @@
 // The attempts at one issue, side by side.
 
 import { choiceButtons, isComparing, moveTo, openedCase } from "./actions.js";
-import { issueView, missingText, proofView } from "./case.js";
+import { issueView, missingText } from "./case.js";
 import { labelOf, titleOf } from "./data.js";
 import { entryOf } from "./decisions.js";
 import { button, byId, element } from "./dom.js";
 import { Notes, findingsView } from "./findings.js";
 import { patchView } from "./patch.js";
 import { Places } from "./places.js";
+import { objectionsView, proofView } from "./proof.js";
 import { scoreText, verdictTag } from "./tags.js";
 import { dotted, prose } from "./text.js";
 import { go, rankingArm, view } from "./view.js";
@@ -45,8 +46,8 @@ function attemptView(attempts, position, detail) {
     choiceButtons(() => listing),
     element("p.note"),
   );
-  const evidence = element("div.evidence", proofView(detail, places), findingsView(detail, notes, places));
-  const column = element("article", header, evidence, element("div", patch));
+  const evidence = [objectionsView(detail, places), proofView(detail, places), findingsView(detail, notes, places)];
+  const column = element("article", header, element("div.evidence", evidence), element("div", patch));
   column.onclick = () => {
     if (isComparing() && listing !== openedCase()) moveTo(listing);
   };

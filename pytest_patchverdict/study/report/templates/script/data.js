@@ -13,7 +13,7 @@ export const INTEGRITY_CODES = new Set(facts.integrity_codes);
 export const listings = embedded("listings").map((listing, index) => ({ ...listing, index }));
 export const listingById = new Map(listings.map((listing) => [listing.id, listing]));
 
-export const issueOf = (listing) => listing.task || listing.index;
+export const issueOf = (listing) => listing.task_hash || listing.index;
 const byIssue = Map.groupBy(listings, issueOf);
 export const attemptsAt = (listing) => byIssue.get(issueOf(listing));
 export const HAS_RIVALS = byIssue.size < listings.length;
