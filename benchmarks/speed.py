@@ -60,7 +60,12 @@ def concurrency(folder: Path, data: Path) -> Iterator[Figure]:
     calls, delay = 300, 0.6
     write_lines(folder / "cases/a.jsonl", numbered(calls))
     with Loopback(delay=delay) as server:
-        route = ["--pv-provider=systemone", f"--pv-base-url={server.url}", "--pv-arms=one_call"]
+        route = [
+            "--pv-provider=systemone",
+            "--pv-price=0,0",
+            f"--pv-base-url={server.url}",
+            "--pv-arms=one_call",
+        ]
         seconds = run_pytest(folder, *route, "--pv-concurrency=16").seconds
     yield "300 calls, 16 at once", f"{calls * delay / seconds:.1f}x faster ({seconds:.1f} s)"
 

@@ -8,6 +8,7 @@ from importlib import import_module
 import pytest
 
 import pytest_patchverdict
+from pytest_patchverdict import _secrets
 from pytest_patchverdict.cli._main import main
 
 
@@ -34,6 +35,7 @@ def own_environment(monkeypatch, tmp_path_factory):
     for name in os.environ:
         if name.startswith(("JEV_", "GIT_", "PYTEST_XDIST")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
+    monkeypatch.setattr(_secrets, "_known", {})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
 

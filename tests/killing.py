@@ -23,7 +23,12 @@ def kill_and_resume(folder, seed):
     chance, way = random.Random(seed), WAYS[seed % len(WAYS)]
     write_lines(folder / "cases/a.jsonl", numbered(CASES))
     with Loopback(delay=0.03) as server:
-        route = ["--pv-provider=systemone", f"--pv-base-url={server.url}", "--pv-arms=one_call"]
+        route = [
+            "--pv-provider=systemone",
+            "--pv-price=0,0",
+            f"--pv-base-url={server.url}",
+            "--pv-arms=one_call",
+        ]
         command = [sys.executable, "-m", "pytest", *route, "--pv-min-interval=0.01"]
         first = [*command, *_OPTIONS.get(way, ["-n2"]), f"--pv-max-calls={CAP}"]
         with psutil.Popen(

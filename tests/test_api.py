@@ -122,7 +122,12 @@ def test_a_repeated_id_is_refused_before_anything_is_judged():
 def test_concurrent_requests_keep_each_answer_with_its_case(server, monkeypatch, tmp_path):
     def scores(concurrency):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / str(concurrency)))
-        route = {"provider": "systemone", "base_url": server.url, "arms": "one_call"}
+        route = {
+            "provider": "systemone",
+            "price": "0,0",
+            "base_url": server.url,
+            "arms": "one_call",
+        }
         return [x.probability for x in judge_many(numbered(9), concurrency=concurrency, **route)]
 
     assert scores(1) == scores(4) == scores(4)

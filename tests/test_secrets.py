@@ -5,7 +5,6 @@ import string
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from pytest_patchverdict import _secrets
 from pytest_patchverdict._secrets import PLACEHOLDER, hide, mask
 
 DICE = random.Random(7)
@@ -13,11 +12,6 @@ DICE = random.Random(7)
 
 def made_up(length):
     return "".join(DICE.choices(string.ascii_letters + string.digits, k=length))
-
-
-@pytest.fixture(autouse=True)
-def nothing_known(monkeypatch):
-    monkeypatch.setattr(_secrets, "_known", {})
 
 
 SECRETS = [

@@ -11,7 +11,7 @@ from functools import partial
 
 from msgspec.structs import asdict, replace
 
-from pytest_patchverdict._secrets import mask
+from pytest_patchverdict._secrets import PLACEHOLDER, mask
 from pytest_patchverdict.cases._case import AnswerKey, Case, Step
 
 MASK = "REDACTED"
@@ -66,13 +66,17 @@ _UNREMOVABLE = {
 
 
 def masker(key: AnswerKey) -> Callable[[str], str]:
-    """Hides the names from a model, which might remember how that issue was fixed."""
+    """Hides the names from a model, which might remember how that issue was fixed.
+
+    It hides secrets too, since its callers cut the text before the client sees it.
+    """
     ids = [name for name in (key.id, key.task_id, key.base_commit) if name and _is_telling(name)]
     names = sorted({*ids, *_repository_names(key)}, key=lambda name: (-len(name), name))
     patterns = [_name_pattern(name) for name in names]
     patterns += [rf"(?<!\w){re.escape(name)}(?!\w)" for name in (key.licence, key.agent) if name]
     # The mask matches first, so masking twice changes nothing.
-    return partial(re.compile("|".join([MASK, *patterns])).sub, MASK)
+    known = re.compile("|".join([PLACEHOLDER, MASK, *patterns]))
+    return lambda text: known.sub(lambda x: x[0] if x[0] == PLACEHOLDER else MASK, mask(text))
 
 
 def _is_telling(case_id: str) -> bool:

@@ -1,3 +1,4 @@
+from ._batch import write_requests as write_requests
 from ._cache import AnswerCache as AnswerCache
 from ._client import Client as Client
 from ._keys import load_key as load_key
@@ -20,6 +21,7 @@ from ._types import (
     Choice as Choice,
     Message as Message,
     NoAnswerError as NoAnswerError,
+    PendingError as PendingError,
     Provenance as Provenance,
     Questions as Questions,
     Reply as Reply,

@@ -81,8 +81,7 @@ class OpenAi(Format):
     def parse(self, body: bytes) -> Reply:
         reply = decode(body, _Completions)
         ending, message = reply.choices[0].finish_reason, reply.choices[0].message or _ChatMessage()
-        if message.refusal or ending == "content_filter":
-            raise NoAnswerError("the model refused to answer", "refusal")
+        _check_refusal(reply.choices[0])
         if ending == "length":
             raise NoAnswerError("the reply was cut off at the limit of output tokens", "cut_off")
         text = message.content or ""
@@ -137,6 +136,11 @@ class Chat(OpenAi):
         return {self.ledger.noted("limit") or "max_tokens": tokens}
 
 
+def _check_refusal(choice: _Completion) -> None:
+    if choice.finish_reason == "content_filter" or (choice.message and choice.message.refusal):
+        raise NoAnswerError("the model refused to answer", "refusal")
+
+
 def _response_format(schema: Mapping[str, object] | None) -> dict[str, object]:
     named = {"name": "answers", "strict": True, "schema": schema}
     return {"response_format": {"type": "json_schema", "json_schema": named}} if schema else {}
@@ -155,6 +159,7 @@ def _reply_format(question: Question) -> str:
 
 def _read_odds(body: bytes, name: str, question: Question) -> Reply:
     reply = decode(body, _Completions)
+    _check_refusal(reply.choices[0])
     logprobs = reply.choices[0].logprobs
     if not (logprobs and logprobs.content and logprobs.content[0].top_logprobs):
         raise NoAnswerError("the reply has no logprobs", "no_logprobs")

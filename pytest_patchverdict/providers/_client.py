@@ -11,12 +11,14 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from pytest_patchverdict._files import utc_now
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.providers._anthropic import Anthropic
+from pytest_patchverdict.providers._batch import Batch, BatchTransport, write_requests
 from pytest_patchverdict.providers._cache import AnswerCache, fingerprint
 from pytest_patchverdict.providers._chat import Chat, OpenAi
 from pytest_patchverdict.providers._failures import Failure
-from pytest_patchverdict.providers._format import Format
+from pytest_patchverdict.providers._format import Format, ask_for_json
 from pytest_patchverdict.providers._keys import ApiKey, load_key
 from pytest_patchverdict.providers._programs import ClaudeCode, Codex, ProgramTransport
 from pytest_patchverdict.providers._rate import RateGuard, pause
@@ -28,18 +30,22 @@ from pytest_patchverdict.providers._types import (
     Inquiry,
     Message,
     NoAnswerError,
+    PendingError,
     Prompt,
     Questions,
     Reply,
+    Schema,
     State,
     StopError,
 )
 from pytest_patchverdict.providers._wire import Exchange, NoResponseError, Response, Transport
 
 _FIRST_BACKOFF_SECONDS = 0.5
+_LONGEST_REPLY_TOKENS = 128_000  # the most that current models write
 _FORMATS: dict[str, type[Format]] = {
     "chat": Chat,
     "openai": OpenAi,
+    "batch": Batch,
     "anthropic": Anthropic,
     "claude-cli": ClaudeCode,
     "codex-cli": Codex,
@@ -50,6 +56,7 @@ class Client:
     """One route's client. Threads may share it.
 
     Asking raises NoAnswerError if the item is spoilt, and StopError if the pass must stop.
+    PendingError is a StopError that lets other requests go on until `end_round`.
     """
 
     def __init__(
@@ -67,12 +74,12 @@ class Client:
         self.route = route
         self._spend = spend
         self._rate = rate
-        self._cache = cache
+        self._cache = None if route.batch else cache  # its folder holds the answers already
         self._retries = retries
         self._stop_on_outage = stop_on_outage
         self._key = load_key(route, key_file)
         self._format = _FORMATS.get(route.provider, SystemOne)(route, spend)
-        self._transport = transport or _connect(route, self._key)
+        self._transport = transport or _connect(route, self._key, spend)
 
     def ask(self, state: State, questions: Questions, *, item: str) -> Reply:
         replies = [self._reply(Inquiry(state, part), item) for part in self.route.split(questions)]
@@ -85,11 +92,28 @@ class Client:
         )
 
     def complete(
-        self, messages: Sequence[Message], *, item: str, max_output_tokens: int = 16_000
+        self,
+        messages: Sequence[Message],
+        *,
+        item: str,
+        system: str = "",
+        schema: Schema | None = None,
+        max_output_tokens: int = 16_000,
     ) -> str:
-        """The model's next message, without its thoughts. Another item gets another sample."""
+        """The model's next message, without its thoughts. Another item gets another sample.
+
+        With a schema it is one JSON object that has the required fields; check their types.
+        Hosted routes take only a schema whose objects require every field and allow no other.
+        """
         self.route.require_text()
-        return self._reply(Prompt(tuple(messages), max_output_tokens), item).text
+        system = "\n\n".join(filter(None, [system, ask_for_json(schema) if schema else ""]))
+        opening = [Message("system", system)] if system else []
+        return self._reply(Prompt((*opening, *messages), max_output_tokens, schema), item).text
+
+    def end_round(self, asker: object) -> None:
+        """On the batch provider, write out the requests that wait, and stop if there are any."""
+        if pending := write_requests(self.route, self._spend, asker):
+            raise pending
 
     def close(self) -> None:
         """Abandon any requests in flight. They stay counted, with unknown usage."""
@@ -102,6 +126,7 @@ class Client:
 
     def _reply(self, job: Inquiry | Prompt, item: str) -> Reply:
         """From this pass's ledger, else from the cache, else from the provider."""
+        job = job.masked()  # the one place that every text passes on its way to a provider
         request = fingerprint(self.route, job, item)
         questions = job.questions if isinstance(job, Inquiry) else ()
         try:
@@ -113,6 +138,8 @@ class Client:
                 reply = self._buy(job, request, item)
                 if self._cache:
                     self._cache.put(request, reply, self._pass_id)
+        except PendingError:
+            raise
         except StopError as stop:
             if self._stop_on_outage or not stop.outage:
                 self._spend.halt(stop)
@@ -135,6 +162,8 @@ class Client:
 
     def _back_off(self, failure: Failure, attempts: int, usd: float) -> None:
         """Wait until it is time to try again, or raise if that would be no use."""
+        if failure.kind == "pending":
+            raise PendingError(failure.message)
         if failure.stops_as is None:
             raise NoAnswerError(failure.message, failure.kind)
         if not failure.retry or attempts > self._retries:
@@ -151,10 +180,12 @@ class Client:
 
     def _attempt(self, exchange: Exchange, request: str, item: str) -> Reply | Failure:
         usd = self._highest_price(exchange)
+        # A program may go on for more turns than the one that we can limit.
+        worst = self._highest_price(exchange, _LONGEST_REPLY_TOKENS) if self.route.program else 0
         response: Response | NoResponseError
         with self._rate.turn(partial(self._spend.check, usd)) as sent:
             call = Call(item=item, started=utc_now(), failure="in_flight")
-            reservation = self._spend.reserve(request, call, usd)
+            reservation = self._spend.reserve(request, call, usd, worst)
             start = time.perf_counter()
             try:
                 response = self._transport.post(exchange.body, sent)
@@ -164,8 +195,8 @@ class Client:
         if isinstance(response, Response):
             call = self._with_usage(call, response)
             outcome = self._read(response, exchange, call.input_tokens)
-        elif response.failure == "interrupted":
-            outcome = Failure("interrupted", str(response), "interrupted")
+        elif response.failure in ("interrupted", "pending"):
+            outcome = Failure(response.failure, str(response), "interrupted")
         else:
             message = f"{self.route.url or self.route.program}: {response}"
             outcome = Failure(response.failure, message, "http_error", retry=True)
@@ -176,13 +207,13 @@ class Client:
             self._spend.settle(reservation, replace(call, failure=outcome.kind), None)
         return outcome
 
-    def _highest_price(self, exchange: Exchange) -> float:
+    def _highest_price(self, exchange: Exchange, output_tokens: int = 0) -> float:
         route = self.route
         if route.price is None:
             raise StopError("spend_cap", route.notices[0].removesuffix("."))
         # A token is never shorter than a byte.
         tokens = len(exchange.body) + OVERHEAD_TOKENS + route.own_prompt_tokens
-        return route.price.at_most(tokens, exchange.max_output_tokens)
+        return route.price.at_most(tokens, max(output_tokens, exchange.max_output_tokens))
 
     def _with_usage(self, call: Call, response: Response) -> Call:
         usage = self._format.usage(response.body or b"")
@@ -198,9 +229,9 @@ class Client:
     def _read(self, response: Response, exchange: Exchange, tokens: int | None) -> Reply | Failure:
         if response.body is None and (response.status or 200) < 300:
             return Failure("too_large", "the reply is larger than the limit of 1 MiB")
-        if failure := self._format.failure(response, self._key):
+        if failure := self._format.failure(response):
             return failure
-        if tokens and not self.route.program and _was_cut_short(exchange.text, tokens):
+        if tokens and self.route.url and _was_cut_short(exchange.text, tokens):
             return Failure(
                 "prompt_cut",
                 f"the server cut the prompt short: it read {tokens:,} tokens of "
@@ -210,9 +241,8 @@ class Client:
         try:
             reply = exchange.parse(response.body or b"")
         except NoAnswerError as error:
-            return Failure(error.kind, self._key.hide_in(str(error)))
-        key = self._key
-        return replace(reply, model=key.hide_in(reply.model), text=key.hide_whole_in(reply.text))
+            return Failure(error.kind, mask(str(error)))
+        return replace(reply, model=mask(reply.model), text=self._key.remove_from(reply.text))
 
 
 def _was_cut_short(prompt: str, tokens: int) -> bool:
@@ -225,7 +255,9 @@ def _was_cut_short(prompt: str, tokens: int) -> bool:
     return characters > (5 * tokens if fills_a_window else 6 * tokens + 8_000)
 
 
-def _connect(route: Route, key: ApiKey) -> Transport:
+def _connect(route: Route, key: ApiKey, ledger: SpendGuard) -> Transport:
+    if route.batch:
+        return BatchTransport(route.batch, ledger)
     if route.mode == "mock":
         return MockTransport()
     if route.program:

@@ -9,8 +9,8 @@ from email.utils import mktime_tz, parsedate_tz
 import msgspec
 from msgspec.structs import replace
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict._text import printable
-from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._types import StopKind
 from pytest_patchverdict.providers._wire import Response
 
@@ -29,9 +29,17 @@ _NO_FUNDS = re.compile(
     re.IGNORECASE,
 )
 _TOO_LONG = re.compile(r"context.(length|size|limit|window)|(prompt|input) is too long", re.I)
+# These are about one prompt, whichever status they come with.
+_ABOUT_THE_PROMPT = re.compile(
+    r"(request|prompt|input|message)[ _](is )?too[ _](large|long)|exceeded the .*output token"
+    r"|usage polic|content[ _](management[ _])?(filter|polic)|(was|been) flagged|invalid_prompt"
+    r"|safeguards? flagged|prohibited_content|max_output_tokens",
+    re.IGNORECASE,
+)
 _PARAMETER = re.compile(
     r"\b(max_tokens|max_completion_tokens|temperature|(top_)?logprobs"
-    r"|response_format|json_schema|output_config|anthropic-version)\b"
+    r"|response_format|json_schema|output_config|anthropic-version)\b",
+    re.IGNORECASE,
 )
 _ANY_PARAMETER = re.compile(
     r"(unsupported|unknown|unrecogni[sz]ed)[ _](request )?(parameter|argument|value)"
@@ -61,25 +69,27 @@ class Failure(msgspec.Struct, frozen=True):
     too_long: bool = False  # the prompt and the room for a reply are more than the model holds
 
 
-def http_failure(response: Response, key: ApiKey) -> Failure | None:
+def http_failure(response: Response) -> Failure | None:
     status = _status_meant(response)
     if status is None:
         return None
-    return replace(_failure_of(status, response, key), http_status=response.status)
+    return replace(_failure_of(status, response), http_status=response.status)
 
 
-def _failure_of(status: int, response: Response, key: ApiKey) -> Failure:
+def _failure_of(status: int, response: Response) -> Failure:
     body = response.body or b""
-    wording = _shown(_wording(body), key)
+    wording = _shown(_wording(body))
     message = f"HTTP {response.status}: {wording}" if wording else f"HTTP {response.status}"
     said = b" ".join([*_CODES.findall(body), wording.encode()]).decode()
     if _NO_FUNDS.search(said):
         return Failure("no_funds", f"{message} ({_HINTS[402]})", "http_error")
     if status in _CONTENT_STATUSES and _TOO_LONG.search(said):
         return Failure("refused", message, too_long=True)
+    if status in (*_CONTENT_STATUSES, 403, 429) and _ABOUT_THE_PROMPT.search(said):
+        return Failure("refused", message)
     named = _PARAMETER.search(said)
     if status in (400, 403, 422, 501) and (named or _ANY_PARAMETER.search(said)):
-        parameter = named[0] if named else None
+        parameter = named[0].lower() if named else None
         message += f" (the server refuses {parameter or 'a parameter'} for this model)"
         return Failure("parameter", message, "http_error", parameter=parameter)
     if status in _CONTENT_STATUSES and not _UNKNOWN_MODEL.search(wording):
@@ -97,10 +107,10 @@ def _failure_of(status: int, response: Response, key: ApiKey) -> Failure:
     return Failure(kind, f"{message} ({hint})" if hint else message, kind, retry, wait)
 
 
-def program_failure(program: str, complaint: str, key: ApiKey) -> Failure:
+def program_failure(program: str, complaint: str) -> Failure:
     """A program has already tried again by itself, so whatever is left is lasting."""
-    message = f"{program}: {_shown(complaint, key)}"
-    if _TOO_LONG.search(complaint):
+    message = f"{program}: {_shown(complaint)}"
+    if _TOO_LONG.search(complaint) or _ABOUT_THE_PROMPT.search(complaint):
         return Failure("refused", message)
     for kind, words in _PROGRAM_CAUSES.items():
         if words.search(complaint):
@@ -135,8 +145,8 @@ def _status_meant(response: Response) -> int | None:
     return None
 
 
-def _shown(text: str, key: ApiKey) -> str:
-    return printable(" ".join(key.hide_in(text).split()))[:_MAX_WORDING]
+def _shown(text: str) -> str:
+    return printable(" ".join(mask(text).split()))[:_MAX_WORDING]
 
 
 def _wording(body: bytes) -> str:

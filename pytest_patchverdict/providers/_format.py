@@ -3,14 +3,12 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from pytest_patchverdict.providers._failures import Failure, http_failure
-from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._routes import Route
 from pytest_patchverdict.providers._spend import SpendGuard
 from pytest_patchverdict.providers._types import (
@@ -24,6 +22,7 @@ from pytest_patchverdict.providers._types import (
     Questions,
     Reply,
     ReportedUsage,
+    Schema,
     Score,
     State,
     YesNo,
@@ -59,7 +58,8 @@ class Format(ABC):
 
     def write(self, prompt: Prompt) -> Exchange:
         text = "\n".join(message.content for message in prompt.messages)
-        return Exchange(self.encode(prompt), self._final_text, prompt.max_output_tokens, text)
+        parse = partial(self._final_text, schema=prompt.schema)
+        return Exchange(self.encode(prompt), parse, prompt.max_output_tokens, text)
 
     def ask(self, inquiry: Inquiry) -> Exchange:
         """Has the model state its probabilities, in JSON."""
@@ -69,25 +69,24 @@ class Format(ABC):
     def usage(self, body: bytes) -> ReportedUsage:
         return read_usage(body)
 
-    def failure(self, response: Response, key: ApiKey) -> Failure | None:
-        return http_failure(response, key)
+    def failure(self, response: Response) -> Failure | None:
+        return http_failure(response)
 
     def learn(self, outcome: Reply | Failure) -> None:  # noqa: B027
         """A format that can ask in several ways finds out here which of them the server takes."""
 
-    def _final_text(self, body: bytes) -> Reply:
+    def _final_text(self, body: bytes, schema: Schema | None = None) -> Reply:
         reply = self.parse(body)
         text = _THOUGHTS.sub("", reply.text).lstrip("\n")
         if not text.strip():
             raise NoAnswerError("the reply holds no text")
+        if schema:
+            text = encode(_last_object(text, schema.get("required", ()))).decode()
         return replace(reply, text=text)
 
     def _stated_answers(self, body: bytes, questions: Questions) -> Reply:
         reply = self._final_text(body)
-        # Without a schema to hold it, a model may put words, fences or drafts before its answer.
-        found = (each for each in _objects_from_last(reply.text) if each.keys() >= questions.keys())
-        if (given := next(found, None)) is None:
-            raise NoAnswerError(f"the reply holds no JSON object with {', '.join(questions)}")
+        given = _last_object(reply.text, questions)
         answers = {name: _stated(name, given[name], each) for name, each in questions.items()}
         return Reply(model=reply.model, answers=answers, stated=True)
 
@@ -108,6 +107,11 @@ def answer_from(question: Choice | Score, shares: Sequence[float]) -> Answer:
     return Answer(value=probabilities[choice], choice=choice, probabilities=probabilities)
 
 
+def ask_for_json(schema: Schema) -> str:
+    """Said in words too, since some servers ignore a schema and others refuse it."""
+    return f"Reply with one JSON object that fits this schema:\n{encode(schema).decode()}"
+
+
 def _prompt_for(inquiry: Inquiry) -> Prompt:
     questions = inquiry.questions
     schema = _object({name: _schema(question) for name, question in questions.items()})
@@ -115,7 +119,7 @@ def _prompt_for(inquiry: Inquiry) -> Prompt:
         material(inquiry.state),
         _INSTRUCTIONS,
         *(_worded(name, question) for name, question in questions.items()),
-        f"Reply with one JSON object that fits this schema:\n{encode(schema).decode()}",
+        ask_for_json(schema),
     ]
     # One message, since some local models' templates have no system role.
     return Prompt((Message("user", "\n\n".join(parts)),), _ANSWER_TOKENS, schema)
@@ -154,11 +158,24 @@ def _object(properties: Mapping[str, object]) -> Mapping[str, object]:
     }
 
 
-def _objects_from_last(text: str) -> Iterator[dict[str, object]]:
-    starts = [match.start() for match in re.finditer(r'\{\s*"', text)]
-    for start in reversed(starts[-_MAX_BRACES:]):
-        with suppress(ValueError, RecursionError):
-            yield json.JSONDecoder().raw_decode(text, start)[0]
+def _last_object(text: str, names: Collection[str]) -> dict[str, object]:
+    """Where no schema holds it, a model may put words, fences or drafts before its answer."""
+    found, end, misses = None, 0, 0
+    for brace in re.finditer(r'\{\s*"', text):
+        if brace.start() < end or misses > _MAX_BRACES:
+            continue
+        try:
+            value, after = json.JSONDecoder(strict=False).raw_decode(text, brace.start())
+        except (ValueError, RecursionError):
+            misses += 1
+        else:
+            if value.keys() >= set(names):
+                found, end = value, after
+            else:
+                misses += 1
+    if found is None:
+        raise NoAnswerError(f"the reply holds no JSON object with {', '.join(names) or 'a field'}")
+    return dict(found)
 
 
 def _stated(name: str, value: object, question: Question) -> Answer:

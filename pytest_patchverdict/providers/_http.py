@@ -14,6 +14,7 @@ from importlib.metadata import version
 
 import httpx
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._routes import Route
 from pytest_patchverdict.providers._wire import MAX_REPLY_BYTES, NoResponseError, Response
@@ -86,7 +87,7 @@ class HttpTransport:
         except TimeoutError:
             return NoResponseError("timeout", f"no complete reply within {self._deadline:g} s")
         except (httpx.HTTPError, OSError) as error:
-            cause = self._key.hide_in(str(error))[:200] or type(error).__name__
+            cause = mask(str(error))[:200] or type(error).__name__
             return NoResponseError("connection", f"the connection failed: {cause}")
 
     async def _exchange(self, body: bytes, sent: threading.Event) -> Response:
@@ -117,5 +118,5 @@ class HttpTransport:
         await self._loop.shutdown_asyncgens()
 
     def _hide_key(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self._key.hide_in(record.getMessage()), None
+        record.msg, record.args = mask(record.getMessage()), None
         return True

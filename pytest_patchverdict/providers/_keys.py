@@ -1,4 +1,4 @@
-"""API keys: reading them, and keeping them out of everything that is shown or stored."""
+"""Reading API keys, each of which `mask` knows from then on."""
 
 import os
 import re
@@ -8,24 +8,23 @@ from pathlib import Path
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB, read_text
 from pytest_patchverdict._options import flag
+from pytest_patchverdict._secrets import hide
 from pytest_patchverdict.providers._routes import Route
-
-HIDDEN = "[key]"
-_PIECE = 8  # a server may echo a key cut short, escaped or encoded, so pieces are hidden too
-_WORD = re.compile(r"""[^\s"',;:=()<>{}\[\]]+""")
 
 
 class ApiKey:
     """A secret that tracebacks and `--showlocals` cannot print."""
 
-    __slots__ = ("_pieces", "_text")
+    __slots__ = ("_text",)
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, name: str | None = None) -> None:
         self._text = text
-        self._pieces = {text[at : at + _PIECE] for at in range(len(text) - _PIECE + 1)}
+        # A local server's stand-in, such as "anything", would take that word out of every prompt.
+        if not re.fullmatch("[a-z]{1,12}", text):
+            hide(name or "API_KEY", text)
 
     def __repr__(self) -> str:
-        return HIDDEN
+        return "[key]"
 
     def __bool__(self) -> bool:
         return bool(self._text)
@@ -37,36 +36,27 @@ class ApiKey:
         scheme = "Bearer " if name == "Authorization" else ""
         return {name: scheme + self._text} if self else {}
 
-    def hide_in(self, text: str) -> str:
-        return _WORD.sub(self._hide_word, self.hide_whole_in(text)) if self else text
-
-    def hide_whole_in(self, text: str) -> str:
-        """For code that a model wrote, where a word may share a piece with a stand-in key."""
-        return text.replace(self._text, HIDDEN) if self._pieces else text
-
-    def _hide_word(self, match: re.Match[str]) -> str:
-        word = match[0]
-        pieces = (word[at : at + _PIECE] for at in range(len(word) - _PIECE + 1))
-        secret = word.strip(".`") == self._text or not self._pieces.isdisjoint(pieces)
-        return HIDDEN if secret else word
+    def remove_from(self, text: str) -> str:
+        """For code that a model wrote, which `mask` would spoil if it held a made-up token."""
+        return text.replace(self._text, repr(self)) if len(self._text) > 12 else text
 
 
 def load_key(route: Route, key_file: Path | None) -> ApiKey:
     """The key from the file, else from the route's variable. It is falsy when there is none."""
-    if route.mode == "mock":
+    if route.mode == "mock" or route.batch:
         return ApiKey("")
     if route.program:
         if shutil.which(route.program) is None:
             raise InputError(f"{route.provider} needs the program `{route.program}` on the PATH")
         # The program holds the login. It may also find this key, and repeat it in an error.
-        return ApiKey(os.environ.get(route.key_variable or "", "").strip())
+        return ApiKey(os.environ.get(route.key_variable or "", "").strip(), route.key_variable)
     if key_file is not None:
         key, source = _read(key_file), str(key_file)
         if key is None:
             raise InputError("the key file cannot be read as UTF-8 text; check its path")
     else:
         source = route.key_variable or ""
-        key = ApiKey(os.environ.get(source, "").strip())
+        key = ApiKey(os.environ.get(source, "").strip(), source)
         if not key and not route.needs_key:
             return key
         if not key:

@@ -32,10 +32,10 @@ def plan_requests(
     plan = RequestPlan(usd=None if route.price is None else 0.0)
     for item, state, questions in asked:
         for part in route.split(questions):
-            request = fingerprint(route, Inquiry(state, part))
+            request = fingerprint(route, Inquiry(state, part).masked())
             if ledger and ledger.recall(item, request, part):
                 continue
-            if cache and cache.get(request):
+            if cache and not route.batch and cache.get(request):
                 plan.cached += 1
                 continue
             input_tokens = _estimate_input_tokens(state, part) + route.own_prompt_tokens

@@ -20,7 +20,6 @@ from msgspec.structs import replace
 
 from pytest_patchverdict.providers._failures import Failure, program_failure
 from pytest_patchverdict.providers._format import Format
-from pytest_patchverdict.providers._keys import ApiKey
 from pytest_patchverdict.providers._routes import Route
 from pytest_patchverdict.providers._types import NoAnswerError, Prompt, Reply, ReportedUsage
 from pytest_patchverdict.providers._wire import (
@@ -148,16 +147,16 @@ class ClaudeCode(Format):
         limit = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(prompt.max_output_tokens)}
         return encode(_Launch(arguments, _as_one_message(prompt), variables=limit))
 
-    def failure(self, response: Response, key: ApiKey) -> Failure | None:
+    def failure(self, response: Response) -> Failure | None:
         try:
             result = decode(_last_message(response.body or b""), _ClaudeResult)
         except NoAnswerError:
-            return program_failure("claude", response.stderr, key)
+            return program_failure("claude", response.stderr)
         if result.subtype in ("error_max_turns", "error_max_structured_output_retries"):
             return Failure("malformed", f"claude gave no usable answer ({result.subtype})")
         if result.is_error or result.subtype != "success":
             complaint = result.result or "; ".join(result.errors) or result.subtype
-            return program_failure("claude", complaint, key)
+            return program_failure("claude", complaint)
         return None
 
     def usage(self, body: bytes) -> ReportedUsage:
@@ -218,13 +217,13 @@ class Codex(Format):
         files = {"schema.json": encode(prompt.schema).decode()} if prompt.schema else {}
         return encode(_Launch(arguments, _as_one_message(prompt), files))
 
-    def failure(self, response: Response, key: ApiKey) -> Failure | None:
+    def failure(self, response: Response) -> Failure | None:
         events = [event for event, _ in _events(response.body or b"")]
         # An `error` event before a completed turn is only a connection that came back.
         if any(event.type == "turn.completed" for event in events):
             return None
         complaints = [(event.error or event).message for event in reversed(events)]
-        return program_failure("codex", next(filter(None, complaints), response.stderr), key)
+        return program_failure("codex", next(filter(None, complaints), response.stderr))
 
     def usage(self, body: bytes) -> ReportedUsage:
         for event, line in _events(body):

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -34,6 +35,7 @@ class Route(Struct, frozen=True, kw_only=True):
     name: str
     url: str = ""  # the endpoint itself
     program: str = ""  # to run, in place of an endpoint
+    batch: Path | None = None  # the folder of requests and answers, in place of both
     model: str
     serves_jev: bool = False
     key_variable: str | None = None
@@ -59,7 +61,8 @@ class Route(Struct, frozen=True, kw_only=True):
         try:
             return not ipaddress.ip_address(host).is_global
         except ValueError:
-            return "." not in host or host.endswith(_LOCAL_NAMES)
+            # A bare number is an address in another spelling.
+            return bool(re.fullmatch(r"(?!\d+$|0x)[\w-]+", host)) or host.endswith(_LOCAL_NAMES)
 
     @property
     def label(self) -> str:
@@ -117,7 +120,7 @@ def _paid(provider: str, name: str, root: str, model: str, key_variable: str) ->
     )
 
 
-def _frontier(provider: str, name: str, model: str, key_variable: str, **more: Any) -> Route:
+def _frontier(provider: str, name: str, model: str, key_variable: str | None, **more: Any) -> Route:
     return Route(
         provider=provider,
         name=name,
@@ -193,6 +196,7 @@ _ROUTES = {
         _frontier(
             "codex-cli", "Codex", _GPT, "CODEX_API_KEY", program="codex", own_prompt_tokens=10_000
         ),
+        _frontier("batch", "batch files", _GPT, None, price=FREE),
     )
 }
 PROVIDERS = tuple(_ROUTES)
@@ -205,12 +209,19 @@ def resolve_route(
     base_url: str | None = None,
     min_interval: float | None = None,
     price: str | None = None,
+    batch: Path | None = None,
 ) -> Route:
     """The provider's defaults, with the user's settings laid over them."""
     if provider not in _ROUTES:
         raise InputError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
     route = _ROUTES[provider]
-    if route.mode == "live":
+    if (provider == "batch") != (batch is not None):
+        raise InputError(f"the provider batch and its folder, {flag('batch')}, go together")
+    if batch:
+        if base_url:
+            raise InputError("batch writes files, and takes no base URL")
+        route, min_interval = replace(route, model=model or route.model, batch=batch), None
+    elif route.mode == "live":
         route = _at_address(replace(route, model=model or route.model), base_url)
     if provider == "zen" and route.model.endswith("-free"):
         route = replace(route, price=FREE, needs_key=False)
@@ -228,26 +239,19 @@ def resolve_route(
 
 
 def _priced(route: Route) -> Route:
-    if route.provider not in ("chat", "systemone"):
-        aliases = _CLAUDE_ALIASES if route.provider == "claude-cli" else {}
-        if price := listed_price(aliases.get(route.model, route.model), route.url):
-            return replace(route, price=price)
-        notice = (
-            f"The price table lacks {route.model}, and an unknown price is not zero, so nothing "
-            f"is sent. Give {flag('price')}=IN,OUT in dollars for a million tokens "
-            "(0,0 if it is free)."
-        )
-        return replace(route, notices=(notice,))
-    if route.is_local:
-        cause = "A local server counts as free"
-    elif price := listed_price(route.model, route.url):
-        return replace(route, price=price)
-    else:
-        cause = f"The price table lacks {route.model}, so it counts as free"
+    aliases = _CLAUDE_ALIASES if route.provider == "claude-cli" else {}
+    price = listed_price(aliases.get(route.model, route.model), route.url)
+    is_own_server = route.provider in ("chat", "systemone") and route.is_local
+    if price and is_own_server:  # which may be a gateway to the paid model
+        notice = f"{route.model} counts at its list price. If it is free, give {flag('price')}=0,0."
+        return replace(route, price=price, notices=(notice,))
+    if price or is_own_server:
+        return replace(route, price=price or FREE)
     notice = (
-        f"{cause}, and the dollar cap cannot hold. Give {flag('price')}=IN,OUT (0,0 if it is free)."
+        f"The price table lacks {route.model}, and an unknown price is not zero, so nothing "
+        f"is sent. Give {flag('price')}=IN,OUT in dollars for a million tokens (0,0 if it is free)."
     )
-    return replace(route, price=FREE, notices=(notice,))
+    return replace(route, notices=(notice,))
 
 
 def _at_address(route: Route, base_url: str | None) -> Route:

@@ -16,7 +16,7 @@ from pytest_patchverdict.providers._types import Call, Provenance, Reply, StopEr
 
 LEDGER_VERSION = 1
 _BUSY_SECONDS = 30
-_SETTLING_SECONDS = 120  # a request that is older than this may belong to a dead process
+_SETTLING_SECONDS = 610  # past every route's deadline, so an older request's process has died
 _POLL_SECONDS = 0.02
 # A "sitting" is one invocation. Released ledgers have the word, so it stays.
 _SCHEMA = f"""
@@ -35,6 +35,7 @@ CREATE TABLE IF NOT EXISTS unsettled (id INTEGER PRIMARY KEY, sitting TEXT, usd 
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE IF NOT EXISTS reused (item TEXT, request BLOB, reply BLOB);
 CREATE INDEX IF NOT EXISTS reused_by_item ON reused (item);
+CREATE TABLE IF NOT EXISTS deferred (sitting TEXT, id TEXT, body BLOB, PRIMARY KEY (sitting, id));
 PRAGMA user_version = {LEDGER_VERSION};
 COMMIT;
 """
@@ -94,22 +95,39 @@ class SpendGuard:
             values = (item, request, msgspec.json.encode(reply))
             database.execute("INSERT INTO reused VALUES (?, ?, ?)", values)
 
+    def defer(self, name: str, body: bytes) -> None:
+        """Keep a request that has to wait for a later invocation."""
+        with self._access() as database:
+            values = (self._invocation, name, body)
+            database.execute("INSERT OR IGNORE INTO deferred VALUES (?, ?, ?)", values)
+
+    def deferred(self) -> Iterator[tuple[str, bytes]]:
+        with self._access() as database:
+            query = "SELECT id, body FROM deferred WHERE sitting = ? ORDER BY id"
+            yield from database.execute(query, (self._invocation,))
+
     def check(self, usd: float) -> None:
         """Raise StopError if a request of this price could not be sent."""
         with self._access() as database, database:
             database.execute("BEGIN")
             self._admit(database, usd)
 
-    def reserve(self, request: str, call: Call, usd: float) -> Reservation:
-        """Waits while only the requests in flight stand in the way: most will cost far less."""
-        while (reservation := self._reserve_now(request, call, usd)) is None:
+    def reserve(self, request: str, call: Call, usd: float, worst: float = 0.0) -> Reservation:
+        """Waits while only the requests in flight stand in the way: most will cost far less.
+
+        `worst` is for a reply that nothing limits. Such a request goes beside others only if the
+        cap can bear the worst of them all, and else alone.
+        """
+        while (reservation := self._reserve_now(request, call, usd, worst)) is None:
             time.sleep(_POLL_SECONDS)
         return reservation
 
-    def _reserve_now(self, request: str, call: Call, usd: float) -> Reservation | None:
+    def _reserve_now(
+        self, request: str, call: Call, usd: float, worst: float
+    ) -> Reservation | None:
         with self._access() as database, database:
             database.execute("BEGIN IMMEDIATE")
-            usd, fits_now = self._admit(database, usd)
+            usd, fits_now = self._admit(database, usd, worst)
             if not fits_now:
                 return None
             database.execute(
@@ -205,7 +223,9 @@ class SpendGuard:
         kind, message, status = database.execute(query, (self._invocation,)).fetchone()
         return StopError(kind, message, status) if kind else self._stop
 
-    def _admit(self, database: sqlite3.Connection, usd: float) -> tuple[float, bool]:
+    def _admit(
+        self, database: sqlite3.Connection, usd: float, worst: float = 0.0
+    ) -> tuple[float, bool]:
         """The amount to reserve, and whether it fits before the requests in flight are settled."""
         if stop := self._recorded_stop(database):
             raise stop
@@ -218,8 +238,9 @@ class SpendGuard:
             return 0.0, True
         # A server that has charged more than we expected may do so again.
         usd = max(usd, dearest)
-        if spent + usd <= self._max_usd:
-            return usd, True
+        worst = max(usd, worst)
+        if spent + worst <= self._max_usd:
+            return worst, True
         query = "SELECT total(usd) FROM unsettled WHERE sitting = ? AND since > ?"
         recent = time.time() - _SETTLING_SECONDS
         (unsettled,) = database.execute(query, (self._invocation, recent)).fetchone()
@@ -229,7 +250,7 @@ class SpendGuard:
                 f"the next request may cost ${usd:.6f}, and ${spent:.6f} of the cap of "
                 f"${self._max_usd:g} is spent or reserved; raise {flag('max_usd')}",
             )
-        return usd, False
+        return worst, not unsettled
 
     @contextmanager
     def _access(self) -> Iterator[sqlite3.Connection]:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 from zlib import crc32
 
 import msgspec
@@ -19,6 +19,7 @@ from pytest_patchverdict.providers._types import (
     Question,
     Questions,
     Reply,
+    Schema,
     Score,
     State,
     YesNo,
@@ -27,6 +28,7 @@ from pytest_patchverdict.providers._wire import Exchange, Response, decode, enco
 
 _Probability = Annotated[float, Meta(ge=0, le=1)]
 _OUTPUT_TOKENS_PER_QUESTION = 100
+_MOCK_TEXT = "A mock writes nothing of use."
 _TYPES = {YesNo: "noul", Choice: "choice", Score: "score"}
 
 
@@ -51,7 +53,9 @@ class SystemOne(Format):
 
     # The protocol has no prompts. Only the mock is sent one.
     def encode(self, prompt: Prompt) -> bytes:
-        return encode({"model": self.route.model, "messages": prompt.messages})
+        return encode(
+            {"model": self.route.model, "messages": prompt.messages, "schema": prompt.schema}
+        )
 
     def parse(self, body: bytes) -> Reply:
         return decode(body, Reply)
@@ -132,6 +136,7 @@ class _Question(msgspec.Struct):
 class _WireRequest(msgspec.Struct):
     model: str
     questions: dict[str, _Question] = {}  # none in a prompt
+    schema: dict[str, Any] | None = None
 
 
 class MockTransport:
@@ -155,7 +160,24 @@ def made_up_reply(body: bytes, script: Mapping[str, float] | None = None) -> dic
         answers = {name: {"type": "noul", "noul": p} for name, p in script.items()}
     usage = {"input_tokens": len(body) // 4, "output_tokens": len(answers)}
     reply: dict[str, object] = {"model": request.model, "answers": answers, "usage": usage}
-    return reply if request.questions else reply | {"text": "A mock writes nothing of use."}
+    text = encode(_example(request.schema, dice)).decode() if request.schema else _MOCK_TEXT
+    return reply if request.questions else reply | {"text": text}
+
+
+def _example(schema: Schema, dice: random.Random) -> object:
+    """A value that fits the schema."""
+    match schema:
+        case {"enum": [first, *_]} | {"const": first}:
+            return first
+        case {"anyOf": [first, *_]}:
+            return _example(first, dice)
+        case {"properties": properties}:
+            return {name: _example(each, dice) for name, each in properties.items()}
+        case {"type": [kind, *_]} | {"type": kind}:
+            number = round(dice.random(), 2)
+            values = {"string": _MOCK_TEXT, "number": number, "integer": 1, "boolean": False}
+            return {"array": [], "object": {}, **values}.get(kind)
+    return None
 
 
 def _answer(question: _Question, dice: random.Random) -> dict[str, object]:

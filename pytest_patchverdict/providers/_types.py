@@ -1,9 +1,11 @@
 """What a model is asked, what it answers, and the record of each request."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
+
+from pytest_patchverdict._secrets import mask
 
 
 class YesNo(Struct, frozen=True):
@@ -27,6 +29,7 @@ class Score(Struct, frozen=True):
 Question = YesNo | Choice | Score
 Questions = Mapping[str, Question]
 State = Mapping[str, object]
+Schema = Mapping[str, Any]  # a JSON schema of an object
 
 
 class Inquiry(Struct, frozen=True):
@@ -34,6 +37,22 @@ class Inquiry(Struct, frozen=True):
 
     state: State
     questions: Questions
+
+    def masked(self) -> "Inquiry":
+        return Inquiry(_masked(self.state), self.questions)
+
+
+def _masked(value: Any) -> Any:
+    match value:
+        case str():
+            return mask(value)
+        case Mapping():
+            return {name: _masked(each) for name, each in value.items()}
+        case list() | tuple():
+            return list(map(_masked, value))
+        case Struct():
+            return _masked(to_builtins(value))
+    return value
 
 
 class Message(Struct, frozen=True):
@@ -46,7 +65,11 @@ class Prompt(Struct, frozen=True):
 
     messages: tuple[Message, ...]
     max_output_tokens: int  # thinking counts too
-    schema: Mapping[str, object] | None = None
+    schema: Schema | None = None
+
+    def masked(self) -> "Prompt":
+        messages = tuple(Message(each.role, mask(each.content)) for each in self.messages)
+        return Prompt(messages, self.max_output_tokens, self.schema)
 
     @property
     def system(self) -> str:
@@ -113,7 +136,7 @@ class NoAnswerError(Exception):
 
 
 StopKind = Literal[
-    "call_cap", "spend_cap", "rate_limit", "auth", "http_error", "interrupted", "storage"
+    "call_cap", "spend_cap", "rate_limit", "auth", "http_error", "interrupted", "storage", "pending"
 ]
 
 
@@ -127,3 +150,10 @@ class StopError(Exception):
         self.outage = outage  # the server may be back at any moment
         self.kind = kind
         self.http_status = http_status
+
+
+class PendingError(StopError):
+    """The batch provider has no answer yet. It is no fault: ask the rest, and then stop."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("pending", message)

@@ -115,7 +115,12 @@ def test_informed_answers_are_fitted_with_the_evidence(pytester, patchverdict, j
         return answer(request, fixes_cause=0.6 if is_odd else 0.4)
 
     server.default = knowing
-    route = ["--pv-provider=systemone", f"--pv-base-url={server.url}", "--pv-arms=informed"]
+    route = [
+        "--pv-provider=systemone",
+        "--pv-price=0,0",
+        f"--pv-base-url={server.url}",
+        "--pv-arms=informed",
+    ]
     answers = judge("seen", numbered(80), *route)
     assert patchverdict("train", "seen.jsonl", "--answers", answers, "-o", "weights.json")[0] == 0
     judge("new", numbered(110)[80:], *route, "--pv-weights=weights.json")

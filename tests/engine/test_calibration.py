@@ -84,7 +84,7 @@ def test_the_hashes_cover_all_code_that_scores():
 
 
 def test_another_model_is_refused(calibrated, server):
-    route = {"provider": "systemone", "base_url": server.url, "arms": "one_call"}
+    route = {"provider": "systemone", "price": "0,0", "base_url": server.url, "arms": "one_call"}
     options = [f"--pv-{name.replace('_', '-')}={value}" for name, value in route.items()]
     path = calibrated(numbered(20), *options)
     with pytest.raises(ValueError, match=r"model was 'jev-1.13.0' and is now 'jev-2.0'"):

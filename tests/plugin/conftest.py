@@ -11,7 +11,12 @@ def give(pytester):
 
 @pytest.fixture
 def live(server):
-    return ["--pv-provider=systemone", f"--pv-base-url={server.url}", "--pv-arms=one_call"]
+    return [
+        "--pv-provider=systemone",
+        "--pv-price=0,0",
+        f"--pv-base-url={server.url}",
+        "--pv-arms=one_call",
+    ]
 
 
 @pytest.fixture(params=[[], ["-n2"]], ids=["alone", "workers"])

@@ -26,7 +26,12 @@ def test_the_scripted_fixtures_get_their_verdicts(pytester, workers):
 
 def test_a_cap_holds_and_stops_no_bad_proposal(pytester, server, workers):
     server.default = 500
-    route = ["--pv-provider=systemone", f"--pv-base-url={server.url}", "--pv-max-calls=5"]
+    route = [
+        "--pv-provider=systemone",
+        "--pv-price=0,0",
+        f"--pv-base-url={server.url}",
+        "--pv-max-calls=5",
+    ]
     run = pytester.runpytest(*route, PROPOSALS, *workers)
     run.assert_outcomes(passed=2, failed=22)
     run.stdout.fnmatch_lines(["*with review: 2 of 12", "No review was available for 22 *"])
@@ -50,7 +55,9 @@ def test_the_plan_leaves_out_what_validation_stops(pytester):
 
 def test_an_empty_account_fails_once_with_the_cause(pytester, server):
     server.default = 402
-    run = pytester.runpytest("--pv-provider=systemone", f"--pv-base-url={server.url}", PROPOSALS)
+    run = pytester.runpytest(
+        "--pv-provider=systemone", "--pv-price=0,0", f"--pv-base-url={server.url}", PROPOSALS
+    )
     run.assert_outcomes(failed=1, skipped=21, passed=2)
     run.stdout.fnmatch_lines(["Stopped asking (http_error): HTTP 402*out of funds*"])
     assert (run.ret, len(server.requests)) == (1, 1)

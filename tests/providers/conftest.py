@@ -40,8 +40,11 @@ def connect(server, tmp_path):
     def connect(
         provider="systemone", *, model=None, price=None, deadline=30, spend=None, **options
     ):
-        url = None if provider.endswith("-cli") else server.url
-        route = resolve_route(provider, model=model, base_url=url, min_interval=0, price=price)
+        batch = tmp_path / "batch" if provider == "batch" else None
+        url = None if batch or provider.endswith("-cli") else server.url
+        route = resolve_route(
+            provider, model=model, base_url=url, min_interval=0, price=price, batch=batch
+        )
         route = replace(route, deadline=deadline)
         client = Client(
             route, spend or connect.spend, RateGuard(route), key_file=tmp_path / "key", **options

@@ -14,6 +14,7 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.providers import (
     Call,
     Message,
@@ -357,27 +358,17 @@ class TestKeys:
     @pytest.mark.parametrize("provider", ["mock", "zen", "chat", "openai", "anthropic"])
     def test_some_routes_need_no_key(self, provider):
         key = load_key(resolve_route(provider, base_url="http://127.0.0.1:1", price="0,0"), None)
-        assert not key and key.headers("Authorization") == {} and key.hide_in("a . b") == "a . b"
+        assert not key and key.headers("Authorization") == {}
 
     def test_a_program_needs_only_itself(self, programs, monkeypatch, tmp_path):
         route = resolve_route("codex-cli", price="0,0")
         assert not load_key(route, tmp_path / "unread")
         monkeypatch.setenv("CODEX_API_KEY", KEY)
-        assert load_key(route, None).hide_in(KEY) == "[key]"
+        assert repr(load_key(route, None)) == "[key]" and mask(KEY) == "$CODEX_API_KEY"
 
-    @pytest.mark.parametrize(
-        ("key", "text", "shown"),
-        [
-            (KEY, f"got x{KEY}x.", "got x[key]x."),
-            (KEY, f"got ({KEY[:8]}) '{KEY[-8:]}' a{KEY[5:13]}b", "got ([key]) '[key]' [key]"),
-            (KEY, f"got {KEY[:7]}", f"got {KEY[:7]}"),
-            ("abc", "key=abc, `abc`. abcd", "key=[key], [key] abcd"),
-            ("12345678", "x12345678x", "x[key]x"),
-        ],
-    )
-    def test_a_key_is_hidden_whole_or_in_pieces(self, key, text, shown):
-        assert ApiKey(key).hide_in(text) == shown
-        assert repr(ApiKey(key)) == "[key]"
+    def test_a_stand_in_key_takes_no_word_out_of_a_prompt(self):
+        ApiKey("anything")
+        assert mask("return anything") == "return anything"
 
     @pytest.mark.parametrize("provider", ["typesafe", "openai", "anthropic"])
     def test_a_server_that_repeats_the_key_gets_it_nowhere(

@@ -105,7 +105,7 @@ def test_a_missing_program_is_named(programs, connect, provider):
             claude_result(is_error=True, result=f"Invalid API key {KEY}"),
             "",
             "auth",
-            "key [key]",
+            "key $",
         ),
         (
             "claude-cli",
@@ -137,6 +137,7 @@ def test_a_failed_program_stops_the_pass_once(
         with pytest.raises(StopError) as stop:
             ask(provider=provider)
         assert stop.value.kind == kind and cause in str(stop.value)
+        assert KEY not in str(stop.value)
     assert len(programs.runs) == 1
 
 

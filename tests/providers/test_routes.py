@@ -66,21 +66,26 @@ def test_an_unknown_price_sends_nothing_whatever_the_cap(server, programs, ask, 
 
 @pytest.mark.parametrize("provider", ["chat", "systemone"])
 @pytest.mark.parametrize(
-    ("host", "model", "is_free"),
+    ("host", "model", "price"),
     [
-        *(
-            (host, "gpt-4o", True)
-            for host in ("127.0.0.1", "[::1]", "192.168.1.9", "ollama", "box.local")
-        ),
-        ("models.example.com", "mystery", True),
-        ("models.example.com", "gpt-4o", False),
-        ("models.example.com", "openai/gpt-4o", False),
+        *((host, "mystery", 0) for host in ("127.0.0.1", "[::1]", "10.0.0.9", "ollama", "a.local")),
+        *((host, "mystery", None) for host in ("models.example.com", "127.1", "2130706433")),
+        ("127.0.0.1", "gpt-4o", 2.5e-6),
+        ("models.example.com", "openai/gpt-4o", 2.5e-6),
     ],
 )
-def test_a_local_server_or_an_unlisted_model_is_free_with_a_warning(provider, host, model, is_free):
+def test_only_an_unlisted_model_on_a_local_server_is_free(provider, host, model, price):
     route = resolve_route(provider, base_url=f"https://{host}", model=model)
-    assert (route.price.input == 0) is is_free
-    assert ["cap cannot hold" in notice for notice in route.notices] == [True] * is_free
+    assert (route.price and route.price.input) == pytest.approx(price)
+
+
+@pytest.mark.parametrize(("provider", "model"), [("chat", "gpt-4o"), ("systemone", None)])
+def test_a_local_gateway_to_a_paid_model_gets_nothing_past_the_cap(
+    server, connect, ask, provider, model
+):
+    with pytest.raises(StopError) as stop:
+        ask(provider=provider, model=model, spend=connect.ledger(max_usd=1e-6))
+    assert stop.value.kind == "spend_cap" and not server.requests
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

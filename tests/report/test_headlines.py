@@ -195,7 +195,12 @@ def test_the_studys_code_file_keeps_its_counts(tmp_path, report):
 
 def test_the_stop_history_counts_paired_runs_with_running_totals(pytester, server):
     write_lines(pytester.path / "cases/a.jsonl", numbered(5))
-    live = ["--pv-provider=systemone", f"--pv-base-url={server.url}", "--pv-concurrency=1"]
+    live = [
+        "--pv-provider=systemone",
+        "--pv-price=0,0",
+        f"--pv-base-url={server.url}",
+        "--pv-concurrency=1",
+    ]
     for resume in ([], ["--pv-resume"], ["--pv-resume"]):
         pytester.runpytest(*live, "--pv-max-calls=4", *resume)
     table = list(stop_history(load_passes([pytester.path / "results"]), []))[-1]

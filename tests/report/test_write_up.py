@@ -6,7 +6,7 @@ from tests.making import learnable, numbered, write_lines
 def test_routes_repeats_and_stops(pytester, patchverdict, server):
     cases = [x | {"split": "dev" if n < 10 else "test"} for n, x in enumerate(numbered(30))]
     write_lines(pytester.path / "cases/a.jsonl", cases)
-    live = ["--pv-provider=systemone", f"--pv-base-url={server.url}"]
+    live = ["--pv-provider=systemone", "--pv-price=0,0", f"--pv-base-url={server.url}"]
     for options in (
         [*live, "--pv-subset=dev"],
         [*live, "--pv-subset=full", "--pv-max-calls=5"],

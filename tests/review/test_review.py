@@ -26,7 +26,7 @@ def ask(server, submission):
 
     def ask(changes=(), **options):
         proposal = submission["proposal"] | dict(changes)
-        options = {"provider": "systemone", "base_url": server.url} | options
+        options = {"provider": "systemone", "price": "0,0", "base_url": server.url} | options
         return review_proposal(**submission | {"proposal": proposal}, **options)
 
     return ask
@@ -101,7 +101,8 @@ def test_every_failure_is_unavailable_after_one_call(ask, server, send):
 
 def test_a_cap_or_no_provider_is_unavailable(ask, server, monkeypatch):
     monkeypatch.setenv("TYPESAFE_API_KEY", "sk-test-0123456789")
-    assert ask(provider="typesafe").verdict == ask(provider="offline").verdict == "unavailable"
+    assert ask(provider="typesafe", price=None).verdict == "unavailable"
+    assert ask(provider="offline").verdict == "unavailable"
     assert not server.requests
 
 
@@ -150,7 +151,7 @@ def bound(patchverdict, server, submission, tmp_path):
     server.default = sure
     step, receipt = tmp_path / "step.json", tmp_path / "receipt.json"
     step.write_text(json.dumps(submission))
-    route = ["--provider=systemone", f"--base-url={server.url}"]
+    route = ["--provider=systemone", "--price=0,0", f"--base-url={server.url}"]
     record = json.loads(patchverdict("review", step, *route, "--bound")[1])
 
     def verify(*options):
@@ -207,9 +208,8 @@ def test_a_program_reviews_and_its_receipt_holds(patchverdict, programs, tmp_pat
     assert patchverdict(*command, "--verify", tmp_path / "receipt.json")[0] == 0
 
 
-def test_a_cap_that_cannot_hold_is_warned_of(patchverdict, server):
-    route = ["--provider=systemone", f"--base-url={server.url}", "--max-usd=1"]
-    assert "cannot hold" in patchverdict("review", FIXTURES / "leap-century.json", *route)[1]
+def test_a_listed_model_behind_a_local_gateway_is_not_asked_past_the_cap(ask, server):
+    assert ask(price=None).verdict == "unavailable" and not server.requests
 
 
 @pytest.mark.parametrize(

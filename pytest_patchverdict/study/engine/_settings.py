@@ -31,6 +31,7 @@ def route_of(settings: Settings) -> Route | None:
         base_url=settings.base_url,
         min_interval=settings.min_interval,
         price=settings.price,
+        batch=settings.batch,
     )
 
 
