@@ -16,6 +16,7 @@ from pytest_patchverdict.proof.sandboxes._journal import Journal
 from pytest_patchverdict.proof.sandboxes._leftovers import Leftovers, remove
 from pytest_patchverdict.proof.sandboxes._sandbox import (
     FOLDERS,
+    OPENING_SECONDS,
     TIMED_OUT,
     TOO_LARGE_A_FILE,
     TOO_MANY_PROCESSES,
@@ -51,7 +52,6 @@ class BaseSandbox(ABC):
     is_confined = True
     is_private = True
     takes_image = False
-    _counters = ""  # more files of counters for the journal
 
     def __init__(self, setup: Setup, inside: Path | None = None, tmp: Path | None = None) -> None:
         self._setup = setup
@@ -67,6 +67,9 @@ class BaseSandbox(ABC):
     @staticmethod
     def repository_in(name: str, image: str, folder: Path) -> Path | None:
         return None
+
+    def _prepare(self, mounts: Sequence[Path]) -> None:  # noqa: B027
+        """Start what outlasts a run."""
 
     @abstractmethod
     def _start(self, script: Path, mounts: Sequence[Path], has_services: bool) -> Running:
@@ -85,8 +88,8 @@ class BaseSandbox(ABC):
         services: Sequence[str] = (),
     ) -> Ended:
         work, access = self._setup.work, access | self._setup.asked
-        for name in FOLDERS:
-            (work / name).mkdir(parents=True, exist_ok=True)
+        self._make_folders()
+        self._prepare(access.mounts)
         if self._leftovers:
             self._leftovers.remove_late()
         self._leftovers = Leftovers(work) if services else None
@@ -98,12 +101,20 @@ class BaseSandbox(ABC):
                 limit = self._watch(running, files, seconds)
             finally:
                 messages = running.stop()
+                self._make_folders()
                 if self._leftovers:
                     self._leftovers.remove_early()
             journal = files.journal()
             if "started" not in journal.steps:
                 raise _not_started(journal, files, services, limit, messages)
             return self._ended(journal, files, limit)
+
+    def _make_folders(self) -> None:
+        """A link that the code left in the place of one would lead our own writing elsewhere."""
+        for folder in (self._setup.work / name for name in FOLDERS):
+            if folder.is_symlink() or folder.is_file():
+                folder.unlink()
+            folder.mkdir(parents=True, exist_ok=True)
 
     def _host_path(self) -> str:
         return os.pathsep.join(filter(None, (os.environ.get("PATH"), os.defpath)))
@@ -120,12 +131,10 @@ class BaseSandbox(ABC):
             "run": run,
             "copy": self.copy,
             "folder": self.copy / folder,
-            "counters": self._counters,
             "host_network": "" if self.is_private else _host_network(),
             "file_blocks": self._setup.limits.file_size // 512,
         }
-        variables = {"HOME": self.inside / "home", "TMPDIR": self._tmp}
-        variables |= access.variables  # type: ignore[arg-type]
+        variables = {"HOME": self.inside / "home", "TMPDIR": self._tmp, **access.variables}
         programs = "".join(f"{shlex.quote(str(path))}:" for path in access.programs)
         starts = [f"start_service {n} {shlex.quote(each)}" for n, each in enumerate(services)]
         lines = [
@@ -154,9 +163,9 @@ class BaseSandbox(ABC):
             if "listening" in steps and self._leftovers and not files.size("go"):
                 self._leftovers.note_start()
                 files.append("go", "go")
-            elif step:
+            elif step and not self.is_private:
                 files.add_listeners(running.listeners())
-            if time.monotonic() > since + limits.start_seconds:
+            if time.monotonic() > since + (limits.start_seconds if step else OPENING_SECONDS):
                 return TIMED_OUT
         end = time.monotonic() + seconds
         while not running.wait(max(min(_LOOK_SECONDS, end - time.monotonic()), 0)):
@@ -173,7 +182,7 @@ class BaseSandbox(ABC):
         passed = {
             TOO_MUCH_OUTPUT: files.size("output") > most,
             TOO_MUCH_MEMORY: journal.growth("oom_kill"),
-            TOO_MANY_PROCESSES: journal.growth("pids.max"),
+            TOO_MANY_PROCESSES: journal.growth("max"),
             TOO_LARGE_A_FILE: status == 128 + signal.SIGXFSZ,
         }
         limit = next((name for name in passed if passed[name]), limit)
@@ -225,7 +234,7 @@ def _not_started(
     number = journal.number("service")
     if number is None or number >= len(services):
         return failure("the sandbox did not start" + " in time" * bool(limit), messages)
-    outcome = "never listened on a port or a socket" if limit else "ended with an error"
+    outcome = "never listened on a port or a socket" if limit else "ended before the tests began"
     printed = files.read(f"service{number}", 1 << 12, last=True)
     return failure(f"the service `{services[number]}` {outcome}", printed)
 

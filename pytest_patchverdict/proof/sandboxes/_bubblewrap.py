@@ -14,7 +14,9 @@ from pytest_patchverdict.proof.sandboxes._sandbox import FOLDERS, INSIDE, Setup
 from pytest_patchverdict.proof.sandboxes._view import layers, system_folders
 
 # As process 1, our shell is seen to end only when all that it started has ended.
-_CONFINEMENT = "--unshare-all --as-pid-1 --die-with-parent --new-session --cap-drop ALL"
+_CONFINEMENT = (
+    "--unshare-all --as-pid-1 --die-with-parent --new-session --cap-drop ALL --hostname localhost"
+)
 _OWN_FOLDERS = (
     "--proc /proc --dev /dev --tmpfs /dev/shm "
     "--tmpfs /run --symlink /run /var/run --dir /run/postgresql"
@@ -52,7 +54,8 @@ class Bubblewrap(BaseSandbox):
         work, key = self._setup.work, tuple(mounts)
         if key not in self._views:
             self._views[key] = _view(mounts, self._setup.hidden)
-        options = ["--bind", str(work / "tmp"), "/tmp", *self._views[key]]
+        options = ["--ro-bind", str(Path(__file__).with_name("gai.conf")), "/etc/gai.conf"]
+        options += ["--bind", str(work / "tmp"), "/tmp", *self._views[key]]
         # A mount point cannot be swapped for a link, which the next run would follow.
         for name in ("", *FOLDERS):
             options += ["--bind", str(work / name), str(INSIDE / name)]

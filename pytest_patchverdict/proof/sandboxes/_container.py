@@ -22,7 +22,13 @@ from pytest_patchverdict.proof.sandboxes._engine import (
     mount,
     repository_path,
 )
-from pytest_patchverdict.proof.sandboxes._sandbox import FOLDERS, INSIDE, SandboxError, Setup
+from pytest_patchverdict.proof.sandboxes._sandbox import (
+    FOLDERS,
+    INSIDE,
+    OPENING_SECONDS,
+    SandboxError,
+    Setup,
+)
 from pytest_patchverdict.proof.sandboxes._view import layers
 
 _THREADS_FOR_EACH_PROCESS = 8  # the engine's limit counts threads too
@@ -33,8 +39,6 @@ class Docker(BaseSandbox):
     shares_host = False
     takes_image = True
     _empty: tuple[str, ...] = ("type=tmpfs",)
-    _counters = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/pids.events"
-    _counters += " /sys/fs/cgroup/memory/memory.oom_control /sys/fs/cgroup/pids/pids.events"  # v1
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, INSIDE, tmp=Path("/tmp"))
@@ -67,18 +71,27 @@ class Docker(BaseSandbox):
     def _path(self) -> str:
         return '"$PATH"'
 
-    def _start(self, script: Path, mounts: Sequence[Path], has_services: bool) -> "_Container":
+    def _prepare(self, mounts: Sequence[Path]) -> None:
         self._mounts = self._mounts | set(mounts)
-        work = self._setup.work
-        # A container keeps seeing a folder that has since been removed and made again.
-        wanted = self._mounts, [(work / name).stat().st_ino for name in ("", *FOLDERS)]
-        if not (self._container and self._container.is_alive() and self._mounted == wanted):
+        if not (self._container and self._container.is_alive() and self._mounted == self._state()):
             self.close()
-            (work / "tmp").chmod(0o1777)
-            self._container = _Container(self._image, self._options(), self._setup)
-            self._mounted = wanted
+            (self._setup.work / "tmp").chmod(0o1777)
+            self._container = _Container(self._image, self._options())
+            self._mounted = self._state()
+
+    def _start(self, script: Path, mounts: Sequence[Path], has_services: bool) -> "_Container":
+        assert self._container
         self._container.start(script)
         return self._container
+
+    def _state(self) -> object:
+        """A container loses a mount when its folder, or the one that it covers, is removed."""
+        work = self._setup.work
+        covered = [
+            work / path.relative_to("/") for path in self._mounts if self._tmp in path.parents
+        ]
+        paths = [work, *(work / name for name in FOLDERS), *covered, *self._mounts]
+        return {path: path.exists() and path.stat().st_ino for path in paths}
 
     def _options(self) -> list[str]:
         work, limits = self._setup.work, self._setup.limits
@@ -93,6 +106,7 @@ class Docker(BaseSandbox):
             *options,
             f"--memory={limits.memory}",
             f"--memory-swap={limits.memory}",
+            f"--shm-size={limits.memory}",
             f"--pids-limit={limits.processes * _THREADS_FOR_EACH_PROCESS}",
         ]
 
@@ -104,7 +118,7 @@ class Podman(Docker):
 class _Container:
     """Talks to container.sh, which spares each run the third of a second that `exec` takes."""
 
-    def __init__(self, image: Image, options: list[str], setup: Setup) -> None:
+    def __init__(self, image: Image, options: list[str]) -> None:
         self._engine, self._name = image.engine, f"patchverdict-{uuid.uuid4().hex[:12]}"
         self._messages = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         script = Path(__file__).with_name("container.sh").read_text()
@@ -118,7 +132,7 @@ class _Container:
             start_new_session=True,  # so that it lives to remove the container after Ctrl-C
         )
         self._is_busy, self._has_ended = True, False
-        if not self.wait(setup.limits.start_seconds) or self._has_ended:
+        if not self.wait(OPENING_SECONDS) or self._has_ended:
             messages = self._read_messages()
             self.close()
             raise failure("the container did not start", messages)

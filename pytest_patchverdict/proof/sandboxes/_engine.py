@@ -19,10 +19,12 @@ _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID")
 _PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
 _CONFINEMENT = (
     "--rm --pull never --network none --read-only --user 0:0 --workdir / --init=false "
-    "--no-healthcheck --log-driver none --security-opt no-new-privileges "
+    "--hostname localhost --no-healthcheck --log-driver none --security-opt no-new-privileges "
     "--security-opt label=disable --cap-drop ALL --entrypoint /bin/sh"
 )
-_FIND = 'for each; do [ "$each" != / ] && [ -d "$each/.git" ] && cd -P "$each" && exec pwd; done; :'
+_FIND = (
+    'for each; do [ "$each" != / ] && [ -d "$each/.git" ] && cd -P "$each" && pwd && break; done; :'
+)
 _COPY = 'owner=$(stat -c %u:%g /out); cp -a "$1" /out/copy; s=$?; chown -Rh $owner /out; exit $s'
 
 

@@ -29,15 +29,14 @@ class Journal:
         return sum(max(last[name] - first[name], 0) for name in first)
 
     def _counters(self) -> Iterator[tuple[str, str]]:
-        """A line is FILE:NAME COUNT, or in a table FILE:TITLE: and its headings or its counts."""
+        """A line is NAME COUNT, or in a table TITLE: and then its headings or its counts."""
         headings: dict[str, list[str]] = {}
-        for label, *words in self._lines:
-            file, _, name = label.partition(":")
+        for name, *words in self._lines:
             if name.endswith(":"):
                 for heading, word in zip(headings.setdefault(name, words), words, strict=False):
                     yield name[:-1] + heading, word
             elif words:
-                yield ("pids." if file.endswith("pids.events") else "") + name, words[0]
+                yield name, words[0]
 
 
 def _number(word: str) -> int | None:

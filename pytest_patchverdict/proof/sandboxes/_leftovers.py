@@ -51,7 +51,6 @@ class Leftovers:
     def _entries(self) -> Iterator[os.DirEntry[str]]:
         """No link is followed, so that nothing outside is ever removed."""
         folders = [str(self._work / name) for name in FOLDERS]
-        folders = [folder for folder in folders if not Path(folder).is_symlink()]
         while folders:
             with suppress(OSError):
                 for entry in list(os.scandir(folders.pop())):

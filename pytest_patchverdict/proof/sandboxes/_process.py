@@ -21,6 +21,7 @@ from pytest_patchverdict.proof.sandboxes._sandbox import (
 if TYPE_CHECKING:
     import psutil
 
+_POLITE_SECONDS = 1
 _DYING_SECONDS = 5
 # Our end of standard input closes when we die, however that happens, and that ends the group.
 _TIED_TO_US = 'exec 3<&0 </dev/null; { read -r _ <&3; kill -9 0; } & exec "$@" 3<&-'
@@ -144,8 +145,21 @@ class LooseProcess(Process):
         return found
 
     def stop(self) -> str:
+        if self.wait(0):
+            self._ask_to_end()
         self._kill()
         return super().stop()
+
+    def _ask_to_end(self) -> None:
+        """A killed server would leave its shared memory on the machine."""
+        import psutil
+
+        family, end = self._family(), time.monotonic() + _POLITE_SECONDS
+        for member in family:
+            with suppress(psutil.Error):
+                member.terminate()
+        while any(map(_is_alive, family)) and time.monotonic() < end:
+            time.sleep(0.002)
 
     def _family(self) -> set["psutil.Process"]:
         import psutil

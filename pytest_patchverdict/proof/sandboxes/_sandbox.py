@@ -17,6 +17,7 @@ TOO_LARGE_A_FILE = "too large a file"
 # hidden folder in it, which some tests mind.
 INSIDE = Path("/patchverdict")
 FOLDERS = ("copy", "home", "tmp")
+OPENING_SECONDS = 120  # for the sandbox itself to start
 
 
 class SandboxError(Exception):
@@ -29,7 +30,7 @@ class Limits:
     processes: int = 256
     output: int = 16 * MIB
     file_size: int = 256 * MIB
-    start_seconds: float = 60  # for the sandbox to start, and for each service to listen
+    start_seconds: float = 60  # for each service to listen
 
 
 @dataclass

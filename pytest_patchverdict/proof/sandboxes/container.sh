@@ -16,21 +16,34 @@ for file in /etc/profile.d/*.sh ~/.profile ${BASH:+~/.bash_profile ~/.bashrc}; d
 done
 exec /bin/sh -c "export -p" >&3'
 eval "$("$(command -v bash || echo sh)" -ic "$activate" 3>&1 >/dev/null 2>&1 </dev/null)"
-# Commands get a home that they can write to, which leads to the tools that the image keeps in its own.
-for entry in "$HOME"/* "$HOME"/.[!.]*; do
-    link=$work/home/${entry##*/}
-    [ ! -e "$entry" ] || [ -e "$link" ] || [ "${entry##*/}" = .cache ] || ln -s "$entry" "$link"
-done 2>/dev/null
 # Without this, git as root refuses a repository that another user owns.
 [ "${owner%:*}" = 0 ] || export SUDO_UID="${owner%:*}"
+
+# Commands get a home that they can write to. It leads to the tools in the image's own.
+link_home() {
+    for entry in "$HOME"/* "$HOME"/.[!.]*; do
+        link=$work/home/${entry##*/}
+        [ ! -e "$entry" ] || [ -e "$link" ] || [ "${entry##*/}" = .cache ] || ln -s "$entry" "$link"
+    done
+}
+
+# How often the engine's limits were met, under either version of cgroups.
+note_limits() {
+    cd /sys/fs/cgroup || return
+    grep -sh '^oom_kill ' memory.events memory/memory.oom_control
+    grep -sh '^max ' pids.events pids/pids.events
+}
 
 exec 3<&0 </dev/null
 echo ready
 while read -r script <&3; do
     [ -n "$script" ] || continue
+    link_home 2>/dev/null
+    note_limits >>"${script%/*}/journal"
     { read -r _ <&3; kill -9 -1; } &
     /bin/sh "$script" 3<&- >&2
     while kill -9 -1; do wait; (:); done 2>/dev/null
+    note_limits >>"${script%/*}/journal"
     find "$work" ! -user "${owner%:*}" -exec chown -h "$owner" {} + || chown -Rh "$owner" "$work"
     echo ended
 done

@@ -1,5 +1,5 @@
 # What runs in every sandbox: the services, then the command. It needs only sh, grep and sleep.
-# Each step is noted in "$run/journal". The lines that follow this file give the values and call main.
+# Each step is noted in "$run/journal". Lines added after these give the values and call main.
 
 note() { echo "$*" >>"$run/journal"; }
 
@@ -9,13 +9,13 @@ has_own_network() {
 }
 
 note_counters() {
-    [ -z "$counters" ] || grep -sHE '^(Ip:|Tcp:|Udp:|Ip6OutNoRoutes|Udp6NoPorts|oom_kill |max )' \
-        $counters >>"$run/journal"
+    [ -z "$sockets" ] || grep -shE '^(Ip:|Tcp:|Udp:|Ip6OutNoRoutes|Udp6NoPorts)' \
+        /proc/net/snmp /proc/net/snmp6 >>"$run/journal"
 }
 
 count_listeners() {
     # In these tables, 0A is a listening TCP socket and 00010000 a listening Unix one.
-    grep -shE '^listens|:0000 0A |: [0-9A-F]+ 0+ 00010000 ' "$run/listeners" $sockets | grep -c .
+    grep -shE '^listens|:0000 0A |: [0-9A-F]+ 0+ 00010000 ' ${sockets:-"$run/listeners"} | grep -c .
 }
 
 # Whether a process of our group is at work, other than this shell.
@@ -32,12 +32,19 @@ is_busy() {
     return 1
 }
 
+# Whether a process that began after this one may be alive.
+may_have_daemon() {
+    [ -n "$sockets" ] || return 0
+    for file in /proc/[0-9]*; do [ "${file#/proc/}" -le "$1" ] || return 0; done
+    return 1
+}
+
 start_service() {
-    note service "$1"
     # The sandbox may still be starting listeners of its own.
     looks=0
     while [ $((looks += 1)) -lt 30 ] && is_busy; do sleep 0.03; done
     before=$(count_listeners)
+    note service "$1"
     (
         enter "$copy"
         for programs in /usr/sbin /usr/lib/postgresql/*/bin /usr/pgsql-*/bin; do
@@ -52,7 +59,7 @@ start_service() {
         sleep 0.03
         status=
         [ ! -s "$run/status$1" ] || read -r status <"$run/status$1"
-        [ "${status:-0}" = 0 ] || exit
+        [ -z "$status" ] || { [ "$status" = 0 ] && may_have_daemon $!; } || exit
         [ $looks -gt 0 ] || [ "$(count_listeners)" -gt "$before" ] || continue
         [ -z "$status" ] || return 0
         looks=$((looks + 1)) idle=$((idle + 1))
@@ -71,14 +78,12 @@ main() {
     ulimit -c 0
     ulimit -f "$file_blocks"
     sockets=
-    if has_own_network; then
-        sockets="/proc/net/tcp /proc/net/tcp6 /proc/net/unix"
-        counters="$counters /proc/net/snmp /proc/net/snmp6"
-    fi
+    ! has_own_network || sockets="/proc/net/tcp /proc/net/tcp6 /proc/net/unix"
     start_services
     note_counters
-    # A command that is stopped at a limit leaves these as its last counts.
-    [ -z "$counters" ] || while sleep 0.5; do note_counters; done &
+    # A command that is stopped at a limit leaves these as its last counts. One that a wrapper has
+    # put out of our reach is stopped here, once its folder is gone.
+    while sleep 0.5; do [ -d "$run" ] || kill -9 0; note_counters; done &
     note started
     (enter "$folder" && exec "$@") >>"$run/output" 2>&1
     status=$?

@@ -6,8 +6,10 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-PROGRAMS = "bash cat chmod chown cp env find grep head id ln ls mkdir readlink rm setsid sh sleep"
-PROGRAMS += " socat stat tail touch"
+PROGRAMS = (
+    "bash cat chmod chown cp dd env find grep head id ln ls mkdir readlink rm setsid sh sleep"
+)
+PROGRAMS += " socat stat tail touch true"
 
 
 def configure(folder):
