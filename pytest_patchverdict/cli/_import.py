@@ -4,7 +4,9 @@ import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
+from tempfile import TemporaryFile
 
+import msgspec
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
@@ -16,6 +18,7 @@ from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.readers import (
     Known,
     Labels,
+    Patches,
     copy_id,
     find_sources,
     holds_cases,
@@ -24,7 +27,7 @@ from pytest_patchverdict.readers import (
     read_runs,
     read_tasks,
 )
-from pytest_patchverdict.timeline import recover_patch
+from pytest_patchverdict.timeline import is_pieced, recover_patch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +44,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--agent", metavar="NAME", help="the agent's name, in place of the recorded one")
     add("--patch", type=Path, metavar="FILE", help="the patch of a single run")
+    add(
+        "--patches",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="SWE-bench predictions, joined to the runs by instance id; it repeats",
+    )
     add("--hidden-tests", action="store_true", help="keep the tasks' tests, for --pv-reveal-tests")
     add("-o", "--output", type=Path, required=True, metavar="CASES", help="a .jsonl file or folder")
 
@@ -48,13 +59,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     output = _output_file(arguments.output)
     tasks = arguments.tasks
+    if arguments.patch and arguments.patches:
+        raise InputError("give --patch for a single run or --patches for many, not both")
+    patches = Patches(arguments.patches, warn)
     known = Known(
+        patched=patches.by_instance,
         tasks=read_tasks(tasks, warn, hidden_tests=arguments.hidden_tests) if tasks else {},
         agent=arguments.agent,
     )
     labels = {path: read_labels(path, warn) for path in arguments.labels}
-    check_output(output, [*arguments.paths, tasks, *labels, arguments.patch])
-    others = {path.resolve() for path in (tasks, *labels, output) if path}
+    check_output(output, [*arguments.paths, tasks, *labels, arguments.patch, *arguments.patches])
+    others = {path.resolve() for path in (tasks, *labels, *arguments.patches, output) if path}
     found = [file for path in arguments.paths for file in find_sources(path)]
     if output.is_file() and output.stat().st_size and not holds_cases(output):
         check_output(output, found)
@@ -64,9 +79,10 @@ def run(arguments: argparse.Namespace) -> int:
     made = set(filter(holds_cases, arguments.paths))
     if made and (tasks or arguments.agent):
         raise InputError(
-            f"{min(made)}: holds cases, which take --labels but not --tasks or --agent"
+            f"{min(made)}: holds cases, to which only --labels and --patches can be added"
         )
     cases = _read(labels_by_file(files.values(), labels), made, known, tally)
+    cases = _with_predictions(cases, patches, tally) if arguments.patches else cases
     with replacing(output) as stream:
         for case in _with_patch(cases, arguments.patch):
             line = encode_case(case)
@@ -124,6 +140,28 @@ def _relabelled(file: Path, labels: Labels) -> Iterator[Case]:
         yield replace(case, key=replace(key, resolved=resolved))
 
 
+def _with_predictions(
+    cases: Iterable[Case], patches: Patches, tally: Counter[str]
+) -> Iterator[Case]:
+    """A prediction is the patch of one run, so one that several could have made goes to none."""
+    takers: Counter[object] = Counter()
+    with TemporaryFile() as spool:  # the runs may not fit in memory
+        for case in cases:
+            takers[patches.prediction_for(case.key)] += 1
+            spool.write(msgspec.json.encode(case) + b"\n")
+        spool.seek(0)
+        for case in map(msgspec.json.Decoder(Case).decode, spool):
+            prediction = patches.prediction_for(case.key)
+            if prediction and takers[prediction] == 1:
+                given = replace(case.attempt, patch=patches.texts[prediction], patch_encoding=None)
+                yield replace(case, attempt=replace(given, patch_source="--patches"))
+            else:
+                is_listed = case.key.task_id in patches.by_instance
+                tally["unsettled" if is_listed else "unpatched"] += 1
+                yield case
+    tally["spare"] = len(patches.texts.keys() - takers.keys())
+
+
 def _with_patch(cases: Iterable[Case], patch: Path | None) -> Iterator[Case]:
     for number, case in enumerate(cases):
         if patch is None:
@@ -143,7 +181,7 @@ def _traits(case: Case) -> list[str]:
         "runs": True,
         "labelled": case.key.resolved is not None,
         "resolved": case.key.resolved,
-        "recovered": attempt.patch_source not in (None, "--patch"),
+        "recovered": is_pieced(attempt),
         "unknown": attempt.patch is None,
         "no issue": not attempt.issue.strip(),
     }
@@ -156,13 +194,19 @@ def _summary(tally: Counter[str], output: Path, *, has_labels: bool) -> Iterator
         f"{tally['labelled']:,} labelled, {tally['resolved']:,} resolved."
     )
     notes = {
-        "recovered": "hold no patch; it was pieced together from the recorded edits",
+        "unpatched": "are at an instance that --patches lacks",
+        "unsettled": "got no patch from --patches, since the instance and the agent's name do not "
+        "tell which is whose; import one agent's attempt at a time",
+        "recovered": "hold no patch; it was pieced together from the recorded edits, and is no "
+        "real diff; give --patches if you have them",
         "unknown": "hold no patch, and none could be recovered; it is recorded as unknown",
         "no issue": "have no issue text; give it with --tasks",
     }
     yield from (f"{tally[name]:,} of them {note}." for name, note in notes.items() if tally[name])
     if has_labels and (unlabelled := tally["runs"] - tally["labelled"]):
         yield f"{unlabelled:,} of them got no label from --labels."
+    if tally["spare"]:
+        yield f"{counted(tally['spare'], 'prediction')} of --patches went to no run."
     if tally["skipped"]:
         yield f"Skipped {counted(tally['skipped'], 'file')}, named above."
     yield f"Next: pytest --pv-cases={output}"

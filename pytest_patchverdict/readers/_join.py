@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Container, Iterable, Mapping, Set
 from pathlib import Path
 
 import msgspec
@@ -94,6 +94,7 @@ class Known(Struct, frozen=True, kw_only=True):
 
     tasks: Mapping[str, Task] = field(default_factory=dict)
     labels: Labels = field(default_factory=Labels)
+    patched: Container[str] = ()  # the instances that have a prediction
     agent: str | None = None
 
 
@@ -134,7 +135,8 @@ def _task_id(run: Run, path: Path | None, known: Known) -> str:
     if run.task_id:
         return run.task_id
     names = [stem, *(folder.name for folder in path.absolute().parents[:2])]
-    listed = (name for name in names if name in known.tasks or name in known.labels)
+    known_ids = known.tasks, known.labels, known.patched
+    listed = (name for name in names if any(name in ids for ids in known_ids))
     shaped = (name for name in names if _INSTANCE.fullmatch(name))
     return next(listed, "") or next(shaped, f"{stem}-{run.part}" if run.part else stem)
 

@@ -14,7 +14,7 @@ from pytest_patchverdict.readers._records import CASE_ID_FIELD, Warn, read_rows,
 
 _DECISIONS_VERSION = 1  # of the file that the triage page exports
 _OWN_ID = re.compile(r"pv_[0-9a-f]{10}")
-_AGENT_FIELDS = ("agent", "model_name_or_path", "model")
+AGENT_FIELDS = ("agent", "model_name_or_path", "model")
 _FIELDS = ("resolved", "is_resolved", "label", "target", "reward")
 _WORDS = {
     **dict.fromkeys(("true", "yes", "resolved", "pass", "passed"), True),
@@ -29,6 +29,7 @@ _SUMMARY_LISTS = {
     "no_logs": None,
     "no_generation": False,
     "empty_patch_ids": False,
+    "empty_error_patch_ids": False,  # Multi-SWE-bench counts these as failures
     "unresolved": False,
     "unresolved_ids": False,
     "resolved": True,
@@ -49,18 +50,18 @@ class Labels(dict[str, bool | None]):
             self.by_agent.setdefault(agent, {})[name] = label
 
     def names(self, agent: str | None) -> bool:
-        return _short_name(agent or "") in self.by_agent
+        return short_name(agent or "") in self.by_agent
 
     def other_agents(self, agents: Iterable[str | None]) -> dict[str, dict[str, bool | None]]:
         """The labels that name none of these agents."""
-        known = {_short_name(agent or "") for agent in agents}
+        known = {short_name(agent or "") for agent in agents}
         return {agent: own for agent, own in self.by_agent.items() if agent not in known}
 
     def of(
         self, case_id: str, task_id: str | None, agent: str | None, default: bool | None = None
     ) -> bool | None:
         """A label for the case itself outranks one for its instance."""
-        of_instances = self.by_agent.get(_short_name(agent or ""), self)
+        of_instances = self.by_agent.get(short_name(agent or ""), self)
         return self.get(case_id, of_instances.get(task_id or "", default))
 
 
@@ -94,7 +95,7 @@ def read_labels(path: Path, warn: Warn) -> Labels:
         # SWE-bench keeps its reports in MODEL/INSTANCE/report.json.
         model = "".join(file.relative_to(path).parts[-3:-2]).replace("__", "/")
         for place, row in read_rows(file, warn):
-            agent = _short_name(first_string(row, *_AGENT_FIELDS) or model)
+            agent = short_name(first_string(row, *AGENT_FIELDS) or model)
             for name, label in _entries(place, row, warn):
                 if seen.get((agent, name), label) != label:
                     warn(f"{place}: {name} has two different labels, so it gets none")
@@ -161,7 +162,7 @@ def _agreed(given: Mapping[Path, Labels]) -> Labels:
     return labels
 
 
-def _short_name(agent: str) -> str:
+def short_name(agent: str) -> str:
     return agent.strip().lower().rpartition("/")[2]
 
 
@@ -209,10 +210,16 @@ def _summary(place: str, summary: Record, warn: Warn) -> dict[str, bool | None]:
     listed = {name: [identifier(i) for i in items(summary, name)] for name in _SUMMARY_LISTS}
     labels: dict[str, bool | None] = {}
     # The leaderboard's files list what was graded and what was resolved, but not the rest.
-    labels.update((identifier(task_id), False) for task_id in items(summary, "with_logs"))
+    graded = [*items(summary, "with_logs"), *items(summary, "completed_ids")]
+    if "resolved" in summary or "resolved_ids" in summary:
+        labels.update((identifier(task_id), False) for task_id in graded)
     for name, label in _SUMMARY_LISTS.items():
         labels.update(dict.fromkeys(listed[name], label))
     for task_id in sorted(set(listed["resolved_ids"]) & set(listed["unresolved_ids"])):
         warn(f"{place}: {task_id} is both resolved and unresolved, so it gets no label")
         labels[task_id] = None
+    for name in summary.keys() - {"submitted_ids"}:
+        unread = {identifier(each) for each in items(summary, name)} - labels.keys()
+        if unread and name.endswith("_ids"):
+            warn(f"{place}: {name:.60} is no known list; {len(unread):,} in it get no label")
     return labels

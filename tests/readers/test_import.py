@@ -165,6 +165,8 @@ def test_an_unknown_patch_is_not_an_empty_one(load, tmp_path):
     ("name", "text"),
     [
         ("a.json", '{"resolved_ids": ["1"], "unresolved_ids": ["2"], "error_ids": ["3"]}'),
+        ("a.json", '{"resolved": ["1"], "empty_error_patch_ids": ["2"], "other_ids": ["3"]}'),
+        ("a.json", '{"resolved_ids": ["1"], "completed_ids": ["1", "2"]}'),
         ("a.json", '{"1": {"resolved": true}, "2": {"resolved": false}}'),
         ("a.json", '\ufeff{"1": 1, "2": 0, "3": null}'),
         ("a.csv", "\ufeffinstance_id,resolved\r\n1,TRUE\r\n\r\n2,0\r\n3,\r\n"),
