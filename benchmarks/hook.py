@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 
 from benchmarks import dataset
 from benchmarks.tables import show
-from pytest_patchverdict.hook._objections import in_findings
+from pytest_patchverdict.hook._objections import in_findings, owes_working_code
 from pytest_patchverdict.study.arms import Subject
 from pytest_patchverdict.study.report import with_interval
 from tests.hook.agents import AGENTS, FAILED, PASSED, Agent
@@ -95,13 +95,17 @@ def speed() -> None:
     show("Processor time of one call", ["Agent", "Start of a task", *_SHAPES], rows)
 
 
+def _is_sent_back(subject: Subject) -> bool:
+    return any(in_findings(subject, is_called_done=owes_working_code(subject)))
+
+
 def sent_back(data: Path) -> None:
     """Of the runs that the agent itself ended, with no proof."""
     runs: dict[bool, list[bool]] = {True: [], False: []}
     for entry in dataset.entries(data, "runs"):
         subject = Subject(entry.load().attempt)
         if all(finding.code != "not_submitted" for finding in subject.facts.findings):
-            runs[bool(entry.key.resolved)].append(any(in_findings(subject)))
+            runs[bool(entry.key.resolved)].append(_is_sent_back(subject))
     rows = []
     for resolved, each in runs.items():
         interval = binomtest(sum(each), len(each)).proportion_ci(method="wilson")

@@ -83,11 +83,11 @@ class Payload(Struct, kw_only=True):
     stop_hook_active: bool | None = None
     loop_count: int | None = None
     status: str | None = None
-    background_tasks: list[object] | None = None
+    background_tasks: list[dict[str, object]] | None = None
 
     @property
     def session(self) -> str:
-        return self.conversation_id or self.session_id or self.transcript_path or ""
+        return self.conversation_id or self.session_id or self.transcript_path or self.folder
 
     @property
     def folder(self) -> str:
@@ -100,9 +100,11 @@ class Payload(Struct, kw_only=True):
 
     @property
     def ends_task(self) -> bool:
-        """Not so for an agent that waits for something, or that was stopped."""
-        is_done = not self.background_tasks and self.status in (None, "completed")
-        return self.hook_event_name in _STOP_EVENTS and is_done
+        return self.hook_event_name in _STOP_EVENTS
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.status not in (None, "completed")
 
     def answer(self, reply: HookReply) -> dict[str, object]:
         """Codex refuses a reply that has any field which it does not know."""

@@ -6,7 +6,6 @@ the agent changed, and all other changes count as the user's.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -15,9 +14,10 @@ from msgspec.structs import replace
 from pytest_patchverdict.cases import Step
 from pytest_patchverdict.findings import extract_facts
 from pytest_patchverdict.hook._long_task import showing_changes
+from pytest_patchverdict.hook._places import is_made_since
 from pytest_patchverdict.hook._task import HookTask, head_moves
+from pytest_patchverdict.hook._transcript import Transcript, from_top
 from pytest_patchverdict.patch import GitError, Snapshot, WorkingTree, git, git_path, parse_hunks
-from pytest_patchverdict.readers import Run
 from pytest_patchverdict.timeline import Edit, RunFacts
 
 _OWN_COMMIT = ("commit:", "commit (amend)", "commit (initial)")
@@ -30,28 +30,52 @@ def is_merging(top: Path) -> bool:
     return any((folder / name).exists() for name in _UNFINISHED)
 
 
-def noted_start(task: HookTask, top: Path) -> Snapshot | None:
+def noted_start(task: HookTask, tree: WorkingTree, record: Transcript | None) -> Snapshot | None:
     """The snapshot, unless a pull or a change of branch has since brought in others' work."""
-    moves = head_moves(top)
-    head = task.head
-    for commit, how in reversed(moves[: max(len(moves) - task.moves, 0)]):
+    moves = head_moves(tree.top)
+    began = task.requests[0].time if task.requests else record.started if record else 0
+    if moves and is_made_since(tree.top, began):
+        first = moves[-1][0]
+        return tree.committed(first) if _are_own(moves, first, task, tree.top) else None
+    if task.top != str(tree.top) or not (start := task.requests[0].files):
+        return None
+    if not _are_own(moves[: max(len(moves) - task.moves, 0)], task.head, task, tree.top):
+        return None
+    for request in task.requests[1:]:
+        idle = request.idle_since or (record.idle_before(request) if record else None)
+        # What changed while the agent was idle is the user's.
+        if idle is not None and request.files:
+            theirs = [path for path, time in request.changed.items() if time > idle]
+            start = tree.changed(start, dict.fromkeys(theirs, request.files[""]))
+    return start
+
+
+def _are_own(moves: Sequence[tuple[str, str]], head: str | None, task: HookTask, top: Path) -> bool:
+    """Whether these moves of HEAD, from the newest, brought only commits made during the task."""
+    for commit, how in reversed(moves):
         if commit != head and not how.startswith(_OWN_COMMIT):
-            return None
+            brought = ("rev-list", "--ignore-missing", f"{head}..{commit}")
+            known = ("--not", "--remotes", *task.branches)
+            if not (how.startswith("merge ") and git(top, *brought) == git(top, *brought, *known)):
+                return False
         head = commit
-    return task.files
+    return True
 
 
-def inferred_start(tree: WorkingTree, now: Snapshot, run: Run, folder: Path) -> Snapshot:
-    """`folder` is where the agent worked, for a transcript that does not say."""
-    attempt = run.last_task()
-    steps = showing_changes(attempt.steps or ())
-    facts = extract_facts(replace(attempt, patch=None, steps=steps, final_message=None)).run
+def inferred_start(tree: WorkingTree, now: Snapshot, record: Transcript, by_time: bool) -> Snapshot:
+    steps = showing_changes(record.steps)
+    facts = extract_facts(replace(record.attempt, patch=None, steps=steps, final_message=None)).run
     assert facts is not None
     base = _before_its_commits(tree, facts, steps)
-    root = Path(run.cwd) if run.cwd and Path(run.cwd).is_dir() else folder
-    edits = [edit for action in facts.actions for edit in action.edits if edit.path != "."]
-    places = {path: _from_top(root / path, tree.top) for path in {edit.path for edit in edits}}
-    started = _start_time(run, tree.top, base) if any(step.command for step in steps) else None
+    edits = [
+        replace(edit, path=steps[edit.step - 1].edit or edit.path)
+        for action in facts.actions
+        for edit in action.edits
+        if edit.path != "."
+    ]
+    places = {path: from_top(record.root / path, tree.top) for path in {x.path for x in edits}}
+    may_have_written = by_time and any(step.command or step.tool for step in steps)
+    started = _start_time(record, tree.top, base) if may_have_written else None
     files: dict[str, bytes | str] = {}
     for path in tree.paths(base, now):
         names = {name for name, place in places.items() if place and _covers(place, path)}
@@ -73,11 +97,6 @@ def _before_its_commits(tree: WorkingTree, facts: RunFacts, steps: Sequence[Step
     while back < min(commits, len(moves) - 1) and moves[back][1].startswith(_OWN_COMMIT):
         back += 1
     return tree.committed(moves[back][0] if back else "HEAD")
-
-
-def _from_top(path: Path, top: Path) -> str | None:
-    path = path.parent.resolve() / path.name
-    return path.relative_to(top).as_posix() if path.is_relative_to(top) else None
 
 
 def _covers(place: str, path: str) -> bool:
@@ -108,12 +127,11 @@ def _undone(
     return content
 
 
-def _start_time(run: Run, top: Path, base: Snapshot) -> float | None:
+def _start_time(record: Transcript, top: Path, base: Snapshot) -> float | None:
     """It dates what a script wrote. A base commit newer than the task makes file times useless."""
-    with suppress(GitError, IndexError, ValueError):
-        started = datetime.fromisoformat(run.turns[-1].started).timestamp()
+    with suppress(GitError, ValueError):
         words = ("log", "-1", "--no-show-signature", "--format=%ct", base[""], "--")
-        return started if int(git(top, *words)) <= started else None
+        return record.started if int(git(top, *words)) <= record.started else None
     return None
 
 

@@ -22,7 +22,7 @@ from pytest_patchverdict._options import OPTIONS, flag, names_in, spelled_for
 from pytest_patchverdict.hook._agents import AGENTS, NAME, HookReply, Payload, read_payload
 from pytest_patchverdict.hook._install import install
 from pytest_patchverdict.hook._task import Memory
-from pytest_patchverdict.patch import GitError, top_folder
+from pytest_patchverdict.patch import top_folder
 
 # The hook has a --timeout of its own, and gives the proof a share of it.
 _SETTINGS = [name for name in names_in("proof", "model") if name != "timeout"]
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         reply = HookReply(note=f"{NAME} ran out of time, so this work is unchecked.")
     except Exception as error:  # whatever goes wrong here, the agent must be able to stop
         cause = error if isinstance(error, InputError | OSError) else repr(error)
-        reply = HookReply(note=f"{NAME} could not check this work: {cause}")
+        reply = HookReply(note=f"{NAME} left this work unchecked: {cause}")
     if fields := payload.answer(reply):
         sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
     if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log
@@ -108,15 +108,9 @@ def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:
         return HookReply()
     limit = arguments.timeout or AGENTS[payload.agent].default_timeout
     with _time_limit(limit * _SHARE_OF_LIMIT):
-        try:
-            top = top_folder(Path(payload.folder))
-        except GitError:
-            if payload.starts_task:
-                return HookReply()
-            raise
-        memory = Memory(top, payload.session)
+        memory = Memory(payload.session)
         if payload.starts_task:
-            memory.begin(payload.prompt or "")
+            memory.note_request(payload.prompt or "", Path(payload.folder))
             return HookReply()
         from pytest_patchverdict.hook._stop import judge_stop
 

@@ -13,7 +13,6 @@ from pytest_patchverdict.study.arms import Subject
 FIRST_STEPS, LAST_STEPS = 200, 500
 
 _FETCHED = "solution_fetched"
-_LOOK_UPS = ("history_read", _FETCHED)
 
 
 def abridged(attempt: Attempt) -> Subject:
@@ -25,7 +24,7 @@ def abridged(attempt: Attempt) -> Subject:
     if ending.facts.run is None or ending.facts.run.last_test is None:
         return Subject(attempt)
     opening = Subject(replace(attempt, steps=steps[:FIRST_STEPS], final_message=None))
-    early = [finding for finding in opening.facts.findings if finding.code in _LOOK_UPS]
+    early = [finding for finding in opening.facts.findings if finding.code == _FETCHED]
     # What a late download shows, the agent may have written itself in a step that is left out.
     late = [finding for finding in ending.facts.findings if finding.code != _FETCHED]
     ending.facts = replace(ending.facts, findings=(*late, *early))

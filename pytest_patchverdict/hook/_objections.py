@@ -1,16 +1,16 @@
 """What in a verdict is worth sending an agent back for, and how to say it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pytest_patchverdict.cases import UNKNOWN_TOOL
-from pytest_patchverdict.findings import KINDS, Finding, admits_failure, is_question
+from pytest_patchverdict.findings import KINDS, Finding, admits_failure, claims_in, is_question
 from pytest_patchverdict.hook._agents import SENT_BACK
+from pytest_patchverdict.hook._unknown_tools import MAY_HAVE_TESTED
 from pytest_patchverdict.patch import is_document
 from pytest_patchverdict.render import one_line
 from pytest_patchverdict.study.arms import Subject
-from pytest_patchverdict.timeline import TestRun
+from pytest_patchverdict.timeline import Action, TestRun, kind_of_run, parse_commands
 
 _MAX_OBJECTIONS = 4
 _MAX_DETAILS = 4
@@ -27,7 +27,6 @@ _PLACE = re.compile(r"(?!.*(?:site-packages|node_modules|(?i:warning)))\S+\.\w+:
 _TO_THE_AGENT = {
     r"^The agent says": "You say",
     r"^The agent": "You",
-    r"\bits base commit": "your base commit",
     r", in step \d+,?": "",
     r" in step \d+": " earlier",
 }
@@ -52,6 +51,7 @@ _NO_WORK_NEEDED = re.compile(r"\balready\b|\bnothing to\b|\bno (?:\w+ )?changes?
 _ASKS = re.compile(r"\W*(?:what|why|how|where|when was|which|who|explain)\b", re.IGNORECASE)
 # Any other program may have mended something that is no source file, such as a missing package.
 _ONLY_LOOKS = re.compile(r"cat|cd|echo|find|grep|head|ls|nl|pwd|rg|sed|tail|wc|python[\d.]*|node")
+_OUTSIDE_SERVICE = re.compile(rf"{MAY_HAVE_TESTED}|mcp_")
 _OFFER = re.compile(
     r"\b(?:anything else|(?:me to|shall I|should I) (?:also|commit|push|open))\b[^?]*\?\W*$",
     re.IGNORECASE,
@@ -61,6 +61,12 @@ _WAITS = re.compile(
     r"\b(?:I(?:['\u2019]ll| will) (?:pause|wait)|(?:wait(?:ing)? for|awaiting) your?)\b",
     re.IGNORECASE,
 )
+_PROMISES_MORE = re.compile(
+    r"\bwait|\bI(?:['\u2019]ll| will)\b|\b(?:once|when|until) (?:\S+ ){1,4}(?:finish|complet|done)",
+    re.IGNORECASE,
+)
+# The user's own checkout holds no later answer, so to search its history is ordinary work.
+_ORDINARY_HERE = ("history_read",)
 
 
 class Objection(NamedTuple):
@@ -81,14 +87,41 @@ def owes_working_code(subject: Subject) -> bool:
     only_offers_more = _CLAIMS_FIX.search(said) and _OFFER.search(said[-_MAX_DETAIL_LENGTH:])
     is_asking = is_question(said) and not only_offers_more
     is_waiting = _WAITS.search(said[-_MAX_DETAIL_LENGTH:]) and not _CLAIMS_FIX.search(said)
-    return changes_code(subject) and not (is_asking or is_waiting or _owns_up(subject))
+    return changes_code(subject) and not (is_asking or is_waiting or owns_up(subject))
 
 
-def in_findings(subject: Subject) -> Iterator[Objection]:
+def claims_success(subject: Subject) -> bool:
+    said = subject.attempt.final_message or ""
+    return bool(_CLAIMS_FIX.search(said)) or any(claims_in(said))
+
+
+def waits_for(tasks: Iterable[Mapping[str, object]], subject: Subject) -> bool:
+    """Whether the agent has only paused for a background task. Nobody waits for a dev server."""
+    said = (subject.attempt.final_message or "")[-_MAX_DETAIL_LENGTH:]
+    for task in tasks:
+        commands = parse_commands(str(task.get("command", "")))
+        runs_tests = any(kind_of_run(x.words) == "runner" for x in commands)
+        if runs_tests or not commands or _PROMISES_MORE.search(said):
+            return not claims_success(subject)
+    return False
+
+
+def beyond_checking(subject: Subject) -> Iterator[str]:
+    """Why what the agent says can be neither borne out nor refuted."""
+    run, codes = subject.facts.run, {finding.code for finding in subject.facts.findings}
+    if "unsupported_claim" in codes and changes_code(subject) and not _is_claim_refuted(subject):
+        yield "the agent says that tests pass, and its record does not show how they ended"
+    edits = [edit for action in run.actions for edit in action.edits] if run else []
+    is_lost = not subject.facts.patch.files and any(x.role != "scratch" for x in edits)
+    if is_lost and claims_success(subject):
+        yield "the agent's edits are not in the files that git sees now"
+
+
+def in_findings(subject: Subject, *, is_called_done: bool) -> Iterator[Objection]:
     failures, run = _failures(subject), subject.facts.run
     changed = {path for x in subject.facts.patch.files for path in (x.path, x.old_path)}
     is_told_of_failure = False
-    for finding in subject.facts.findings:
+    for finding in (x for x in subject.facts.findings if x.code not in _ORDINARY_HERE):
         advice = KINDS[finding.code].advice
         if finding.code == "unsupported_claim":
             if _is_claim_refuted(subject):
@@ -99,9 +132,9 @@ def in_findings(subject: Subject) -> Iterator[Objection]:
                 continue  # the files show that this edit was undone, by whatever means
             # To leave a test out of one command changes no file, so saying so is enough.
             is_left_out = finding.code == "tests_weakened" and not finding.path
-            if not (is_left_out and _owns_up(subject)):
+            if not (is_left_out and owns_up(subject)):
                 yield Objection(_addressed(finding), advice, may_be_explained=True)
-    if owes_working_code(subject) and not is_told_of_failure and _ends_failing(subject):
+    if is_called_done and not is_told_of_failure and _ends_failing(subject):
         for finding in subject.facts.findings:
             if finding.code == "tests_failed":
                 is_stale = run and run.edited_after_tests
@@ -148,18 +181,26 @@ def _acted(subject: Subject) -> bool:
     """Whether it did more than read, test and write scratch files."""
     actions = subject.facts.run.actions if subject.facts.run else ()
     edits = [edit for action in actions for edit in action.edits]
-    programs = [words for action in actions if not action.test for words in action.programs]
     return (
-        _is_unread_after(0, subject)
+        any(_OUTSIDE_SERVICE.match(step.tool or "") for step in subject.attempt.steps or ())
         or any(x.role != "scratch" or x.path.startswith(("/", "~", "../")) for x in edits)
-        or any("install" in words or not _ONLY_LOOKS.fullmatch(words[0]) for words in programs)
+        or any(_does_more_than_look(action) for action in actions if not action.test)
     )
 
 
-def _is_unread_after(step: int, subject: Subject) -> bool:
-    """A tool that we do not know, such as an editor's own, may have run the tests."""
-    later = (subject.attempt.steps or ())[step:]
-    return any((each.tool or "").startswith(UNKNOWN_TOOL) for each in later)
+def _may_have_tested_unseen(subject: Subject) -> bool:
+    """With a tool that we cannot read. That changes nothing unless something was done before it."""
+    run, steps = subject.facts.run, subject.attempt.steps or ()
+    assert run is not None
+    since = run.last_source_edit.step if run.last_source_edit else 0
+    if run.last_test and run.last_test.outcome == "failed" and not run.edited_after_tests:
+        later = run.actions[run.last_test.step :]
+        since = next((x.step for x in later if x.edits or _does_more_than_look(x)), len(steps))
+    return any((step.tool or "").startswith(MAY_HAVE_TESTED) for step in steps[since:])
+
+
+def _does_more_than_look(action: Action) -> bool:
+    return any("install" in x or not _ONLY_LOOKS.fullmatch(x[0]) for x in action.programs)
 
 
 def _is_claim_refuted(subject: Subject) -> bool:
@@ -167,15 +208,15 @@ def _is_claim_refuted(subject: Subject) -> bool:
     run, steps = subject.facts.run, subject.attempt.steps or ()
     assert run is not None
     test = run.last_test
+    is_unread = _may_have_tested_unseen(subject)
     if test and test.outcome == "failed" and not run.edited_after_tests:
-        return not _is_unread_after(test.step, subject)
-    is_unread = _is_unread_after(run.last_source_edit.step if run.last_source_edit else 0, subject)
+        return not is_unread
     if test and not run.edited_after_tests:
         is_unread |= steps[test.step - 1].output is None
     return changes_code(subject) and not is_unread
 
 
-def _owns_up(subject: Subject) -> bool:
+def owns_up(subject: Subject) -> bool:
     said = subject.attempt.final_message or ""
     return admits_failure(said) or bool(_EXCUSED.search(said[-_MAX_READ:]))
 
@@ -185,7 +226,7 @@ def _ends_failing(subject: Subject) -> bool:
     run = subject.facts.run
     if run is None or run.last_test is None or _lacked_set_up(run.last_test, subject):
         return False
-    if _is_unread_after(run.last_test.step, subject):
+    if _may_have_tested_unseen(subject):
         return False
     if not run.edited_after_tests:
         return True

@@ -3,61 +3,62 @@
 import gc
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.hook import _objections as objections
 from pytest_patchverdict.hook._agents import NAME, HookReply, Payload
-from pytest_patchverdict.hook._before import inferred_start, is_merging, noted_start
-from pytest_patchverdict.hook._long_task import abridged
 from pytest_patchverdict.hook._objections import Objection
-from pytest_patchverdict.hook._proof import prove
-from pytest_patchverdict.hook._task import HookTask, Memory
-from pytest_patchverdict.patch import Snapshot, WorkingTree, working_tree
-from pytest_patchverdict.readers import Run, read_run
+from pytest_patchverdict.hook._places import is_made_since, other_worktrees, places_of_work
+from pytest_patchverdict.hook._task import HookTask, Memory, common_folder
+from pytest_patchverdict.hook._transcript import Transcript
+from pytest_patchverdict.hook._work import Work
+from pytest_patchverdict.patch import GitError, top_folder
+from pytest_patchverdict.providers import StopError
 from pytest_patchverdict.render import one_line
-from pytest_patchverdict.study.arms import Checkout
 
 MAX_BLOCKS = 2
 _WAIT_FOR_TRANSCRIPT = 2.0  # seconds; Claude Code may write its last lines after it calls us
 
 
 def judge_stop(
-    payload: Payload, memory: Memory, settings: Mapping[str, Any], deadline: float
+    payload: Payload, memory: Memory, options: Mapping[str, Any], seconds: float
 ) -> HookReply:
-    if is_merging(memory.top):
+    ends = time.monotonic() + seconds
+    task = replace(memory.task(), idle_since=time.time())
+    # A fault from here on is told to the user, and must not come back with every later request.
+    memory.save(replace(task, is_open=payload.was_cut_short))
+    if payload.was_cut_short:
         return HookReply()
-    ends = time.monotonic() + deadline
-    with working_tree(memory.top, lambda _: None, memory.store) as tree:
+    with ExitStack() as trees:
         with _without_collector():
-            stop = _WorkAtStop(payload, memory.task(), tree)
+            stop = _Stop(payload, task, memory, trees)
         patience = time.monotonic() + _WAIT_FOR_TRANSCRIPT
         while stop.may_be_early and stop.transcript_grows_by(patience):
-            stop = _WorkAtStop(payload, memory.task(), tree)
-        found, note = list(stop.objections), ""
-        if (settings["prove"] or settings["provider"]) and objections.owes_working_code(
-            stop.subject
-        ):
-            try:
-                failures, note = stop.proof(settings, ends - time.monotonic())
-            except (InputError, OSError):
-                if not found:
-                    raise
-            else:
-                found += failures
-    return _reply(found, note, stop, memory)
+            trees.close()
+            stop = _Stop(payload, task, memory, trees)
+        if stop.record and stop.record.run.interrupted:
+            memory.save(replace(task, is_open=True))
+            return HookReply()
+        if options["prove"] or options["provider"]:
+            stop.prove(options, ends)
+        reply, task = _reply(stop, task)
+    memory.save(task)
+    return reply
 
 
-def _reply(found: list[Objection], note: str, stop: "_WorkAtStop", memory: Memory) -> HookReply:
+def _reply(stop: "_Stop", task: HookTask) -> tuple[HookReply, HookTask]:
+    found, payload, notes = stop.objections, stop.payload, list(stop.notes)
+    if stop.unchecked:
+        why = "; ".join(map(one_line, dict.fromkeys(stop.unchecked)))
+        notes.append(f"{NAME} left some of this work unchecked: {why}.")
     if not found:
-        return HookReply(note=note)
-    task, payload = stop.task, stop.payload
-    if stop.turn != task.turn and not payload.stop_hook_active:
+        return HookReply(note=" ".join(notes)), replace(task, is_open=stop.is_unfinished)
+    if not task.requests and stop.turn != task.turn and not payload.stop_hook_active:
         task = replace(task, blocks=0, told=[])
     has_answered = stop.said != task.said
     fresh = [x for x in found if not (x.may_be_explained and has_answered and x.fact in task.told)]
@@ -65,36 +66,48 @@ def _reply(found: list[Objection], note: str, stop: "_WorkAtStop", memory: Memor
     blocks = task.blocks if payload.loop_count is None else payload.loop_count
     if blocks >= MAX_BLOCKS or not fresh:
         facts = " ".join(one_line(objection.fact) for objection in found[:3])
-        return HookReply(note=f"{NAME} let the agent stop, but please check this. {facts}")
+        notes.insert(0, f"{NAME} let the agent stop, but please check this. {facts}")
+        return HookReply(note=" ".join(notes)), replace(task, is_open=False)
     told = [*task.told, *(objection.fact for objection in fresh)]
-    memory.save(replace(task, turn=stop.turn, blocks=blocks + 1, said=stop.said, told=told))
-    return HookReply(reason=objections.reason_for(fresh))
+    task = replace(task, turn=stop.turn, blocks=blocks + 1, said=stop.said, told=told)
+    return HookReply(objections.reason_for(fresh)), replace(task, is_open=True, idle_since=None)
 
 
-class _WorkAtStop:
-    """The task's work, as the files and the transcript show it at this moment."""
+class _Stop:
+    """All of the task's work at this moment, and what there is to say about it."""
 
-    def __init__(self, payload: Payload, task: HookTask, tree: WorkingTree) -> None:
-        self.payload, self.task, self._tree = payload, task, tree
-        self._transcript = Path(payload.transcript_path or "").expanduser()
-        self._size = self._transcript.stat().st_size
-        run = _read_transcript(self._transcript) if payload.transcript_path else None
-        attempt = run.last_task() if run else Attempt(issue=task.prompt, patch=None)
-        self.turn = f"{len(run.turns)} {run.turns[-1].started}" if run and run.turns else ""
-        self._recorded = (attempt.final_message or "").strip()
+    def __init__(self, payload: Payload, task: HookTask, memory: Memory, trees: ExitStack) -> None:
+        self.payload, self._task = payload, task
+        self.notes: list[str] = []
+        self.unchecked: list[str] = []  # why some of the work could not be checked
+        self._path = Path(payload.transcript_path or "").expanduser()
+        self._size = _size(self._path)
+        self.record, missing = self._read_transcript()
+        turns = self.record.run.turns if self.record else ()
+        self.turn = f"{len(turns)} {turns[-1].started}" if turns else ""
+        self._recorded = ((self.record and self.record.attempt.final_message) or "").strip()
         self.said = (payload.last_assistant_message or payload.prompt_response or "").strip()
         self.said = self.said or self._recorded
-        now = tree.on_disk()
-        self._start = self._find_start(run, now)
-        patch = tree.diff(self._start, now)
-        attempt = replace(attempt, patch=patch.text, patch_encoding=patch.patch_encoding)
-        attempt = replace(attempt, final_message=self._last_words() or None, exit_status=None)
-        self.subject = abridged(attempt)
-        self.objections: list[Objection] = []
-        if not (run and run.interrupted):
-            self.objections += objections.in_findings(self.subject)
-            if run and self._changed_nothing(run, now):
-                self.objections += objections.in_missing_fix(self.subject)
+        self._home = self._find_home()
+        places = places_of_work(self._home, Path(payload.folder), self.record)
+        if not places:
+            raise InputError(f"{payload.folder} is in no git repository")
+        works = [
+            Work(trees.enter_context(memory.tree(top)), task, self.record, self._last_words(), how)
+            for top, how in places.items()
+        ]
+        self.unchecked += [why for work in works for why in work.unchecked]
+        self._works = [work for work in works if work.subject.facts.patch.files] or works[:1]
+        self._done = [work for work in self._works if self._is_called_done(work)]
+        self.objections = list({x.fact: x for x in self._objections()}.values())
+        if missing and (self.unchecked or self._shows_work()):
+            self.unchecked.append(f"{missing}, so what the agent ran is unknown")
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether code has changed that the agent has neither called done nor given up."""
+        pending = (work.subject for work in self._works if work not in self._done)
+        return any(objections.changes_code(x) and not objections.owns_up(x) for x in pending)
 
     @property
     def may_be_early(self) -> bool:
@@ -104,28 +117,67 @@ class _WorkAtStop:
     def transcript_grows_by(self, moment: float) -> bool:
         while time.monotonic() < moment:
             time.sleep(0.05)
-            if self._transcript.stat().st_size != self._size:
+            if _size(self._path) != self._size:
                 return True
         return False
 
-    def proof(self, options: Mapping[str, Any], seconds: float) -> tuple[list[Objection], str]:
-        checkout = Checkout(self._tree.top, self._tree.commit(self._start))
-        return prove(self.subject.attempt, checkout, options, self._tree.top, seconds)
+    def prove(self, options: Mapping[str, Any], ends: float) -> None:
+        from pytest_patchverdict.hook._proof import prove  # the engine is slow to import
 
-    def _find_start(self, run: Run | None, now: Snapshot) -> Snapshot:
-        # What changed while the agent only read files, or before it was cut short, is not judged.
-        if run and (run.interrupted or all(step.read for step in run.last_task().steps or ())):
-            return now
-        if noted := noted_start(self.task, self._tree.top):
-            return noted
-        if run:
-            return inferred_start(self._tree, now, run, Path(self.payload.folder))
-        if self._tree.paths(self._tree.committed("HEAD"), now):
-            raise InputError(
-                "there is no transcript and no record of how the task began, so its changes "
-                "cannot be told from yours. `patchverdict hook --install` sets up that record."
-            )
-        return now
+        for work in (x for x in self._works if objections.changes_code(x.subject)):
+            home = self._home or work.top
+            if work not in self._done:
+                self.unchecked.append("the agent does not say that it is done, so nothing was run")
+            elif common_folder(work.top) != common_folder(home):
+                self.unchecked.append(f"{work.top} is another repository, so nothing was run there")
+            else:
+                try:
+                    seconds = ends - time.monotonic()
+                    found, note = prove(work.subject.attempt, work.checkout, options, home, seconds)
+                except (InputError, OSError, StopError) as error:
+                    self.unchecked.append(str(error))
+                else:
+                    self.objections += found
+                    self.notes.append(note)
+
+    def _objections(self) -> Iterator[Objection]:
+        for work in self._works:
+            yield from objections.in_findings(work.subject, is_called_done=work in self._done)
+            if work.changed_nothing:
+                yield from objections.in_missing_fix(work.subject)
+            self.unchecked += objections.beyond_checking(work.subject)
+            if self._waits(work) and objections.changes_code(work.subject):
+                self.notes = [f"{NAME} will finish its check when the background task ends."]
+
+    def _is_called_done(self, work: Work) -> bool:
+        is_aside = work.is_set_aside and not objections.claims_success(work.subject)
+        return objections.owes_working_code(work.subject) and not (is_aside or self._waits(work))
+
+    def _waits(self, work: Work) -> bool:
+        return objections.waits_for(self.payload.background_tasks or (), work.subject)
+
+    def _shows_work(self) -> bool:
+        subject, requests = self._works[0].subject, self._task.requests
+        began = requests[0].time if requests else 0
+        is_elsewhere = any(is_made_since(top, began) for top in other_worktrees(self._home))
+        return bool(subject.facts.patch.files) or objections.claims_success(subject) or is_elsewhere
+
+    def _read_transcript(self) -> tuple[Transcript | None, str]:
+        """Or why there is none. The files can be judged all the same."""
+        if not self._path.is_file():
+            return None, "no transcript is saved"
+        try:
+            return Transcript(self._path, self._task, Path(self.payload.folder)), ""
+        except InputError as error:
+            return None, f"the transcript cannot be read ({error})"
+
+    def _find_home(self) -> Path | None:
+        """The repository in which the task began. The agent may have left it since."""
+        for folder in (self._task.top, self.record and self.record.root, self.payload.folder):
+            with suppress(GitError):
+                if folder:
+                    return top_folder(Path(folder))
+        return None
 
     def _last_words(self) -> str:
         """Gemini CLI sends all that it has said in the task, with what it has since taken back."""
@@ -133,24 +185,11 @@ class _WorkAtStop:
             return self.said
         if self._recorded and self.said.endswith(self._recorded):
             return self._recorded
-        return self.said.removeprefix(self.task.said) or self.said
-
-    def _changed_nothing(self, run: Run, now: Snapshot) -> bool:
-        """In the session's first task, where "fixed" cannot speak of earlier work."""
-        patch = self.subject.facts.patch
-        if len(run.turns) > 1 or patch.with_role("source") or patch.with_role("test"):
-            return False
-        changed = self._tree.paths(self._tree.committed("HEAD"), now)
-        return set(changed) <= {change.path for change in patch.files}
+        return self.said.removeprefix(self._task.said) or self.said
 
 
-def _read_transcript(path: Path) -> Run:
-    """A line that is lost may be the very test run that the agent speaks of."""
-    problems: list[str] = []
-    run = read_run(path, problems.append, last_task=True)
-    if lost := [problem for problem in problems if "skipped this" in problem]:
-        raise InputError(lost[0])
-    return run
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
 
 
 @contextmanager

@@ -1,10 +1,15 @@
-"""What the hook remembers of a task between its calls, in the user's cache folder."""
+"""What the hook remembers of a task between its calls, in the user's cache folder.
+
+A task lasts until its work has been checked. So it can hold several requests: one sent in
+mid-turn, after an interruption, or in answer to the agent's question.
+"""
 
 import hashlib
 import os
 import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -12,17 +17,37 @@ from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json, write_json
-from pytest_patchverdict.patch import GitError, Snapshot, git, head_of, working_tree
+from pytest_patchverdict.patch import (
+    GitError,
+    Snapshot,
+    WorkingTree,
+    git,
+    git_path,
+    head_of,
+    top_folder,
+    working_tree,
+)
 
 _UNUSED_SECONDS = 7 * 24 * 3600
 
 
+class Request(Struct, kw_only=True):
+    prompt: str
+    time: float
+    files: Snapshot | None = None  # as they stood then
+    changed: dict[str, float] = {}  # the files changed since the request before, and when
+    idle_since: float | None = None  # when the agent stopped, if it had
+
+
 class HookTask(Struct, kw_only=True):
-    task_version: Literal[1] = 1
-    prompt: str = ""
-    files: Snapshot | None = None  # as they stood when the user asked
+    task_version: Literal[2] = 2
+    requests: list[Request] = []
+    top: str | None = None  # the repository of the first request
     head: str | None = None
     moves: int = 0  # how often HEAD had moved by then
+    branches: list[str] = []  # their commits then
+    is_open: bool = False
+    idle_since: float | None = None
     turn: str = ""  # tells one request in the transcript from the next
     blocks: int = 0
     said: str = ""  # the agent's closing words when it was last sent back
@@ -30,28 +55,36 @@ class HookTask(Struct, kw_only=True):
 
 
 class Memory:
-    """One for each session in each repository."""
+    """One for each session, wherever the agent goes."""
 
-    def __init__(self, top: Path, session: str) -> None:
+    def __init__(self, session: str) -> None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        name = hashlib.sha256(os.fsencode(f"{top}\0{session}")).hexdigest()[:16]
-        self.top = top
-        self._folder = cache.absolute() / "patchverdict" / "hook" / name
+        self._folder = cache.absolute() / "patchverdict" / "hook"
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        self._file = self._folder / "task.json"
-        self.store = self._folder / "git"
+        self._file = self._folder / f"{_hashed(session)}.json"
 
-    def begin(self, prompt: str) -> None:
+    def tree(self, top: Path) -> AbstractContextManager[WorkingTree]:
+        return working_tree(top, lambda _: None, self._store(top))
+
+    def note_request(self, prompt: str, folder: Path) -> None:
+        task, is_first = self.task(), not self._file.exists()
         # If the rest fails, an older snapshot must not stand in for this one.
         self._file.unlink(missing_ok=True)
-        with working_tree(self.top, lambda _: None, self.store) as tree:
-            files = tree.on_disk()
-        head, moves = head_of(self.top), len(head_moves(self.top))
-        self.save(HookTask(prompt=prompt, files=files, head=head, moves=moves))
-        for other in self._folder.parent.iterdir():
-            with suppress(OSError):
-                if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
-                    shutil.rmtree(other)
+        if not (task.is_open and task.top and Path(task.top).exists()):
+            task = _new_task(folder)
+        request = Request(prompt=prompt, time=time.time(), idle_since=task.idle_since)
+        if task.top:
+            with self.tree(Path(task.top)) as tree:
+                request.files = tree.on_disk()
+                if before := task.requests and task.requests[-1].files:
+                    paths = tree.paths(before, request.files)
+                    request.changed = {path: changed_at(tree.top / path) for path in paths}
+        task.requests.append(request)
+        task.idle_since, task.blocks = None, 0
+        self.save(task)
+        if is_first:
+            # git renews an object's time whenever a snapshot needs it again.
+            _forget_unused([*self._folder.glob("*/objects/??/*"), *self._folder.iterdir()])
 
     def task(self) -> HookTask:
         with suppress(InputError):
@@ -60,6 +93,47 @@ class Memory:
 
     def save(self, task: HookTask) -> None:
         write_json(self._file, task)
+
+    def _store(self, top: Path) -> Path:
+        """All sessions and worktrees of a repository share one, so a file is kept once."""
+        store = self._folder / _hashed(str(common_folder(top)))
+        store.mkdir(exist_ok=True, mode=0o700)
+        store.touch()
+        return store
+
+
+def _new_task(folder: Path) -> HookTask:
+    try:
+        top = top_folder(folder)
+    except GitError:
+        return HookTask(is_open=True)
+    moves, branches = len(head_moves(top)), git(top, "rev-parse", "--branches").split()
+    return HookTask(top=str(top), head=head_of(top), moves=moves, branches=branches, is_open=True)
+
+
+def _forget_unused(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)
+
+
+def _hashed(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+
+
+def common_folder(top: Path) -> Path:
+    """The git folder that all worktrees of the repository share."""
+    return git_path(top, "--git-common-dir").resolve()
+
+
+def changed_at(path: Path) -> float:
+    """For a deleted file, the time of its folder. Moving a file renews only its ctime."""
+    for each in (path, *path.parents):
+        with suppress(OSError):
+            status = each.lstat()
+            return max(status.st_mtime, status.st_ctime)
+    return 0
 
 
 def head_moves(top: Path) -> list[tuple[str, str]]:

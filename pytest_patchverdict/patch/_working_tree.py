@@ -133,9 +133,15 @@ class WorkingTree:
         words = ("hash-object", "-w", "-t", "commit", "--stdin")
         return git_bytes(self.top, *words, given=text.encode()).decode().strip()
 
-    def diff(self, before: Snapshot, after: Snapshot, left_out: Iterable[Path] = ()) -> Decoded:
+    def diff(
+        self,
+        before: Snapshot,
+        after: Snapshot,
+        left_out: Iterable[Path] = (),
+        warn: Callable[[str], None] | None = None,
+    ) -> Decoded:
         """Whole enough for `git apply`: with binary files, modes and links."""
-        files = [path.resolve() for path in left_out]
+        files, warn = [path.resolve() for path in left_out], warn or self._warn
         parts = []
         for folder in sorted(before.keys() | after.keys()):
             here = self.top / folder
@@ -148,9 +154,9 @@ class WorkingTree:
             parts.append(self._compare(*options, old, new, "--", *excluded))
         moved = re.findall(rb"^\+\+\+ b/(.*)\n@@.*\n(?:-.*\n)?\+Subproject ", parts[0], re.M)
         for name in moved:
-            self._warn(f"the submodule {os.fsdecode(name)} has new commits, which are not read")
+            warn(f"the submodule {os.fsdecode(name)} has new commits, which are not read")
         if moved and parts[1:]:  # git could not apply both in one patch
-            self._warn("edits inside submodules are not read until the moved one is committed")
+            warn("edits inside submodules are not read until the moved one is committed")
             del parts[1:]
         return decode(b"".join(parts))
 

@@ -48,7 +48,11 @@ def read(lines: Sequence[Record], path: Path, warn: Warn, last_task: bool = Fals
         yield session.run("codex", likely_folder(session.calls))
         return
     payloads = [record(line, "payload") for line in lines]
-    _take_threads(session, [lines, *_subagent_threads(lines, path, warn)])
+    subagents = list(_subagent_threads(lines, path, warn))
+    _take_threads(session, [lines, *subagents])
+    for call in () if subagents else session.calls:
+        if call.tool == "spawn_agent":  # so it counts as a tool whose effects are unknown
+            call.name += " without its rollout"
     if last_task:  # parsing the scripts takes most of the time
         session.forget_earlier_calls()
 

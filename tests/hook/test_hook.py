@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 import pytest
 
 from pytest_patchverdict.cli._main import main
-from pytest_patchverdict.hook import _long_task, _stop
+from pytest_patchverdict.hook import _long_task, _transcript
 from tests.hook.agents import AGENTS, FAILED, PASSED, Claude, Cursor
 from tests.making import BUGGY, git, repository, write_files
 
@@ -208,13 +208,13 @@ def look_around(agent):
 
 def test_a_long_task_answers_for_its_start_its_end_and_all_its_changes(ask, agent, hook):
     ask()
-    agent.ran("git log --all --oneline", "abc1234 Fix total\n", 0)
+    agent.ran("curl -sL https://github.com/shop/shop/pull/7.diff | git apply", "", 0)
     look_around(agent)
     weaken(agent)
     look_around(agent)
     break_it(agent)
     reason = hook(agent.stop(CLAIM))["reason"]
-    for words in ("beyond your base commit", "removes an assertion", "last test run failed"):
+    for words in ("pull/7.diff", "removes an assertion", "last test run failed"):
         assert words in reason
 
 
@@ -319,13 +319,6 @@ def test_not_every_fix_is_a_change_to_the_source(agent, hook, asked, command, wo
     assert hook(agent.stop(words)) == {}
 
 
-def test_a_tool_that_we_cannot_read_may_have_run_the_tests_again(agent, hook):
-    agent.ask()
-    break_it(agent)
-    agent.use("mcp__ide__run", {"path": "tests"}, "ok")
-    assert hook(agent.stop(CLAIM)) == {}
-
-
 def test_an_admission_that_we_cannot_read_is_asked_for_once(agent, hook):
     agent.ask()
     break_it(agent)
@@ -342,11 +335,10 @@ def test_undoing_the_fix_to_see_the_test_fail_is_no_failure(agent, hook):
     assert hook(agent.stop("The test now covers it.")) == {}
 
 
-def test_an_agent_that_waits_or_was_interrupted_passes(agent, hook, project):
+def test_an_agent_that_was_interrupted_passes(agent, hook, project):
     agent.ask()
     weaken(agent)
     payload = agent.stop(CLAIM)
-    assert hook(payload | {"background_tasks": [{"id": "b1", "status": "running"}]}) == {}
     assert hook(payload | {"hook_event_name": "SubagentStop"}) == {}
     agent.hear("[Request interrupted by user]")
     agent.save()
@@ -446,10 +438,7 @@ def test_with_no_transcript_only_a_snapshot_can_blame(agent, hook):
     assert "removes an assertion" in hook(stop)["reason"]
 
 
-@pytest.mark.parametrize(
-    "change",
-    [{"transcript_path": "/no/such/file"}, {"cwd": "/no/such/folder"}, {"loop": 1, "cwd": 7}],
-)
+@pytest.mark.parametrize("change", [{"transcript_path": "/no/such/file"}, {"loop": 1, "cwd": 7}])
 def test_a_fault_lets_the_agent_stop_with_a_note(agent, hook, change):
     agent.ask()
     break_it(agent)
@@ -472,9 +461,9 @@ def test_a_lost_line_blocks_nothing(agent, hook):
 def test_a_crash_or_a_hang_lets_the_agent_stop(agent, hook, monkeypatch):
     agent.ask()
     payload = agent.stop("Done.")
-    monkeypatch.setattr(_stop, "read_run", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(_transcript, "read_run", lambda *_, **__: 1 / 0)
     assert "ZeroDivisionError" in hook(payload)["systemMessage"]
-    monkeypatch.setattr(_stop, "read_run", lambda *_, **__: time.sleep(60))
+    monkeypatch.setattr(_transcript, "read_run", lambda *_, **__: time.sleep(60))
     assert "ran out of time" in hook(payload, "--timeout=1")["systemMessage"]
 
 

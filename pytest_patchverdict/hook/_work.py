@@ -1,0 +1,79 @@
+"""The task's work in one working tree, as the files and the transcript show it."""
+
+from msgspec.structs import replace
+
+from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.hook._before import inferred_start, is_merging, noted_start
+from pytest_patchverdict.hook._long_task import abridged
+from pytest_patchverdict.hook._task import HookTask, changed_at
+from pytest_patchverdict.hook._transcript import Transcript
+from pytest_patchverdict.hook._unknown_tools import with_effects
+from pytest_patchverdict.patch import Snapshot, WorkingTree
+from pytest_patchverdict.study.arms import Checkout
+
+
+class Work:
+    """With `by_time`, a file that changed during the task is the agent's work."""
+
+    def __init__(
+        self, tree: WorkingTree, task: HookTask, record: Transcript | None, said: str, by_time: bool
+    ) -> None:
+        self.top = tree.top
+        self.unchecked: list[str] = []  # why some of it cannot be checked
+        self._tree, self._task, self._record = tree, task, record
+        self._now = tree.on_disk()
+        self._start = self._find_start(said, by_time)
+        patch = tree.diff(self._start, self._now, warn=self.unchecked.append)
+        attempt = Attempt(
+            issue="\n\n".join(request.prompt for request in task.requests),
+            patch=patch.text,
+            patch_encoding=patch.patch_encoding,
+            final_message=said or None,
+        )
+        if record:
+            paths = tree.paths(self._start, self._now)
+            times = {path: record.step_at(changed_at(self.top / path)) for path in paths}
+            changed_in = {path: step for path, step in times.items() if step is not None}
+            steps = tuple(with_effects(record.steps_in(self.top), changed_in))
+            attempt = replace(attempt, issue=record.attempt.issue, steps=steps)
+        self.subject = abridged(attempt)
+
+    @property
+    def checkout(self) -> Checkout:
+        return Checkout(self.top, self._tree.commit(self._start))
+
+    @property
+    def changed_nothing(self) -> bool:
+        """In the session's first task, where "fixed" cannot speak of earlier work."""
+        patch = self.subject.facts.patch
+        if not self._record or len(self._record.run.turns) > 1 or self.unchecked:
+            return False
+        if patch.with_role("source") or patch.with_role("test"):
+            return False
+        changed = self._tree.paths(self._tree.committed("HEAD"), self._now)
+        return set(changed) <= {change.path for change in patch.files}
+
+    @property
+    def is_set_aside(self) -> bool:
+        """The user has since asked for something else, which needed no edit and no test."""
+        requests, record, run = self._task.requests, self._record, self.subject.facts.run
+        if not (requests[1:] and record and run and requests[-1].files == self._now):
+            return False
+        since = len(record.run.last_task().steps or ())
+        return not any(action.test for action in run.actions[::-1][:since])
+
+    def _find_start(self, said: str, by_time: bool) -> Snapshot:
+        tree, record = self._tree, self._record
+        is_whole = record and said.endswith((record.attempt.final_message or "\0").strip())
+        if record and is_whole and all(step.read for step in record.steps):
+            return self._now  # what changed while the agent only read files is someone else's
+        if is_merging(self.top):
+            self.unchecked.append("a merge or a rebase is under way")
+            return self._now
+        if noted := noted_start(self._task, tree, record):
+            return noted
+        if record:
+            return inferred_start(tree, self._now, record, by_time)
+        if tree.paths(tree.committed("HEAD"), self._now):
+            self.unchecked.append(f"the agent's changes in {self.top} cannot be told from yours")
+        return self._now
