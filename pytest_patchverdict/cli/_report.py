@@ -47,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check_folder(folder: Path, labels: list[Path]) -> None:
     """A report may replace an earlier one, but no file of the user's that has the same name."""
-    for name in ("rows.csv", "summary.md", "report.md", "report.html"):
+    rows = folder / "rows.csv"  # written first, so a report that was cut short has it too
+    is_ours = rows.is_file() and b'"pass","marks",' in rows.read_bytes()[:30]
+    for name in (rows.name, "summary.md", "report.md", "report.html"):
         check_output(folder / name, labels)
-        if (folder / name).exists() and not (folder / "triage.html").exists():
+        if (folder / name).exists() and not (is_ours or (folder / "triage.html").exists()):
             raise InputError(f"{folder / name}: it is no part of a report; give -o another folder")

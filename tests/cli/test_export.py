@@ -176,3 +176,9 @@ def test_no_other_command_writes_over_a_users_file(judged, patchverdict, words, 
     before = (judged.path / kept).read_bytes()
     status, printed = patchverdict(*words)
     assert status == 2 and kept in printed and (judged.path / kept).read_bytes() == before
+
+
+def test_a_report_that_was_cut_short_may_be_replaced(judged, patchverdict):
+    assert patchverdict("report", "results", "-o", "out")[0] == 0
+    (judged.path / "out/triage.html").unlink()
+    assert patchverdict("report", "results", "-o", "out")[0] == 0
