@@ -31,21 +31,28 @@ class CaseEntry:
 
     key: AnswerKey
     place: str  # file and line
-    source: Case | tuple[Path, int] | None = None  # the case itself, or its file and offset
+    source: Case | Callable[[], Case] | None = None  # the case itself, or what reads it
     problem: str | None = None
 
     def load(self) -> Case:
         if self.source is None:
             raise InputError(self.problem)
-        if isinstance(self.source, Case):
-            return self.source
-        path, offset = self.source
-        with suppress(OSError, InputError), path.open("rb") as file:
-            file.seek(offset)
+        return self.source if isinstance(self.source, Case) else self.source()
+
+
+class _Line(Struct, frozen=True):
+    key: AnswerKey
+    path: Path
+    number: int
+    offset: int
+
+    def __call__(self) -> Case:
+        with suppress(OSError, InputError), self.path.open("rb") as file:
+            file.seek(self.offset)
             case = parse_case(_decode(file.readline(MAX_CASE_BYTES)), set())
             if case.key == self.key:
                 return case
-        raise InputError(f"{self.place}: the file changed while it was in use")
+        raise InputError(f"{self.path}:{self.number}: the file changed while it was in use")
 
 
 @dataclass(frozen=True)
@@ -144,8 +151,10 @@ def _read_json_lines(file: Path, name: str, ignored: set[str]) -> Iterator[CaseE
         try:
             raw = _decode(data)
             case = parse_case(raw, ignored)
-            source = case if offset is None or len(data) <= _KEPT_BYTES else (file, offset)
-            yield CaseEntry(case.key, f"{file}:{line}", source)
+            if offset is None or len(data) <= _KEPT_BYTES:
+                yield CaseEntry(case.key, f"{file}:{line}", case)
+            else:
+                yield CaseEntry(case.key, f"{file}:{line}", _Line(case.key, file, line, offset))
         except InputError as error:
             yield _bad_entry(raw, f"{name}:{line}", f"{file}:{line}", error)
 

@@ -37,7 +37,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if any(config.getoption(f"pv_{name}") is not None for name in OPTIONS):
+    # A worker on another machine lacks the ini file, whose `addopts` may hold the options.
+    is_asked = "patchverdict" in getattr(config, "workerinput", ())
+    if is_asked or any(config.getoption(f"pv_{name}") is not None for name in OPTIONS):
         from pytest_patchverdict.plugin._start import start
 
         start(config)

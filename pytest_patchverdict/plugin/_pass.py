@@ -25,8 +25,14 @@ from pytest_patchverdict.plugin._collection import describe_selection
 from pytest_patchverdict.plugin._shared import shared
 from pytest_patchverdict.providers import AnswerCache, RateGuard, SpendGuard
 from pytest_patchverdict.study.arms import policy
-from pytest_patchverdict.study.engine import Judge, Pair, Panel
-from pytest_patchverdict.study.results import FORMAT_VERSION, WORK, Result, weights_of_partial
+from pytest_patchverdict.study.engine import Judge, Pair, Panel, Record, Row
+from pytest_patchverdict.study.results import (
+    FORMAT_VERSION,
+    WORK,
+    Result,
+    read_result,
+    weights_of_partial,
+)
 
 _SELECTABLE = ("task_id", "repo", "agent")
 
@@ -50,6 +56,7 @@ def _matching(entries: list[CaseEntry], conditions: Sequence[str]) -> list[CaseE
 class PassSetup:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.settings = settings
+        self._config = config
         local = config.invocation_params.dir / "cases"
         self.cases_path = settings.cases or (local if local.is_dir() else demonstration_cases())
         narrowed = [describe_selection(config), *(f"--pv-where {each}" for each in settings.where)]
@@ -73,6 +80,14 @@ class PassSetup:
     @cached_property
     def pairs(self) -> dict[str, Pair]:
         return {pair.name: pair for pair in self.judge.pairs(self.entries)}
+
+    def record(self, pair: Pair) -> Record:
+        return self.judge.record(pair)
+
+    def earlier_rows(self) -> dict[str, Row]:
+        """What a resumed pass has recorded already."""
+        path = shared(self._config).resumed_file
+        return {row.id: row for row in read_result(Path(path)).rows} if path else {}
 
     @property
     def identity(self) -> dict[str, Any]:

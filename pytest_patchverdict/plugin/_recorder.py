@@ -78,6 +78,8 @@ class Recorder:
         elif not self._selected and not self._stop:
             self._writer.abandon()
             self._lines = ["No case was selected, so there is nothing to measure."]
+            if session.exitstatus == pytest.ExitCode.INTERRUPTED:
+                self._lines = ["The pass stopped before any case was judged."]
             return
         result = self._conclude(calls, origin)
         settings = self._setup.settings

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,10 +11,10 @@ from pytest_patchverdict._text import printable
 from pytest_patchverdict.plugin._collection import OUTCOME, item_id, name_in
 from pytest_patchverdict.plugin._gates import gate_failure
 from pytest_patchverdict.plugin._pass import PassSetup
-from pytest_patchverdict.plugin._shared import is_worker, shared
+from pytest_patchverdict.plugin._shared import is_worker
 from pytest_patchverdict.providers import StopError
 from pytest_patchverdict.study.engine import Pair, Row, arm_spec, blank_row, by_rank
-from pytest_patchverdict.study.results import read_result, total_metrics
+from pytest_patchverdict.study.results import total_metrics
 
 
 def judge(pv_gate_failure: str | None) -> None:
@@ -90,8 +89,7 @@ class CaseRunner:
     @cached_property
     def _earlier(self) -> dict[str, Row]:
         """What a resumed pass has recorded already. The rest is what the judge may expect."""
-        path = shared(self._config).resumed_file
-        rows = {row.id: row for row in read_result(Path(path)).rows} if path else {}
+        rows = self._setup.earlier_rows()
         if not is_worker(self._config):  # which does not know what items it will be given
             done = {(row.id, arm) for row in rows.values() for arm in row.arm_reasons}
             due = [pair for pair in self.selected if (pair.entry.key.id, pair.arm) not in done]
@@ -100,7 +98,7 @@ class CaseRunner:
 
     def _run(self, pair: Pair) -> Row:
         try:
-            record = self._setup.judge.record(pair)
+            record = self._setup.record(pair)
         except StopError as stop:
             self._stop = stop
             self._outcome = {"stop": [stop.kind, str(stop), stop.http_status]}

@@ -25,6 +25,7 @@ class Shared(NamedTuple):
 SHARED = pytest.StashKey[Shared]()
 LEDGER = "ledger.sqlite"  # in a pass's work folder
 _WORKER_INPUT = "patchverdict"
+REMOTE_INPUT = "patchverdict_remote"
 
 
 def settings_of(config: pytest.Config) -> Settings:
@@ -51,6 +52,11 @@ def _given(config: pytest.Config) -> Iterator[tuple[str, Given]]:
 
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
+
+
+def is_remote(worker: Any) -> bool:
+    """Whether the worker, as xdist specifies it, may see other files than the controller."""
+    return bool(not worker.popen or worker.via or worker.chdir or worker.python)
 
 
 def shared(config: pytest.Config) -> Shared:

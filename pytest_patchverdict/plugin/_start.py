@@ -1,6 +1,8 @@
 """Turns the plugin on: checks the settings, then registers the parts that this process needs."""
 
+import platform
 import re
+from typing import Any
 
 import pytest
 
@@ -13,11 +15,10 @@ from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import CasePlanner
 from pytest_patchverdict.plugin._recorder import Recorder
 from pytest_patchverdict.plugin._runner import CaseRunner, judge
-from pytest_patchverdict.plugin._shared import is_worker, settings_of
-from pytest_patchverdict.providers import RateGuard, Route, load_key
+from pytest_patchverdict.plugin._shared import REMOTE_INPUT, is_remote, is_worker, settings_of
+from pytest_patchverdict.providers import RateGuard, load_key
 from pytest_patchverdict.study.engine import route_of
 
-_LOCAL_WORKER = re.compile(r"(\d+\*)?popen(//(?!via=)[^/].*)?")
 _FOR_CASES = (
     "cases",
     "subset",
@@ -38,10 +39,7 @@ def start(config: pytest.Config) -> None:
     if config.getoption("help"):
         return
     try:
-        settings = settings_of(config)
-        if settings.plan:
-            config.option.dist = "no"
-        parts = (_proposal_parts if settings.proposals else _case_parts)(config, settings)
+        parts = _parts(config)
     except InputError as error:
         raise pytest.UsageError(printable(str(error))) from None
     config.pluginmanager.register(_shared)
@@ -59,6 +57,31 @@ class Notices:
             terminalreporter.line(printable(f"Note: {line}"), yellow=True)
 
 
+def _parts(config: pytest.Config) -> list[object]:
+    if sent := getattr(config, "workerinput", {}).get(REMOTE_INPUT):
+        return _remote_parts(config, *sent)
+    settings = settings_of(config)
+    if settings.plan:
+        config.option.dist = "no"
+    return (_proposal_parts if settings.proposals else _case_parts)(config, settings)
+
+
+def _remote_parts(config: pytest.Config, channel: object, briefing: dict[str, Any]) -> list[object]:
+    from pytest_patchverdict.plugin._link import Link
+    from pytest_patchverdict.plugin._remote import RemoteGuards, RemoteSetup
+
+    link = Link(channel)
+    try:
+        setup = RemoteSetup(config, link, briefing)
+    except InputError as error:  # if it were raised, xdist would only start the worker again
+        link.call(
+            "host", "refuse", printable(f"a worker on {platform.node()} cannot judge: {error}")
+        )
+        config.args = []
+        return []
+    return [Collection(config, judge), CaseRunner(setup, config), RemoteGuards(link)]
+
+
 def _case_parts(config: pytest.Config, settings: Settings) -> list[object]:
     setup = PassSetup(config, settings)
     runner = CaseRunner(setup, config)
@@ -70,8 +93,16 @@ def _case_parts(config: pytest.Config, settings: Settings) -> list[object]:
     elif _runs_items(config):
         if setup.panel.route and setup.panel.needs_model:
             load_key(setup.panel.route, settings.key_file)
-            _check_guards(config, settings, setup.panel.route)
+            RateGuard(setup.panel.route, settings.lock)
         parts.append(Recorder(setup))
+        if setup.panel.needs_checkout and config.getoption("tx", None):
+            from pytest_patchverdict.plugin._schedule import IssuesTogether
+
+            parts.append(IssuesTogether(setup.pairs))
+        if _has_remote_workers(config):
+            from pytest_patchverdict.plugin._remote import Host
+
+            parts.append(Host(setup, config))
     return [*parts, Notices(_notices(config, setup))]
 
 
@@ -94,7 +125,9 @@ def _proposal_parts(config: pytest.Config, settings: Settings) -> list[object]:
     elif not is_worker(config) and _runs_items(config):
         if route:
             load_key(route, settings.key_file)
-            _check_guards(config, settings, route)
+            RateGuard(route, settings.lock)
+            if _has_remote_workers(config):
+                raise InputError("a model cannot review proposals on remote workers; use -n")
         parts.append(ProposalRecorder(settings))
     return [*parts, Notices(list(route.notices) if route else [])]
 
@@ -103,14 +136,12 @@ def _runs_items(config: pytest.Config) -> bool:
     return not any(config.getoption(name, False) for name in _LISTING_OPTIONS)
 
 
-def _check_guards(config: pytest.Config, settings: Settings, route: Route) -> None:
-    RateGuard(route, settings.lock)
-    workers = config.getoption("tx", None) or ()
-    if not all(map(_LOCAL_WORKER.fullmatch, workers)):
-        raise InputError(
-            "the caps and the spacing cannot hold across hosts; "
-            "ask a model with -n or --pv-concurrency, and use --tx for offline arms"
-        )
+def _has_remote_workers(config: pytest.Config) -> bool:
+    if not (workers := config.getoption("tx", None)):
+        return False
+    from execnet import XSpec
+
+    return any(is_remote(XSpec(re.sub(r"^\d+\*", "", each))) for each in workers)
 
 
 def _notices(config: pytest.Config, setup: PassSetup) -> list[str]:

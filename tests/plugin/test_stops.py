@@ -137,12 +137,6 @@ def test_a_full_disk_keeps_the_finished_work(pytester, give, live, server):
     assert (answered(read_pass(pytester.path)), len(server.requests)) == (3, 3)
 
 
-def test_workers_on_other_hosts_are_refused_for_a_live_pass(pytester, live):
-    run = pytester.runpytest(*live, "--dist=load", "--tx=popen//via=elsewhere")
-    assert run.ret == 4
-    run.stderr.fnmatch_lines(["*cannot hold across hosts*"])
-
-
 def test_the_key_reaches_the_server_and_nothing_else(pytester, give, live, server, tmp_path):
     key = "sk-live-8f3a91c07be2d456"
     (tmp_path / "key").write_text(f"\ufeff{key}\r\n")

@@ -63,7 +63,9 @@ class Judge:
         *,
         checkout: Checkout | None = None,
         guards: Guards | None = None,
+        client: Client | None = None,
     ) -> None:
+        self._given_client = client
         self.panel = panel
         self._checkout = checkout
         self._guards = guards or self._own_guards
@@ -244,6 +246,8 @@ class Judge:
 
     @cached_property
     def _client(self) -> Client:
+        if self._given_client is not None:
+            return self._given_client
         assert self.panel.route is not None
         (spend, rate, cache), key_file = self._guards(), self.panel.settings.key_file
         client = Client(self.panel.route, spend, rate, key_file=key_file, cache=cache)
