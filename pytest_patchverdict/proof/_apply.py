@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_patchverdict.patch import GitError, PatchFacts, parse_patch
-from pytest_patchverdict.proof._tree import LINK, SUBMODULE, Entries, ObjectStore
-from pytest_patchverdict.proof._types import Blob, Edits, ReplayError
+from pytest_patchverdict.proof._results import SetupError
+from pytest_patchverdict.proof._tree import LINK, SUBMODULE, Blob, Edits, Entries, ObjectStore
 
 _GIT_TRIES = ((), ("-p0",), ("--ignore-whitespace",))
 # --forward, or a patch that is in the base commit already would be taken out again.
@@ -89,7 +89,7 @@ class _Patcher:
     def with_gnu_patch(self, facts: PatchFacts, before: Entries, refusal: str) -> str:
         """It is given only the files that the patch names, and no link to follow."""
         if shutil.which("patch") is None:
-            raise ReplayError(f"git refuses the patch ({refusal}), and GNU patch is not installed")
+            raise SetupError(f"git refuses the patch ({refusal}), and GNU patch is not installed")
         named = {name for change in facts.files for name in (change.path, change.old_path) if name}
         named |= {name.partition("/")[2] for name in named}
         if any(f"{name}/".startswith(f"{x}/") for x in _links(before) for name in named):
@@ -124,7 +124,7 @@ class _Patcher:
                 timeout=_GNU_PATCH_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise ReplayError(f"git refuses the patch ({refusal}); GNU patch timed out") from None
+            raise SetupError(f"git refuses the patch ({refusal}); GNU patch timed out") from None
         if done.returncode:
             raise RefusedError(refusal)
 

@@ -1,15 +1,16 @@
 """The copy of the repository in which code runs, and the folders around it.
 
-It stays in the cache folder between runs, because build tools reuse their work only at one path,
-and because git moves a large copy from one tree to the next in a moment.
+It stays in the cache folder between proofs, because build tools reuse their work only at one path,
+and because git moves a large copy from one tree to the next in a moment. No outcome is kept there:
+an outcome depends on more than we can see.
 """
 
 import os
+import re
 import shutil
 import stat
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future, wait
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -17,25 +18,22 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pytest_patchverdict.patch import GitError, git
+from pytest_patchverdict.proof._results import digest
 from pytest_patchverdict.proof._tree import ObjectStore, fields, plain_git
-from pytest_patchverdict.proof._types import digest
 
 _GUEST = Path(__file__).with_name("guest")
-_VERSION = "replay-2"
 _UNUSED_SECONDS = 14 * 24 * 3600
-_BYTE_CODE = "__pycache__"
+_MAX_READ = 64 << 20
 
 
-def guest_fingerprint() -> str:
-    files = (*_GUEST.glob("*.*"), *_GUEST.with_name("runners").glob("*.py"))
-    files += (_GUEST.with_name("_failures.py"),)
-    return digest([path.read_bytes() for path in sorted(files)])
+def cache_root() -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return home.resolve() / "patchverdict/proof-1"
 
 
-def cache_folder(root: Path | None, repository: Path) -> Path:
+def cache_folder(repository: Path, image: str | None) -> Path:
     """The repository's own. Those of others that have long gone unused are removed."""
-    root = root or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "patchverdict"
-    folder = root.resolve() / _VERSION / digest(os.fsencode(repository))[:16]
+    folder = cache_root() / digest(os.fsencode(repository), image)[:16]
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     os.utime(folder)
     for other in folder.parent.iterdir():
@@ -47,7 +45,7 @@ def cache_folder(root: Path | None, repository: Path) -> Path:
 
 @contextmanager
 def free_place(cache: Path) -> Iterator[Path]:
-    """A folder for a copy that no other process is using."""
+    """A folder that no other process is using."""
     for number in count():
         lock = FileLock(cache / f"{number}.lock", blocking=False)
         with suppress(Timeout):
@@ -74,136 +72,119 @@ def remove(path: Path) -> None:
 
 
 class WorkingCopy:
-    """`work` is all that the sandbox may write to, so nothing in it is trusted afterwards."""
+    """`work` is all that the sandbox may write to, so nothing in it is trusted afterwards.
 
-    def __init__(self, place: Path, store: ObjectStore, repository: Path, commit: str) -> None:
-        self.work = place / "work"
-        self._files = self.work / "copy"
-        self._store = store
-        self._history = _short_history(place / "history" / commit, repository, commit)
-        self._byte_code_list = store.folder / "byte-code"
-        self._byte_code: set[str] = set()
-        with suppress(OSError):
-            self._byte_code = set(fields(self._byte_code_list.read_bytes()))
+    `byte_code` names the folders whose files a later run of this proof may use again.
+    """
+
+    def __init__(
+        self, work: Path, store: ObjectStore, history: Path, byte_code: Collection[str]
+    ) -> None:
+        self.work, self._files = work, work / "copy"
+        self._store, self._history, self._byte_code = store, history, byte_code
+        self._index = store.folder / f"index-{work.name}"
         self._tree = ""
-        self._beginning: list[Future[None]] = []
-        self._built: set[str] = set()
+        self._built: list[str] = []
         self.builds: set[object] = set()  # those whose output is in the copy
-
-    def begin(self, tree: str, background: Executor) -> None:
-        """A large repository's first copy takes a while, in which the patch can be read."""
-        if not self._files.exists():
-            self._beginning = [background.submit(self._check_out, tree)]
+        self._clear_surroundings()
 
     def check_out(self, tree: str) -> None:
         """Leave this tree in the copy, and nothing that earlier tests wrote."""
-        wait(self._beginning)  # what went wrong there will go wrong again here
-        self._check_out(tree)
-
-    def _check_out(self, tree: str) -> None:
+        is_first = not self._tree
         if tree != self._tree:
-            self._tree, self._built, self.builds = tree, set(), set()
+            self._tree, self._built, self.builds = tree, [], set()
         self._clear_surroundings()
         try:
-            self._reset(tree)
+            self._reset(() if is_first else self._byte_code)
         except OSError:  # an interrupted run, or a test, left something that git cannot mend
-            for path in (self._files, *self._store.folder.glob("index*")):
+            for path in (self._files, self._index, Path(f"{self._index}.lock")):
                 remove(path)
             self._files.mkdir()
-            self.builds = set()
-            self._reset(tree)
+            self._built, self.builds = [], set()
+            self._reset(())
         shutil.copytree(self._history, self._files / ".git")
+        shutil.copytree(_GUEST, self.work / "guest/patchverdict_guest")
 
     def keep_build(self, build: object) -> None:
-        self.builds.add(build)
-        self._built = set(self._untracked().values())
+        """One that rewrites the tree's own files must be done again after each reset."""
+        self._built = self._git("ls-files", "-zo", "--directory")
+        if not self._git("diff-files", "-z", "--name-only"):
+            self.builds.add(build)
 
-    def keep_byte_code(self) -> None:
-        """After a run of the base commit. What a patch's run compiled is never used again."""
-        with suppress(OSError):
-            self._byte_code = {x for x in self._untracked().values() if _BYTE_CODE in x}
-            self._byte_code_list.write_bytes(os.fsencode("\0".join([*self._byte_code, ""])))
-
-    def read(self, name: str, limit: int) -> str:
+    def read(self, name: str) -> str:
         """A plain file that the sandbox left in `work`, or nothing."""
         path = self.work / name
         with suppress(OSError):
             if path.resolve() == path and stat.S_ISREG(path.stat().st_mode):
                 with path.open("rb") as file:
-                    return file.read(limit).decode(errors="replace")
+                    return file.read(_MAX_READ).decode(errors="replace")
         return ""
 
-    def written(self) -> list[str]:
-        """The files that the last run added to the copy."""
-        return [path for path, stamp in self._untracked().items() if stamp not in self._built]
+    def written_since(self, start: float, suffix: str) -> list[str]:
+        """The texts of such files that the tree does not hold."""
+        names = [name for name in self._git("ls-files", "-zo") if name.endswith(suffix)]
+        fresh = (name for name in names if (self._files / name).lstat().st_ctime >= start)
+        return [self.read(f"copy/{name}") for name in fresh]
+
+    def marks(self) -> set[int]:
+        with suppress(OSError):
+            return {int(x.name) for x in (self.work / "marks").iterdir() if x.name.isdecimal()}
+        return set()
+
+    def close(self) -> None:
+        """What tests wrote may hold the values of the user's variables."""
+        with suppress(OSError):
+            self._clear_surroundings()
+            self._built = []
+            if self._tree:
+                self._reset(())
 
     def _clear_surroundings(self) -> None:
+        """The folders that a container has mounted must stay the same folders."""
         self.work.mkdir(exist_ok=True)
         self.work.chmod(0o700)
-        for path in self.work.iterdir():
-            if path.name not in ("copy", "cache") or path.is_symlink() or not path.is_dir():
+        for path in list(self.work.iterdir()):
+            is_folder = path.is_dir() and not path.is_symlink()
+            if not (is_folder and path.name in ("copy", "cache", "home", "tmp")):
                 remove(path)
-        for name in ("copy", "cache", "home", "tmp"):
+            elif path.name in ("home", "tmp"):
+                path.chmod(0o700)
+                for inner in list(path.iterdir()):
+                    remove(inner)
+        for name in ("copy", "cache", "home", "tmp", "marks"):
             (self.work / name).mkdir(exist_ok=True)
-        shutil.copytree(_GUEST, self.work / "guest/patchverdict_guest")
 
-    def _reset(self, tree: str) -> None:
+    def _reset(self, byte_code: Collection[str]) -> None:
         remove(self._files / ".git")
-        differing = fields(self._store.git("diff-index", "-z", "--name-only", tree, at=self._files))
+        if differing := self._git("diff-index", "-z", "--name-only", self._tree):
+            self._git("read-tree", "--reset", "-u", self._tree)
+        kept = [*byte_code, *("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", x) for x in self._built)]
+        self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in kept))
         # Python trusts byte-code by size and whole seconds, which a quick edit may not change.
-        stale = {path.removesuffix(".py") for path in differing}
-        if differing:
-            self._store.git("read-tree", "--reset", "-u", tree, at=self._files)
-        for top in self._untracked_tops():
-            stamps = self._stamps(top)
-            unwanted = [
-                path
-                for path, stamp in stamps.items()
-                if stamp not in self._built
-                if stamp not in self._byte_code or _source_of(path) in stale
-            ]
-            for path in [top] if len(unwanted) == len(stamps) else unwanted:
-                remove(self._files / path)
+        for file in (self._files / path for path in differing):
+            for folder in (file.parent / name for name in byte_code):
+                if folder.is_dir() and folder.resolve() == folder:
+                    for stale in [x for x in folder.iterdir() if x.name.startswith(file.stem)]:
+                        remove(stale)
+                    with suppress(OSError):
+                        os.removedirs(folder)
 
-    def _untracked(self) -> dict[str, str]:
-        return {x: y for top in self._untracked_tops() for x, y in self._stamps(top).items()}
-
-    def _untracked_tops(self) -> list[str]:
-        """Files, and whole folders."""
-        if self._files.is_symlink():
-            return []
-        return fields(self._store.git("ls-files", "-zo", "--directory", at=self._files))
-
-    def _stamps(self, top: str) -> dict[str, str]:
-        """Each file with its name and the time of its last change, which no program can set."""
-        if not top.endswith("/"):
-            return {top: f"{top} {os.lstat(f'{self._files}/{top}').st_ctime_ns}"}
-        with suppress(PermissionError), os.scandir(f"{self._files}/{top}") as entries:
-            names = [x.name + "/" * x.is_dir(follow_symlinks=False) for x in entries]
-            return {x: y for name in names for x, y in self._stamps(top + name).items()}
-        return {}
+    def _git(self, *words: str) -> list[str]:
+        return fields(self._store.git(*words, at=self._files, GIT_INDEX_FILE=str(self._index)))
 
 
-def _source_of(byte_code: str) -> str:
-    return byte_code.replace(f"{_BYTE_CODE}/", "").rsplit(".cpython-")[0]
-
-
-def _short_history(folder: Path, repository: Path, commit: str) -> Path:
+def short_history(folder: Path, repository: Path, commit: str) -> Path:
     """One empty commit under the nearest tag, for code that asks git for its version.
 
     The real history is not shown, since it may hold the fix.
     """
-    if not folder.exists():
-        tag = "v0.0.0"
-        with suppress(GitError):
-            tag = git(repository, "describe", "--tags", "--abbrev=0", commit).strip()
-        remove(folder.parent)
-        draft = folder.with_name("draft")
-        draft.mkdir(parents=True)
-        plain_git(draft, "init", "--template=")
-        who = "x <x> 1700000000 +0000\ndata 0\n"
-        stream = f"commit refs/heads/master\nmark :1\ncommitter {who}"
-        stream += f"tag {tag}\nfrom :1\ntagger {who}"
-        plain_git(draft, "fast-import", "--quiet", given=os.fsencode(stream))
-        (draft / ".git").rename(folder)
-    return folder
+    tag = "v0.0.0"
+    with suppress(GitError):
+        tag = git(repository, "describe", "--tags", "--abbrev=0", commit).strip()
+    remove(folder)
+    folder.mkdir()
+    plain_git(folder, "init", "--template=")
+    who = "x <x> 1700000000 +0000\ndata 0\n"
+    stream = f"commit refs/heads/master\nmark :1\ncommitter {who}tag {tag}\nfrom :1\ntagger {who}"
+    plain_git(folder, "fast-import", "--quiet", given=os.fsencode(stream))
+    return folder / ".git"

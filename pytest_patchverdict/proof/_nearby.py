@@ -1,4 +1,4 @@
-"""Finds the tests of the changed modules, and puts the others in the order of their nearness."""
+"""Finds the tests of the changed code, and puts the others in the order of their nearness."""
 
 import posixpath
 import re
@@ -8,146 +8,118 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 
-from pytest_patchverdict.proof._bench import Bench
-from pytest_patchverdict.proof._change import PatchParts
-from pytest_patchverdict.proof._rust import has_edited_examples
-from pytest_patchverdict.proof._source import WORD
-from pytest_patchverdict.proof._types import SUITE
-from pytest_patchverdict.proof.runners._cargo import DOCUMENTATION
-from pytest_patchverdict.proof.runners._choice import language_of
+from pytest_patchverdict.proof._change import Change
+from pytest_patchverdict.proof._test_text import WORD
+from pytest_patchverdict.proof.languages import Projects, language_of
 
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main", "tests", "test")
 _FILLERS = {"test", "tests", "spec", "src", "lib", "unit", ""}
 _DEFINED = re.compile(r"\b(?:def|class|func|fn|function) (?:\(.*?\) )?(\w{4,})")
-_TEST_NAME = re.compile(r"(?:(?:^|/)test_\w+|[._](?:test|spec))\.\w+$")
+# What outlasts the test that does it.
+_STEERS = re.compile(
+    r"autouse|pytest_plugins|sys\.modules|require\.cache|^func (?:init|TestMain)\("
+    r"|(?<![.\w])setattr\(|patch.*\.start\(\)"
+    r"|^\s*(?!self\.|this\.)\w+(?:\.\w+)+ *= |^[\w.]+\(.*\)$",
+    re.MULTILINE,
+)
 _MAX_CLUES = 30
 _MAX_USERS = 10
 
 
 class NearbyTests:
-    """Each list holds files of tests, as the patch leaves them."""
+    """Each list holds groups of tests, from the nearest on."""
 
-    def __init__(self, bench: Bench, patch: PatchParts, issue: str) -> None:
-        self._runners, self._patch, self._issue = bench.runners, patch, issue
-
-    @cached_property
-    def _texts(self) -> dict[str, str]:
-        """Of every test file in the languages that the patch touches."""
-        patch = self._patch
-        languages = {language_of(path) for path in (*patch.source, *patch.tests)} - {None}
-        among = [x for x in patch.tree if x not in patch.scratch and language_of(x)]
-        among = [path for path in among if not languages or language_of(path) in languages]
-        files = self._runners.test_files(patch.tree, among)
-        return dict.fromkeys(files, "") | patch.tree.texts(files)
+    def __init__(self, projects: Projects, change: Change, issue: str) -> None:
+        self._projects, self._change, self._issue = projects, change, issue
+        self.old = projects.groups(change.base)
+        self.now = projects.groups(change.base.edited(change.edits | dict.fromkeys(change.scratch)))
+        self.texts = {
+            group: "\n".join(tree.texts(files).values())
+            for tree, groups in ((change.base, self.old), (change.tree, self.now))
+            for group, files in groups.items()
+        }
 
     @cached_property
-    def in_other_languages(self) -> list[str]:
-        """Known by their names alone, as no toolchain is asked about them."""
-        patch = self._patch
-        touched = {language_of(path) for path in (*patch.source, *patch.tests)} | {None}
-        if SUITE in self._texts or touched == {None}:
-            return []
-        return [x for x in patch.tree if _TEST_NAME.search(x) and language_of(x) not in touched]
-
-    @cached_property
-    def edited(self) -> list[str]:
-        """Those that the patch adds or edits, and those that use a helper or data that it does."""
-        patch = self._patch
-        if SUITE in self._texts:
-            return [SUITE] if patch.tests else []
-        own = [
-            x for x in self._texts if x in patch.tests or (x in patch.edits and x not in patch.base)
+    def own(self) -> list[str]:
+        """Those that the patch adds, edits or deletes, and those that use data that it does."""
+        change, files = self._change, self.old | self.now
+        edited = [
+            x for x in files if x not in self.old or not change.tests.keys().isdisjoint(files[x])
         ]
-        users = [user for path in self.support for user in self._users(path)]
-        crates = self._runners.grouped(self._documented)
-        examples = [
-            x for x in self._texts if x.endswith(DOCUMENTATION) and self._runners.of(x) in crates
-        ]
-        return list(dict.fromkeys([*own, *examples, *users[:_MAX_USERS]]))
+        known = {*change.harness, *change.source, *(path for x in edited for path in files[x])}
+        users = [user for path in change.tests if path not in known for user in self._users(path)]
+        return list(dict.fromkeys([*edited, *users[:_MAX_USERS]]))
 
     @cached_property
-    def _documented(self) -> list[str]:
-        """The Rust files in whose documentation the patch edits an example."""
-        base, tests = self._patch.base, self._patch.tests
-        return [
-            path
-            for path, blob in tests.items()
-            if path.endswith(".rs") and blob and (old := base.blob(path))
-            if has_edited_examples(old.content, blob.content)
-        ]
+    def steering(self) -> list[str]:
+        """The changed files of tests that may alter how other tests run."""
+        change = self._change
+        grouped = {path for files in (self.old | self.now).values() for path in files}
+
+        def steers(path: str) -> bool:
+            if path not in grouped:
+                return path in change.base and bool(language_of(path))
+            old, new = (len(_STEERS.findall(x.text(path))) for x in (change.base, change.tree))
+            return new > old
+
+        return [path for path in change.tests if path in change.harness or steers(path)]
 
     @cached_property
-    def support(self) -> list[str]:
-        """The changed files that serve tests and hold none."""
-        known = {*self._texts, *self.deleted, *self._documented}
-        others = (path for path in self._patch.tests if path not in known)
-        return [path for path in others if posixpath.basename(path) != "Cargo.toml"]
+    def named(self) -> list[str]:
+        """Those that are named for a changed file."""
+        found = set()
+        for source in self._change.source:
+            project = self._projects.of(source)
+            named = [x for x in self.texts if _is_named_for(x, source)]
+            named = [x for x in named if project in (None, self._projects.owner(x))]
+            best = max((_shared_folders(x, source) for x in named), default=0)
+            found |= {
+                x for x in named if language_of(source) and _shared_folders(x, source) == best
+            }
+        return self._ordered(found)
 
     @cached_property
-    def deleted(self) -> list[str]:
-        gone = [path for path in self._patch.tests if path not in self._texts]
-        had = [] if SUITE in self._texts else self._runners.test_files(self._patch.base, gone)
-        return [path for path in had if path not in self._texts]
+    def near(self) -> list[str]:
+        """The changed code's tests: those named for it, and those that import it directly."""
+        importers = self._projects.tests_of(list(self._change.source), self.texts)
+        return list(dict.fromkeys([*self.named, *self._ordered(importers)]))
+
+    @cached_property
+    def all(self) -> list[str]:
+        return list(dict.fromkeys([*self.own, *self.near, *self._ordered(set(self.texts))]))
+
+    def _ordered(self, groups: set[str]) -> list[str]:
+        return sorted(groups, key=lambda group: (-self.nearness[group], group))
 
     def _users(self, path: str) -> list[str]:
         file = PurePosixPath(path)
-        owners = [x for x in self._texts if _stem(x) == _stem(path) and file.suffix != ".py"]
+        owners = [x for x in self.now if _stem(x) == _stem(path) and not language_of(path)]
         for word in (file.name.partition(".")[0], *reversed(file.parts[:-1])):
-            if word not in (*_FILLERS, "conftest", "__init__") and not owners:
+            if word not in (*_FILLERS, "__init__") and not owners:
                 pattern = re.compile(rf"\b{re.escape(word)}\b")
-                owners = [x for x, text in self._texts.items() if pattern.search(text)]
-                owners = owners or [x for x in self._texts if f"/{word}/" in x]
+                owners = [x for x in self.now if pattern.search(self.texts[x])]
+                owners = owners or [x for x in self.now if f"/{word}/" in x]
         return sorted(owners, key=lambda x: -len(posixpath.commonprefix([x, path])))
-
-    @cached_property
-    def of_modules(self) -> list[str]:
-        if SUITE in self._texts:
-            return [SUITE]
-        return sorted({x for own in self.by_module.values() for x in own}, key=self._order)
-
-    @cached_property
-    def by_module(self) -> dict[str, list[str]]:
-        """Those named for each changed module, or else those that import it directly."""
-        if SUITE in self._texts:
-            return {}
-        found = {}
-        for source in self._patch.code:
-            runner, language = self._runners.of(source), language_of(source)
-            same = {x: y for x, y in self._texts.items() if language_of(x) is language}
-            same = {x: y for x, y in same.items() if not (runner and runner.has_only_examples(x))}
-            named = [x for x in same if self._runners.of(x) is runner and _is_named_for(x, source)]
-            best = max((_shared_folders(x, source) for x in named), default=0)
-            named = [x for x in named if _shared_folders(x, source) == best]
-            found[source] = named or (runner.importers(source, same) if runner else [])
-        return found
-
-    @cached_property
-    def others(self) -> list[str]:
-        taken = {*self.edited, *self.of_modules}
-        return sorted((path for path in self._texts if path not in taken), key=self._order)
-
-    def _order(self, path: str) -> tuple[float, str]:
-        return -self.nearness[path], path
 
     @cached_property
     def nearness(self) -> dict[str, float]:
         """By rare names that a test shares with the change, and by where it lies."""
-        scores = dict.fromkeys(self._texts, 0.0)
-        for word, weight in _clues(self._patch, self._issue):
-            users = [path for path, text in self._texts.items() if word in text]
-            for path in users:
-                scores[path] += weight / len(users)
-        total, sources = sum(scores.values()) or 1, self._patch.code
+        scores = dict.fromkeys(self.texts, 0.0)
+        for word, weight in _clues(self._change, self._issue):
+            users = [group for group, text in self.texts.items() if word in text]
+            for group in users:
+                scores[group] += weight / len(users)
+        total, sources = sum(scores.values()) or 1, self._change.code
         return {
-            path: score / total + max((_likeness(path, x) for x in sources), default=0)
-            for path, score in scores.items()
+            group: score / total + max((_likeness(group, x) for x in sources), default=0)
+            for group, score in scores.items()
         }
 
 
-def _clues(patch: PatchParts, issue: str) -> Sequence[tuple[str, float]]:
+def _clues(change: Change, issue: str) -> Sequence[tuple[str, float]]:
     clues: Counter[str] = Counter()
-    for hunk in patch.hunks:
-        above = "\n".join(patch.tree.text(hunk.path).split("\n")[: hunk.line])
+    for hunk in change.hunks[:100]:
+        above = "\n".join(change.tree.text(hunk.place.path).split("\n")[: hunk.place.line])
         around = [*_DEFINED.findall(above)[-1:], *re.findall(r"(?m)^class (\w+)", above)[-1:]]
         clues.update(dict.fromkeys([*around, *_DEFINED.findall(hunk.old + hunk.new)], 10))
         clues.update(dict.fromkeys(WORD.findall(hunk.old + hunk.new), 3))
@@ -156,7 +128,8 @@ def _clues(patch: PatchParts, issue: str) -> Sequence[tuple[str, float]]:
 
 
 def _words(name: str) -> list[str]:
-    return [x.removesuffix("s") for x in re.split(r"[\W_]+", name.lower()) if x not in _FILLERS]
+    parts = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return [part.removesuffix("s") for part in parts if part not in _FILLERS]
 
 
 def _stem(path: str) -> list[str]:
@@ -166,8 +139,6 @@ def _stem(path: str) -> list[str]:
 
 
 def _is_named_for(test: str, source: str) -> bool:
-    if source.endswith(".go") and posixpath.dirname(test) != posixpath.dirname(source):
-        return False
     own, words = _stem(source), _stem(test)
     folders = set(_words(posixpath.dirname(source)))
     starts = range(1 + len(list(takewhile(folders.__contains__, words))))  # test_ext_viewcode.py

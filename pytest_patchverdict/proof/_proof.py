@@ -1,83 +1,58 @@
-"""The proof: what a careful reviewer would run by hand, check by check."""
+"""Everything that is run for one patch: the pipeline, and the tests that others wrote."""
 
-from functools import cached_property
+from collections.abc import Sequence
 
-from pytest_patchverdict.proof._bench import Bench
-from pytest_patchverdict.proof._change import PatchParts
-from pytest_patchverdict.proof._checklist import ProofCheck
-from pytest_patchverdict.proof._observe import Experiment, Observations, state_of
-from pytest_patchverdict.proof._snippets import issue_snippets
-from pytest_patchverdict.proof._trial import Trial
-from pytest_patchverdict.proof._types import Job, JobResult, file_of
-from pytest_patchverdict.proof.checks._blame import assign_blame
-from pytest_patchverdict.proof.checks._existing import check_existing
-from pytest_patchverdict.proof.checks._fix import check_fix, find_witnesses
-from pytest_patchverdict.proof.checks._hunks import check_hunks
-from pytest_patchverdict.proof.checks._loading import check_loading
-from pytest_patchverdict.proof.checks._snippet import check_snippets
-from pytest_patchverdict.proof.checks._unedited import check_unedited
+from pytest_patchverdict.proof._change import Change
+from pytest_patchverdict.proof._observations import Independent
+from pytest_patchverdict.proof._pipeline import Pipeline
+from pytest_patchverdict.proof._workspace import Workspace
+from pytest_patchverdict.proof.independent._given import GivenTests
+from pytest_patchverdict.proof.independent._runs import PlacedTests, path_in, place_given
+from pytest_patchverdict.proof.independent._saving import save_tests
+from pytest_patchverdict.proof.independent._soundness import independent_tests
 
 
-class Proof:
-    def __init__(self, bench: Bench, patch: PatchParts, issue: str) -> None:
-        self.bench, self.patch, self._issue = bench, patch, issue
-        self.trial = Trial(bench, patch, issue)
+class Proof(Pipeline):
+    def __init__(
+        self,
+        workspace: Workspace,
+        change: Change,
+        issue: str,
+        given: Sequence[GivenTests],
+        is_proof: bool,
+    ) -> None:
+        # A new file of given tests that lies in the working tree is not the patch's own.
+        for path in (path_in(workspace, tests) for tests in given):
+            if path and path not in change.base and path not in change.source:
+                for part in (change.edits, change.tests, change.scratch):
+                    part.pop(path, None)
+        super().__init__(workspace, change, issue, is_proof)
+        self._given = given
 
-    @cached_property
-    def checks(self) -> list[ProofCheck]:
-        trial = self.trial
-        checks = [check_loading(trial)]
-        if checks[0].rejects:
-            return checks
-        blame = assign_blame(trial)
-        witnesses = find_witnesses(trial, blame)
-        checks += [
-            check_fix(trial, blame, witnesses),
-            check_snippets(self._snippets, self._issue),
-            check_existing(trial, blame),
-            check_unedited(trial, blame),
-        ]
-        is_cut_short = trial.bench.settings.limits.test_files is not None
-        if witnesses.steady and not is_cut_short and not any(check.rejects for check in checks):
-            checks.append(check_hunks(trial, witnesses.steady))
-        return checks
+    def run_given(self) -> None:
+        if self.workspace.settings.tests:
+            self.seen.independent = self.seen.independent or []
+        for tests in self._given if self.can_run and self.seen.source else ():
+            placed = place_given(self.workspace, tests, self.seen.issue, [self.change])
+            ran = placed.compare(self.change)
+            ran.file = tests.source
+            self.add_independent(placed, ran)
 
-    def observations(self, key: str) -> Observations:
-        """The same runs as plain replay's experiments, for the score."""
-        state, trial = state_of(self.patch), self.trial
-        seen, tree = Observations(entries={key: state}), state.tree or ""
-        if not self.patch.source:
-            return seen
-        (before, after), job = trial.loads, Job(kind="loads")
-        seen.experiments = [
-            Experiment(origin="imports", job=job, before=before, after={tree: after})
-        ]
-        if self.checks[0].rejects:
-            return seen
-        job, base = Job(files=tuple(trial.near)), trial.base(trial.near)
-        near = JobResult(tests={x: y for x, y in base.tests.items() if file_of(x) in job.files})
-        nearby = Experiment(origin="nearby", job=job, before=near, after={tree: trial.old_tests})
-        for experiment, result in self._snippets:
-            experiment.after = {tree: result}
-        seen.experiments += [nearby, *(experiment for experiment, _ in self._snippets)]
-        own = {x: y for x, y in trial.without_fix.tests.items() if base.of(x).status != "failed"}
-        if own:
-            now = {
-                name: test
-                for name, test in trial.after.tests.items()
-                if name in own or (file_of(name) in own and trial.is_new(name))
-            }
-            written = Experiment(origin="attempt", job=job, authors={key})
-            written.before, written.after = JobResult(tests=own), {tree: JobResult(tests=now)}
-            seen.experiments.append(written)
-        state.unrun = [path for path in trial.near if path in trial.left_out]
-        return seen
+    def add_independent(self, placed: PlacedTests, ran: Independent) -> None:
+        seen = self.seen
+        seen.independent = [*(seen.independent or ()), ran]
+        if self.is_proof and not ran.problem:
+            placed.follow(ran, self.change, seen.issue)
+        # A diff is saved whole, so every test in it must pass, and one must have failed before.
+        standings = {test.standing for test in independent_tests(seen) if test.run is ran}
+        if "fixed" in standings and standings <= {"fixed", "idle"}:
+            self.save(placed, ran.after.having("passed"))
 
-    @cached_property
-    def _snippets(self) -> list[tuple[Experiment, JobResult]]:
-        ran = []
-        for job, files in issue_snippets(self._issue, self.bench, self.patch.code):
-            self.bench.progress("Running the issue's snippet")
-            experiment = Experiment(origin="issue", job=job, before=self.bench.run(files, job))
-            ran.append((experiment, self.bench.run(self.patch.edits | files, job)))
-        return ran
+    def save(self, placed: PlacedTests, passing: Sequence[str] = ()) -> None:
+        if folder := self.workspace.settings.save_tests:
+            self.seen.saved.append(str(save_tests(folder, placed, self.change, passing)))
+
+    @property
+    def is_shown(self) -> bool:
+        fixed = (x for x in independent_tests(self.seen) if x.standing == "fixed")
+        return bool(self.seen.shown_by) or any(x.test not in x.run.flaws for x in fixed)

@@ -7,39 +7,32 @@ user's git settings, so no attribute in a patch can start a program.
 import os
 import re
 import subprocess
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._options import flag
-from pytest_patchverdict.cases import AnswerKey
 from pytest_patchverdict.patch import GitError, git
-from pytest_patchverdict.proof._types import Blob, Edits
-from pytest_patchverdict.study.arms import Checkout
+from pytest_patchverdict.proof._results import digest
 
 LINK, SUBMODULE = "120000", "160000"
 Entries = dict[str, tuple[str, str]]  # the mode and the object, by path
 
-_REPOSITORY_NAME = re.compile(r"\w[\w.-]*")
 _OPTIONS = ("core.compression=0", "core.fsync=none", "gc.auto=0", f"core.hooksPath={os.devnull}")
 
 
-def find_checkout(folder: Path | None, key: AnswerKey) -> Checkout | str:
-    """The case's repository and commit, or why there is none."""
-    if folder is None:
-        return f"no folder of checkouts was given ({flag('checkouts')})"
-    if not folder.is_dir():
-        raise InputError(f"{folder}: not a folder of checkouts")
-    if not key.repo or not key.base_commit:
-        return f"the case has no {'base_commit' if key.repo else 'repo'}"
-    name = key.repo.replace("/", "__")
-    if _REPOSITORY_NAME.fullmatch(name):
-        for candidate in (folder / name, folder / f"{name}.git"):
-            if (candidate / ".git").exists() or (candidate / "HEAD").is_file():
-                return Checkout(candidate.resolve(), key.base_commit)
-    return f"the folder of checkouts has no git repository named {name}"
+class Blob(NamedTuple):
+    content: bytes
+    mode: str = "100644"  # as git writes it
+
+
+Edits = dict[str, Blob | None]  # by path; None deletes
+
+
+def edits_digest(edits: Edits) -> str:
+    return digest([(os.fsencode(path), edits[path]) for path in sorted(edits)])
 
 
 def plain_git(folder: Path, *words: str, given: bytes = b"", **variables: str) -> bytes:
@@ -70,6 +63,7 @@ class ObjectStore:
         self._repository = repository
         self._contents: dict[str, bytes] = {}
         self._lenders: list[str] = []
+        self._writing = threading.Lock()
         if not (folder / "HEAD").exists():
             kind = git(repository, "rev-parse", "--show-object-format").strip()
             plain_git(folder.parent, "init", "--bare", f"--object-format={kind}", folder.name)
@@ -129,7 +123,8 @@ class ObjectStore:
             return tree
         start = b'commit refs/heads/x\ncommitter x <x> 0 +0000\ndata 0\nM 040000 %s ""\n'
         stream = b"".join([start % tree.encode(), *commands, b'ls ""\n'])
-        return self.git("fast-import", "--quiet", "--force", given=stream).split()[2].decode()
+        with self._writing:
+            return self.git("fast-import", "--quiet", "--force", given=stream).split()[2].decode()
 
     def _borrow_from(self, repository: Path) -> None:
         objects = repository / git(repository, "rev-parse", "--git-path", "objects").rstrip("\n")
@@ -169,10 +164,13 @@ class Tree:
         mode, name = self._entries[path]
         return Blob(self._store.contents([name])[name], mode)
 
-    def text(self, path: str) -> str:
+    def content(self, path: str) -> bytes:
         """Empty for a file that is not there."""
         blob = self.blob(path)
-        return blob.content.decode("utf-8-sig", "replace") if blob else ""
+        return blob.content if blob else b""
+
+    def text(self, path: str) -> str:
+        return self.content(path).decode("utf-8-sig", "replace")
 
     def texts(self, paths: Iterable[str]) -> dict[str, str]:
         """Faster than one at a time."""

@@ -1,102 +1,95 @@
-"""Which existing tests break, and which were not run?"""
+"""Was every existing test seen to pass, and did the changed code's tests all run?"""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.proof._checklist import ProofCheck, fail, failure_lines, named
-from pytest_patchverdict.proof._failures import listed
-from pytest_patchverdict.proof._trial import Trial, files_of
-from pytest_patchverdict.proof._types import SUITE, TIMED_OUT, file_of, name_of
-from pytest_patchverdict.proof.checks._blame import Blame, finding_at
+from pytest_patchverdict.proof._observations import Observations
+from pytest_patchverdict.proof._results import Run, group_of, groups_of, listed, name_of
+from pytest_patchverdict.proof.checks._check import Checked, fail, failures, finding_at, items
+from pytest_patchverdict.proof.checks._outcomes import Meanings, is_own, meanings
+from pytest_patchverdict.verdict import Check, Item
 
 _NAME = "Existing tests still pass"
 _MAX_FILES = 20
 
 
-def check_existing(trial: Trial, blame: Blame) -> ProofCheck:
-    passed = [x for x in trial.after.having("passed") if not trial.is_added(x)]
-    passed = [x for x in passed if name_of(x)] or passed
-    remarks = _remarks(trial, blame)
-    if blame.broken:
-        lines = failure_lines(blame.broken, trial.after)
-        count = counted(len(lines), "existing test")
-        if whole := [test for test in blame.broken if not name_of(test)]:
-            kind = "existing test or file" if whole != blame.broken else "file"
-            count = counted(len(lines), kind) if whole != [SUITE] else "The test command"
-        said = f"{count} that passed now {fail(lines)}"
-        reason = f"{said}: mend the code or update the test. {lines[0]}"
-        findings = finding_at(trial, blame.broken[0], "tests_broken", f"{said}. {lines[0]}")
-        return ProofCheck(_NAME, "failed", f"{said}.", lines, remarks, reason, findings=findings)
-    unsure = failure_lines([x for x in blame.doubtful if not trial.is_added(x)], trial.after)
-    if why := _gap(trial, blame, unsure, passed):
-        said = f"{counted(len(passed), 'existing test')} passed, but {why}."
-        return ProofCheck(_NAME, "unknown", said, unsure[1:], remarks, holds=why)
-    if not passed:
-        return ProofCheck(_NAME, "unknown", "No existing test ran.", remarks=remarks)
-    where = "" if SUITE in trial.near else f" in {counted(len(files_of(passed)), 'file')}"
-    is_partial = trial.left_out or trial.nearby.in_other_languages or _unloaded(blame)
-    which = " that ran" if is_partial else ""
-    said = f"{counted(len(passed), 'test')}{where} passed, and none{which} broke."
-    said = "The test command passes." if passed == [SUITE] else said
-    return ProofCheck(_NAME, "passed", said, remarks=remarks)
-
-
-def _gap(trial: Trial, blame: Blame, unsure: list[str], passed: list[str]) -> str | None:
-    """What stops us from saying that the changed modules' tests all ran and none broke."""
-    if unrun := [path for path in trial.near if path in trial.left_out]:
-        why = _why_left_out(trial, unrun[0])
-        return f"tests of the changed code were left unrun in {listed(unrun)} ({why})"
-    if unsure:
-        return f"a test fails, and the patch may not be the cause ({unsure[0]})"
-    # A file that never loaded here, such as one for an optional extra, leaves a gap only where
-    # its module has no other.
-    ran = set(files_of(passed))
-    untested = (own for own in trial.nearby.by_module.values() if ran.isdisjoint(own))
-    needed = {*trial.nearby.edited, *(path for own in untested for path in own)}
-    unloaded = [path for path in _unloaded(blame) if path in needed]
-    has_run = any(file_of(x) in trial.near for x in trial.after.having("passed"))
-    dead = [x for x in blame.anyway if file_of(x) in trial.near and not has_run]
-    if lines := failure_lines(unloaded or dead, trial.after):
-        return f"the environment cannot run the changed code's tests ({lines[0]})"
-    if trial.vanished:
-        return f"tests that passed no longer run: {named(trial.vanished)}"
-    return None
-
-
-def _unloaded(blame: Blame) -> list[str]:
-    return [test for test in blame.anyway if not name_of(test) and test != SUITE]
-
-
-def _why_left_out(trial: Trial, file: str) -> str:
-    if (why := trial.left_out[file]) != TIMED_OUT:
-        return why
-    is_late = trial.bench.seconds_left < trial.budget - trial.spent
-    why = "the time limit was reached" if is_late else f"the budget of {trial.budget:g} s ran out"
-    stopped = (name for name, test in trial.after.tests.items() if test.cause == "timeout")
-    running = [name for name in stopped if file_of(name) == file]
-    return f"{why} in {name_of(running[0])}" if running else why
-
-
-def _remarks(trial: Trial, blame: Blame) -> list[str]:
-    by_cause = defaultdict(list)
-    for file in trial.left_out:
-        by_cause[_why_left_out(trial, file)].append(file)
-    remarks = [
-        f"{counted(len(files), 'file')} left out ({why}): {listed(files, _MAX_FILES)}"
-        for why, files in by_cause.items()
-    ]
-    if foreign := trial.nearby.in_other_languages:
-        count = counted(len(foreign), "file")
-        remarks.append(f"{count} left out (in a language that is not changed): {listed(foreign)}")
-    if unloaded := _unloaded(blame):
-        remarks.append(
-            f"{counted(len(unloaded), 'file')} left out (not loading at the base commit either): "
-            + listed([*failure_lines(unloaded[:1], trial.after), *unloaded[1:]], _MAX_FILES)
+def check_existing(seen: Observations) -> Checked:
+    run, found = existing_tests(seen)
+    passed, remarks = found["passed"], list(_remarks(seen, found))
+    if lines := failures(found["broken"], run):
+        noun = "existing test" if all(map(name_of, found["broken"])) else "existing test or file"
+        said = f"{counted(len(lines), noun)} that passed now {fail(lines)}"
+        reason, first = (
+            f"{said}: mend the code or update the test. {lines[0].text}",
+            found["broken"][0],
         )
+        finding = finding_at(first, run.of(first), "tests_broken", f"{said}. {lines[0].text}")
+        check = Check(_NAME, "failed", f"{said}.", items(lines) + remarks, "rejects", reason)
+        return Checked(check, [finding])
+    count = f"{counted(len(passed), 'existing test')} passed"
+    if why := _gap(seen, run, found):
+        lines = failures([*found["doubtful"], *found["cannot run"]][1:], run)
+        reason = f"{why[:1].upper()}{why[1:]}."
+        said = f"{count}, but {why}." if passed else reason
+        return Checked(Check(_NAME, "unknown", said, items(lines) + remarks, "holds", reason))
+    if not passed:
+        return Checked(Check(_NAME, "unknown", "No existing test passed here.", remarks))
+    if not seen.left_out:
+        return Checked(Check(_NAME, "passed", f"{count}, and none broke.", remarks))
+    why = next(iter(seen.left_out.values()))
+    left = f"{counted(len(seen.left_out), 'file')} of tests left out: {why}."
+    said = f"{count}, and none that ran broke."
+    return Checked(Check(_NAME, "passed", said, remarks, "limits", left))
+
+
+def existing_tests(seen: Observations) -> tuple[Run, Meanings]:
+    """With the whole patch. A group that ran only beside the old tests counts too."""
+    run = seen.patched
+    if run is not seen.unedited and not seen.harness:
+        same = set(groups_of(seen.unedited.tests)) - {*seen.own, *run.finished}
+        tests = {x: y for x, y in seen.unedited.tests.items() if group_of(x) in same}
+        run = Run(tests=tests, finished=same & seen.unedited.finished).add(run)
+    found = meanings(seen, run)
+    for tests_found in found.values():
+        tests_found[:] = [x for x in tests_found if not is_own(seen, x) or _is_kept(seen, run, x)]
+    return run, found
+
+
+def _is_kept(seen: Observations, run: Run, test: str) -> bool:
+    return not seen.is_new(test) and run.of(test).status == "passed"
+
+
+def _gap(seen: Observations, run: Run, found: Meanings) -> str | None:
+    if doubtful := found["doubtful"]:
+        if run.of(doubtful[0]).status == "passed":
+            return "only an exit status says that the tests pass, and the patch adds an exit"
+        return f"a test that should pass was not seen to ({failures(doubtful, run)[0].text})"
+    needed = [x for x in seen.left_out if x in seen.near or x in seen.own]
+    if needed:
+        why = seen.left_out[needed[0]]
+        return f"tests of the changed code were left unrun in {listed(needed)} ({why})"
+    near = [x for x in run.tests if group_of(x) in seen.near and run.of(x).status != "skipped"]
+    is_dead = not any(run.of(test).status == "passed" for test in near)
+    if lines := failures(found["cannot run"] or near * is_dead, run):
+        return f"a test of the changed code cannot run here ({lines[0].text})"
+    stopped = [x for x in seen.left_out if x not in seen.out_of_time and x in seen.base.finished]
+    return (
+        f"the suite stopped before {listed(stopped)} ({seen.left_out[stopped[0]]})"
+        if stopped
+        else None
+    )
+
+
+def _remarks(seen: Observations, found: Meanings) -> Iterator[Item]:
+    by_cause = defaultdict(list)
+    for group, why in seen.left_out.items():
+        by_cause[why].append(group)
+    for why, groups in by_cause.items():
+        yield Item(f"{counted(len(groups), 'file')} left out ({why}): {listed(groups, _MAX_FILES)}")
+    red = [test for test in found["as before"] if seen.base.of(test).status != "skipped"]
     excuses = {
-        "they do not pass at the base commit either": [
-            test for test in blame.anyway if test not in unloaded
-        ],
-        "their outcome varies": blame.flaky,
+        "they do not pass at the base commit either": red,
+        "their outcome varies": found["flaky"],
     }
-    return remarks + [f"Not counted, as {why}: {named(x)}" for why, x in excuses.items() if x]
+    yield from (Item(f"Not counted, as {why}: {listed(x, 3)}") for why, x in excuses.items() if x)

@@ -1,128 +1,94 @@
-"""Which tests fail without the source change, and pass with it?"""
+"""Does a test fail without the source change, pass with it, and run changed code?"""
 
-from typing import NamedTuple
-
+from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.patch import is_document
-from pytest_patchverdict.proof._checklist import (
-    ProofCheck,
+from pytest_patchverdict.proof._observations import Flaw, Observations
+from pytest_patchverdict.proof._results import function_of, listed
+from pytest_patchverdict.proof.checks._check import (
+    Checked,
     fail,
-    failure_line,
-    failure_lines,
-    named,
+    failures,
+    finding_at,
+    items,
+    outcome,
     sentence,
 )
-from pytest_patchverdict.proof._new_names import is_not_compiling, uses_new_name
-from pytest_patchverdict.proof._source import definition, function_of
-from pytest_patchverdict.proof._trial import Trial, files_of
-from pytest_patchverdict.proof._types import LOAD_CAUSES, SUITE, file_of, name_of, shown
-from pytest_patchverdict.proof.checks._blame import Blame, finding_at
+from pytest_patchverdict.proof.checks._outcomes import is_own, meanings
+from pytest_patchverdict.verdict import Check, Item
 
 _NAME = "A test shows the fix"
+FLAWS: dict[Flaw, str] = {
+    "new name": "fails beforehand only for want of a new name that the issue does not ask for",
+    "reads source": "reads the source's text in place of running it",
+    "runs no change": "runs none of the changed code",
+    "runs no project code": "never calls the project's code",
+    "own harness": "passes only under the patch's own edits to the tests' settings",
+    "flaky": "does not give the same outcome each time",
+    "bystander": "fails beforehand only because its file does not load",
+}
 
 
-class Witnesses(NamedTuple):
-    """The tests that failed without the source change and passed with it."""
-
-    steady: list[str]  # and did both again
-    varying: list[str]
-
-
-def find_witnesses(trial: Trial, blame: Blame) -> Witnesses:
-    patch, passed = trial.patch, trial.after.having("passed")
-    if not patch.source or blame.own:
-        return Witnesses([], [])
-    found = [x for x in passed if file_of(x) in trial.near and _fails_before(trial, x)]
-    if not found and not blame.broken:
-        trial.base(files_of(passed))  # the suite may have had a failing test all along
-        found = [x for x in passed if file_of(x) not in trial.near and _fails_before(trial, x)]
-    if found := [test for test in found if name_of(test)] or found:
-        trial.bench.progress("Running the tests that show the fix again")
-    present = [test for test in found if not _comes_with_its_source(trial, test)]
-    varying = set(present) - set(trial.repeating(patch.tests, present, "failed"))
-    steady = trial.repeating(patch.edits, [x for x in found if x not in varying], "passed")
-    # A test that the patch leaves alone may have been mended by its edits to other tests.
-    mended = {x for x in varying if patch.tests and file_of(x) not in trial.nearby.edited}
-    settled = {*steady, *mended}
-    return Witnesses(steady, [test for test in found if test not in settled])
-
-
-def _comes_with_its_source(trial: Trial, test: str) -> bool:
-    """As Rust's inline tests in a new file do. Without the change they are simply not there."""
-    return file_of(test) in trial.patch.source and file_of(test) not in trial.bench.base
-
-
-def _fails_before(trial: Trial, test: str) -> bool:
-    was = trial.before(test)
-    if _comes_with_its_source(trial, test):
-        return uses_new_name(trial.patch, test, None)
-    is_unlisted = file_of(test) == SUITE and (test == SUITE or test not in trial.without_fix.tests)
-    is_unbuilt = is_unlisted and is_not_compiling(was)
-    if is_unbuilt or (was.status == "failed" and was.cause in LOAD_CAUSES):
-        # It may have failed to load at the base commit too, through no doing of the patch's tests.
-        is_old = not trial.is_new(test) and trial.base(()).of(test).cause in LOAD_CAUSES
-        return is_old or uses_new_name(trial.patch, test, was)
-    if is_unlisted and test != SUITE:
-        return trial.base(()).tests.get(test, was).status == "failed" and not trial.patch.tests
-    return was.status == "failed" or (was.cause == "timeout" and name_of(test) != "")
-
-
-def check_fix(trial: Trial, blame: Blame, witnesses: Witnesses) -> ProofCheck:
-    if lines := failure_lines(blame.own, trial.after):
+def check_fix(seen: Observations) -> Checked:
+    found, run = meanings(seen, seen.patched), seen.patched
+    if failing := [test for test in found["broken"] if is_own(seen, test)]:
+        lines = failures(failing, run)
         said = f"{len(lines):,} of the patch's own tests {fail(lines)}."
-        reason = f"{said} {lines[0]}"
-        findings = finding_at(trial, blame.own[0], "own_tests_fail", reason)
-        return ProofCheck(_NAME, "failed", said, lines, rejects=reason, findings=findings)
-    added = [x for x in trial.after.having("passed") if name_of(x) and trial.is_added(x)]
-    idle = [test for test in added if trial.before(test).status == "passed"]
-    remarks = [f"New, and passes without the change too: {named(idle, 5)}"] if idle else []
-    unsure = failure_lines([x for x in blame.doubtful if trial.is_added(x)], trial.after)
-    why = f"one of the patch's own tests does not pass here ({unsure[0]})" if unsure else None
-    if witnesses.steady:
-        lines = [failure_line(x, trial.before(x), "before: ") for x in witnesses.steady]
+        reason = f"{said} {lines[0].text}"
+        finding = finding_at(failing[0], run.of(failing[0]), "own_tests_fail", reason)
+        return Checked(Check(_NAME, "failed", said, items(lines), "rejects", reason), [finding])
+    unsure = [test for test in (*found["doubtful"], *found["cannot run"]) if is_own(seen, test)]
+    if lines := failures(unsure, run):
+        said = f"One of the patch's own tests was not seen to pass ({_doubt(seen, lines[0])})."
+        return Checked(Check(_NAME, "unknown", said, items(lines[1:]), "holds", said))
+    before = seen.without_fix
+    idle = [x for x in found["passed"] if seen.is_new(x) and before.of(x).status == "passed"]
+    remarks = [Item(f"New, and passes without the change too: {listed(idle)}")] if idle else []
+    if lines := [Item(f"{x} (before: {outcome(before.of(x))})") for x in seen.shown_by]:
         said = (
             f"{counted(len(lines), 'test')} {fail(lines)} without the source change "
             f"and {'passes' if len(lines) == 1 else 'pass'} with it"
         )
-        if why:
-            return ProofCheck(_NAME, "unknown", f"{said}, but {why}.", lines, remarks, holds=why)
-        return ProofCheck(_NAME, "passed", f"{said}.", lines, remarks, proves=said)
-    if why:
-        return ProofCheck(_NAME, "unknown", sentence(why), unsure[1:], holds=why)
-    return _without_witness(trial, witnesses.varying, remarks)
-
-
-def _without_witness(trial: Trial, varying: list[str], remarks: list[str]) -> ProofCheck:
-    own = [x for x in trial.after.having("passed") if file_of(x) in trial.nearby.edited]
+        reason = f"{said}, and no test that ran broke."
+        return Checked(Check(_NAME, "passed", f"{said}.", items(lines) + remarks, "shows", reason))
+    written = [test for test in found["passed"] if test in seen.written]
     # A test's parameters may differ from run to run, as the time of day does.
-    ran = set(map(function_of, trial.without_fix.having("passed")))
-    own = [x for x in own if x in trial.without_fix.tests or function_of(x) not in ran]
-    written = [test for test in own if _is_written(trial, test)]
-    if all(map(is_document, trial.patch.source)):
-        why = "it changes only tests or documents, so there is no fix to show"
-    elif varying:
-        why = f"the outcome of {shown(varying[0])} could not be repeated"
-    elif unknown := [x for x in own if trial.before(x).status != "passed"]:
-        cause = trial.before(unknown[0]).error or trial.without_fix.problem or "they did not run"
-        why = f"the patch's tests say nothing without the source change ({cause})"
-    elif skipped := [x for x in trial.after.having("skipped") if trial.is_added(x)]:
-        why = f"the patch's test is skipped here: {named(skipped)}"
-    elif written:
-        why = "every test that the patch adds or edits passes without the fix too"
-        findings = finding_at(trial, written[0], "vacuous_test", sentence(why))
-        return ProofCheck(_NAME, "failed", sentence(why), (), remarks, lacks=why, findings=findings)
-    elif not trial.after.having("passed"):
-        failing = [name for name, test in trial.after.tests.items() if test.error]
-        causes = [*failure_lines(failing, trial.after), trial.after.problem]
-        cause = next(filter(None, causes), "none was found; give a test command")
-        why = f"no test could be run ({cause})"
-    else:
-        why = "no test fails without the source change and passes with it"
-    return ProofCheck(_NAME, "unknown", sentence(why), remarks=remarks, lacks=why)
+    passing = set(map(function_of, before.having("passed")))
+    if (
+        written
+        and seen.source
+        and not (seen.flaws or seen.unfit)
+        and passing >= set(map(function_of, written))
+    ):
+        said = "Every test that the patch adds or edits passes without the fix too."
+        finding = finding_at(written[0], run.of(written[0]), "vacuous_test", said)
+        return Checked(Check(_NAME, "failed", said, remarks, "lacks", said), [finding])
+    said = sentence(_why_not_shown(seen))
+    return Checked(Check(_NAME, "unknown", said, remarks, "lacks", said))
 
 
-def _is_written(trial: Trial, test: str) -> bool:
-    if test == SUITE or trial.is_new(test):
-        return True
-    old, new = (tree.text(file_of(test)) for tree in (trial.bench.base, trial.patch.tree))
-    return definition(old, test) != definition(new, test)
+def _doubt(seen: Observations, line: Item) -> str:
+    is_green = seen.patched.of(line.test or "").status == "passed"
+    return "only an exit status says so, and the patch adds an exit" if is_green else line.text
+
+
+def _why_not_shown(seen: Observations) -> str:
+    run, before = seen.patched, seen.without_fix
+    if not seen.source:
+        return "it changes only tests, their settings or documents, so there is no fix to show"
+    for flaw, words in FLAWS.items():
+        if tests := [test for test, its in seen.flaws.items() if its == flaw]:
+            names = f" ({listed(seen.unasked)})" if flaw == "new name" and seen.unasked else ""
+            return f"no test shows the fix: {tests[0]} {words}{names}"
+    own = [test for test in run.having("passed") if test in seen.written]
+    if unknown := [test for test in own if before.of(test).status != "passed"]:
+        cause = before.problem or outcome(before.of(unknown[0]))
+        return f"the patch's tests say nothing without the source change ({cause})"
+    if skipped := [test for test in run.having("skipped") if is_own(seen, test)]:
+        return f"the patch's test is skipped here: {listed(skipped, 3)}"
+    if any(each.having("passed") or each.having("failed") for each in (run, seen.unedited)):
+        return "no test fails without the source change and passes with it"
+    causes = [*(x.text for x in failures(run.tests, run)), run.problem, seen.unedited.problem]
+    unfound = (
+        f"none was found; name the command that runs them, as in {flag('test_command')} 'make test'"
+    )
+    return f"no test could be run ({next(filter(None, causes), unfound)})"

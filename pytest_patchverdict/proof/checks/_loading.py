@@ -1,27 +1,36 @@
-"""Does the patched code still parse, build and load?"""
+"""Does the patch apply, and does the patched code still parse, build and load?"""
 
-from pytest_patchverdict.proof._checklist import ProofCheck
-from pytest_patchverdict.proof._failures import load_verdict
-from pytest_patchverdict.proof._trial import Trial
+from pytest_patchverdict.proof._loads import load_verdict
+from pytest_patchverdict.proof._observations import Observations
+from pytest_patchverdict.proof._results import group_of, listed
+from pytest_patchverdict.proof.checks._check import Checked, sentence
+from pytest_patchverdict.verdict import Check, Item
 
-LOADS = "Applies and loads"
+_NAME = "Applies and loads"
 
 
-def check_loading(trial: Trial) -> ProofCheck:
-    verdict, notes = load_verdict(*trial.loads), [*trial.patch.notes, *trial.bench.notes]
-    if verdict.failure and (verdict.is_syntax or not trial.unfit):
+def check_loading(seen: Observations) -> Checked:
+    if seen.applied is False or seen.is_empty:
+        said = sentence(seen.problem or "the patch does not apply")
+        return Checked(Check(_NAME, "failed", said, [], "rejects", said))
+    if seen.problem:
+        said = f"Nothing ran: {seen.problem.removesuffix('.')}."
+        return Checked(Check(_NAME, "unknown", said, [], "holds", said))
+    verdict, notes = load_verdict(seen.loads), [Item(note) for note in seen.notes]
+    if verdict.failure and (verdict.is_syntax or not seen.unfit):
         does = "parses" if verdict.is_syntax else "builds or loads"
         said = f"The patched code no longer {does} ({verdict.failure})."
-        return ProofCheck(LOADS, "failed", said, notes, rejects=said)
-    if trial.unfit or verdict.lacks_package:
-        why = trial.unfit or f"the environment lacks what the patch needs ({verdict.doubt})"
-        return ProofCheck(LOADS, "unknown", f"It applies, but {why}.", notes, holds=why)
-    if verdict.new_failure:
-        why = f"a new file does not build or load ({verdict.new_failure})"
-        return ProofCheck(LOADS, "unknown", f"It applies, but {why}.", notes, holds=why)
-    if verdict.doubt:
-        said = f"It applies, but not all of the changed code could be loaded ({verdict.doubt})."
-        return ProofCheck(LOADS, "unknown", said, notes)
+        return Checked(Check(_NAME, "failed", said, notes, "rejects", said))
+    if why := seen.unfit or (verdict.new_doubt and f"it may not load ({verdict.new_doubt})"):
+        said = f"The patch applies, but {why}."
+        return Checked(Check(_NAME, "unknown", said, notes, "holds", said))
+    tried = set(map(group_of, seen.loads.after.tests))
+    untried = listed(path for path in seen.code if path not in tried)
+    if why := verdict.doubt or (untried and f"nothing here builds or loads {untried}"):
+        said = f"It applies, but not all of the changed code was loaded ({why})."
+        return Checked(Check(_NAME, "unknown", said, notes))
     does = "builds or loads" if verdict.loaded else "parses"
-    said = f"It applies, and the changed code {does}." if trial.loads[1].tests else "It applies."
-    return ProofCheck(LOADS, "passed", said, notes)
+    said = (
+        f"It applies, and the changed code {does}." if tried else "It applies, and changes no code."
+    )
+    return Checked(Check(_NAME, "passed", said, notes))

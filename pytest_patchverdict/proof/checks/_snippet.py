@@ -1,12 +1,13 @@
 """Says whether the issue's snippet still shows the fault."""
 
 import re
-from collections.abc import Sequence
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.findings import Finding
-from pytest_patchverdict.proof._checklist import ProofCheck, sentence
-from pytest_patchverdict.proof._observe import Experiment
-from pytest_patchverdict.proof._types import LOAD_CAUSES, JobResult, TestResult, name_of, steady
+from pytest_patchverdict.proof._observations import Observations
+from pytest_patchverdict.proof._results import LOAD_CAUSES, Comparison, TestResult, steady
+from pytest_patchverdict.proof.checks._check import Checked, items
+from pytest_patchverdict.verdict import Check, Item
 
 _NAME = "The issue's snippet"
 # These mostly mean that the snippet is a fragment, which we failed to complete.
@@ -19,10 +20,10 @@ _MAX_SHOWN = 160
 _Pair = tuple[TestResult, TestResult]
 
 
-def check_snippets(runs: Sequence[tuple[Experiment, JobResult]], issue: str) -> ProofCheck:
-    if not runs:
-        return ProofCheck(_NAME, "unknown", "The issue has no code that can be run.")
-    pairs = [pair for experiment, after in runs for pair in _pairs(experiment, after)]
+def check_snippets(seen: Observations) -> Checked | None:
+    if not seen.snippets:
+        return None
+    issue, pairs = seen.issue, [pair for snippet in seen.snippets for pair in _pairs(snippet)]
     changed = [(was, now) for was, now in pairs if _seen(was) != _seen(now)]
     changed = [pair for pair in changed if "unknown" not in (pair[0].status, pair[1].status)]
     same = [now for was, now in pairs if _seen(was) == _seen(now)]
@@ -30,33 +31,34 @@ def check_snippets(runs: Sequence[tuple[Experiment, JobResult]], issue: str) -> 
     # Where something changed, what did not may be there to show behaviour that is right.
     faults = [x for x in same if is_reported(x, issue) and (not changed or _kind(x) in mended)]
     if faults:
-        why = f"the issue's snippet still {_told(faults[0])}"
-        finding = Finding(code="issue_reproduces", message=sentence(why), place="the issue")
-        return ProofCheck(_NAME, "failed", sentence(why), holds=why, findings=(finding,))
+        said = f"The issue's snippet still {_told(faults[0])}."
+        finding = Finding(code="issue_reproduces", message=said, place="the issue")
+        return Checked(Check(_NAME, "failed", said, [], "holds", said), [finding])
     if changed:
-        items = [
-            f"Without the patch it {_told(was)}; with it, it {_told(now)}" for was, now in changed
-        ]
+        lines = (
+            Item(f"Without the patch it {_told(x)}; with it, it {_told(y)}") for x, y in changed
+        )
         is_mended = all(now.status == "passed" or _kind(now) in issue for _, now in changed)
         said = "It behaves differently with the patch."
-        return ProofCheck(_NAME, "passed" if is_mended else "unknown", said, items)
-    problems = [x.problem for experiment, after in runs for x in (experiment.before, after)]
+        return Checked(Check(_NAME, "passed" if is_mended else "unknown", said, items(lines)))
+    problems = [run.problem for each in seen.snippets for run in (each.before, each.after)]
     if cause := next(filter(None, [*problems, *(now.error for _, now in pairs)]), None):
-        return ProofCheck(_NAME, "unknown", f"It could not be run as it stands ({cause}).")
-    return ProofCheck(_NAME, "unknown", "It raises nothing, and behaves the same with the patch.")
+        return Checked(Check(_NAME, "unknown", f"It could not be run as it stands ({cause})."))
+    return Checked(
+        Check(_NAME, "unknown", "It raises nothing, and behaves the same with the patch.")
+    )
 
 
-def _pairs(experiment: Experiment, after: JobResult) -> list[_Pair]:
-    results = experiment.before, after
-    names = list(dict.fromkeys(name for result in results for name in result.tests))
-    if experiment.job.kind != "script":
-        return [(results[0].of(x), after.of(x)) for x in [x for x in names if name_of(x)] or names]
-    was, now = (x.of(experiment.job.files[0]) for x in results)
-    return [(_printing(was, experiment.before.output), _printing(now, after.output))]
+def _pairs(snippet: Comparison) -> list[_Pair]:
+    before, after = snippet.before, snippet.after
+    if snippet.job.kind != "script":
+        return [(before.of(test), after.of(test)) for test in snippet.tests]
+    was, now = (run.of(snippet.job.targets[0]) for run in (before, after))
+    return [(_printing(was, before.output), _printing(now, after.output))]
 
 
 def _printing(result: TestResult, output: str) -> TestResult:
-    return TestResult("passed", output=output) if result.status == "passed" else result
+    return TestResult("passed", output=mask(output)) if result.status == "passed" else result
 
 
 def _seen(result: TestResult) -> tuple[str, str]:

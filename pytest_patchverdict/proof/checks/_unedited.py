@@ -1,39 +1,42 @@
-"""Which existing tests pass only because the patch edited them?"""
+"""Do the existing tests pass as the base commit has them, under its fixtures and settings?"""
 
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.proof._checklist import ProofCheck, fail, failure_lines, sentence
-from pytest_patchverdict.proof._failures import listed
-from pytest_patchverdict.proof._trial import Trial
-from pytest_patchverdict.proof._types import SUITE, file_of
-from pytest_patchverdict.proof.checks._blame import Blame
+from pytest_patchverdict.proof._observations import Observations
+from pytest_patchverdict.proof._results import group_of, listed
+from pytest_patchverdict.proof.checks._check import Checked, failures, items
+from pytest_patchverdict.proof.checks._existing import existing_tests
+from pytest_patchverdict.proof.checks._outcomes import meanings
+from pytest_patchverdict.verdict import Check
 
 _NAME = "Existing tests pass unedited"
 
 
-def check_unedited(trial: Trial, blame: Blame) -> ProofCheck:
-    if not trial.old_files or not trial.patch.source:
-        what = "source" if trial.old_files else "existing file of tests"
-        return ProofCheck(_NAME, "passed", f"The patch edits no {what}.")
-    base, old = trial.base(trial.old_files), trial.unedited
-    passed = [x for x in base.having("passed") if file_of(x) in trial.old_files]
-    passed = [x for x in passed if x != SUITE or len(passed) == 1]
-    failing = [x for x in passed if old.of(x).status == "failed"]
-    failing = [x for x in failing if not {x, file_of(x)} & {*blame.broken, *blame.flaky}]
-    trial.repeating(trial.patch.source, failing, "failed")
-    if failing := [test for test in failing if test not in trial.varying]:
-        places = dict.fromkeys(x if x in old.tests else file_of(x) for x in failing)
-        lines = failure_lines(list(places), old)
-        why = (
-            f"{counted(len(failing), 'existing test')} that the patch edits or removes "
-            f"{fail(failing)} as first written"
-        )
-        said = f"{sentence(why)} That is right only if the behaviour was meant to change."
-        return ProofCheck(_NAME, "failed", said, lines, holds=f"{why} ({lines[0]})")
-    if unrun := [x for x in trial.old_files if x not in old.finished & base.finished]:
-        cause = old.problem or base.problem or "the runner passed it over"
-        why = f"the old version of {listed(unrun)} could not be run ({cause})"
-        return ProofCheck(_NAME, "unknown", sentence(why), holds=why)
-    if kept := [test for test in passed if old.of(test).status == "passed"]:
-        said = f"In the edited files, {counted(len(kept), 'test')} also passed as first written."
-        return ProofCheck(_NAME, "passed", said)
-    return ProofCheck(_NAME, "unknown", "No old test passed in the files that the patch edits.")
+def check_unedited(seen: Observations) -> Checked | None:
+    if not seen.source or seen.unedited is seen.patched:
+        return None
+    run, found = seen.unedited, meanings(seen, seen.unedited)
+    known = {
+        test
+        for kind, tests in existing_tests(seen)[1].items()
+        for test in tests
+        if kind != "passed"
+    }
+    failing = [x for x in (*found["broken"], *found["doubtful"]) if not {x, group_of(x)} & known]
+    failing = [x for x in failing if not seen.patched.of(x).is_red]
+    if lines := failures(failing, run):
+        edits = f"edits to {listed(seen.harness)}" if seen.harness else "edits to the tests"
+        said = f"Without the patch's {edits}, {counted(len(lines), 'existing test')} would not pass"
+        detail = f"{said}. That is right only if the behaviour was meant to change."
+        reason = f"{said} ({lines[0].text})."
+        return Checked(Check(_NAME, "failed", detail, items(lines), "holds", reason))
+    edited = [group for group in seen.own if group not in seen.new]
+    if unrun := [group for group in edited if group not in run.finished]:
+        said = f"The old version of {listed(unrun)} could not be run ({run.problem or 'no time'})."
+        return Checked(Check(_NAME, "unknown", said, [], "holds", said))
+    kept = [test for test in found["passed"] if seen.harness or group_of(test) in edited]
+    if kept:
+        said = f"{counted(len(kept), 'test')} also passed as the base commit has them."
+        return Checked(Check(_NAME, "passed", said))
+    if seen.edited_tests or seen.harness:
+        return Checked(Check(_NAME, "unknown", "No old test ran in what the patch edits."))
+    return None

@@ -2,5 +2,5 @@
 
 It is copied there under another name, so its imports are relative. The Python needs only the
 standard library of 3.6, so its annotations are quoted. Each part writes lines of JSON to a report
-file, which `runners.read_report` reads.
+file, which `languages/_reports.py` reads.
 """

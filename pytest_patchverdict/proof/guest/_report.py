@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import traceback
 from types import TracebackType
 from typing import Any
@@ -17,8 +18,29 @@ class Report:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         self._process = os.getpid()
         self._write, self._getpid, self._dumps = os.write, os.getpid, json.dumps  # tests mock them
+        self._refused = ""
+        self._watch_connections()
+
+    def _watch_connections(self) -> None:
+        """Code may turn a refused connection into another failure, which hides the port."""
+        connect = socket.socket.connect
+
+        def watched(connection: socket.socket, address: Any) -> None:
+            try:
+                connect(connection, address)
+            except ConnectionRefusedError:
+                self._refused = str(address[1]) if isinstance(address, tuple) else self._refused
+                raise
+
+        socket.socket.connect = watched  # type: ignore[method-assign,assignment]
 
     def note(self, **fields: Any) -> None:
+        if "running" in fields:
+            self._refused = ""
+        elif self._refused and fields.get("status") == "failed":
+            fields["detail"] = (
+                f"{fields.get('detail', '')}\nnothing listens on port {self._refused}"
+            )
         if self._getpid() == self._process:  # the code under test may have forked
             self._write(self._descriptor, self._dumps(fields).encode() + b"\n")
 

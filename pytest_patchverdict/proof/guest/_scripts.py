@@ -19,7 +19,7 @@ MAX_STATEMENT_OUTPUT = 2000
 
 def check_loads(request: "dict[str, Any]", report: Report) -> None:
     compiled = {}
-    for path in request["files"]:
+    for path in request["targets"]:
         try:
             source = Path(report.copy, path).read_bytes()
             compiled[path] = compile(source, path, "exec", dont_inherit=True)
@@ -70,7 +70,7 @@ def _undefined_names(code: CodeType, module: ModuleType) -> "set[str]":
 
 
 def run_script(request: "dict[str, Any]", report: Report) -> None:
-    (name,) = request["files"]
+    (name,) = request["targets"]
     path = Path(report.copy, name)
     sys.argv = [str(path)]
     sys.path.insert(0, str(path.parent))
@@ -93,7 +93,7 @@ def run_snippet(request: "dict[str, Any]", report: Report) -> None:
         with contextlib.suppress(Exception):
             exec(statement, namespace)
     for number, statement in enumerate(request["code"], 1):
-        name, printed = f"{request['files'][0]}::statement {number}", io.StringIO()
+        name, printed = f"{request['targets'][0]}::statement {number}", io.StringIO()
         report.note(running=name)
         try:
             with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):

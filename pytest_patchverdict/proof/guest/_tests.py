@@ -6,6 +6,7 @@ import runpy
 import sys
 import unittest
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ class _PytestPlugin:
 
     def __init__(self, request: "dict[str, Any]", report: Report) -> None:
         self._report = report
-        self._wanted = _wanted(request)
+        self._wanted, self._is_listing = _wanted(request), request["kind"] == "list"
         self._result: dict[str, Any] = {"status": "passed"}
         self._error: dict[str, Any] = {}
         self._root = self._test = ""
@@ -60,8 +61,14 @@ class _PytestPlugin:
     def pytest_collection_finish(self, session: Any) -> None:
         if self._wanted:
             session.items[:] = [x for x in session.items if _function_of(x.nodeid) in self._wanted]
-        self._left = Counter(self._name(item.nodeid).partition("::")[0] for item in session.items)
+        names = [self._name(item.nodeid) for item in session.items]
         self._report.note(started=True)
+        if self._is_listing:
+            for name in names:
+                self._report.note(test=name, status="listed")
+            session.items[:] = []
+        else:
+            self._left = Counter(name.partition("::")[0] for name in names)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._test = self._name(nodeid)
@@ -97,7 +104,8 @@ class _PytestPlugin:
 
 
 def run_pytest(request: "dict[str, Any]", report: Report) -> None:
-    paths = [str(Path(report.copy, name)) for name in request["files"]]
+    paths = [str(Path(report.copy, name)) for name in request["targets"]]
+    paths = [] if request["is_whole"] else paths
     sys.argv = ["pytest", *paths, *_PYTEST_OPTIONS.split(), *request["options"]]
     pytest = importlib.import_module("pytest")
     pytest.main(sys.argv[1:], plugins=[_PytestPlugin(request, report)])
@@ -111,14 +119,30 @@ class _Listener:
         self._failed: set[str] = set()
         if _wanted(request):
             _load_only(_wanted(request))
+        self._is_listing = request["kind"] == "list"
+        self._left: Counter[str] = Counter()
+        self._run = unittest.TextTestRunner.run
+        unittest.TextTestRunner.run = lambda runner, suite: self._start(runner, suite)  # type: ignore[method-assign,assignment]
         self._make = unittest.TextTestRunner._makeResult
         unittest.TextTestRunner._makeResult = lambda runner: self._listen(runner)  # type: ignore[method-assign,assignment]
+
+    def _start(self, runner: Any, suite: Any) -> Any:
+        unittest.TextTestRunner.run = self._run  # type: ignore[method-assign]
+        tests = list(_flattened(suite))
+        if self._is_listing:
+            unloaded = [test for test in tests if type(test).__name__ == "_FailedTest"]
+            for name in (self._name(test) for test in tests if test not in unloaded):
+                self._report.note(test=name, status="listed")
+            suite = unittest.TestSuite(unloaded)
+        self._left.update(self._name(test).partition("::")[0] for test in tests)
+        del tests  # a suite lets go of each test that has run
+        return self._run(runner, suite)
 
     def _listen(self, runner: Any) -> Any:
         unittest.TextTestRunner._makeResult = self._make  # type: ignore[method-assign]
         result = self._make(runner)
         events = "startTest addSuccess addError addFailure addSkip addSubTest addExpectedFailure"
-        for event in [*events.split(), "addUnexpectedSuccess"]:
+        for event in [*events.split(), "addUnexpectedSuccess", "stopTest"]:
             setattr(result, event, partial(self._hear, event, getattr(result, event)))
         self._report.note(started=True)
         return result
@@ -127,6 +151,11 @@ class _Listener:
         name, error = self._name(test), more[-1] if more else None
         if event == "startTest":
             self._report.note(running=name)
+        elif event == "stopTest":
+            path = name.partition("::")[0]
+            self._left[path] -= 1
+            if not self._left[path]:
+                self._report.note(finished=path)
         elif name in self._failed or (event == "addSubTest" and error is None):
             pass
         elif event in ("addError", "addFailure", "addSubTest") and error:
@@ -167,6 +196,11 @@ class _Listener:
     def _file(self, module: str) -> str:
         path = getattr(sys.modules.get(module), "__file__", None)
         return str(self._files.get(module) or (self._report.relative(path) if path else module))
+
+
+def _flattened(suite: Any) -> "Iterator[Any]":
+    for test in suite:
+        yield from _flattened(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
 def _load_only(wanted: "set[str]") -> None:

@@ -2,7 +2,7 @@
 const { request, note, failure } = require("./report.cjs");
 
 module.exports = async function* (events) {
-  const file = request.files[0];
+  const file = request.targets[0];
   const counts = new Map();
   let titles = [];
   for await (const { type, data } of events) {
@@ -12,7 +12,7 @@ module.exports = async function* (events) {
     const error = data.details && data.details.error;
     // The file itself is reported as a test when its process fails, or when it holds no test.
     if (data.nesting === 0 && data.name.endsWith(file)) {
-      if (!error && !counts.size) note({ test: `${file}::the whole file`, status: "passed" });
+      if (!error && !counts.size) note({ test: `${file}::the whole file`, status: "passed", by_status: true });
       if (error && !(error.failureType === "subtestsFailed")) note({ interrupted: true });
       continue;
     }

@@ -24,8 +24,20 @@ function syntaxError(file) {
   return found && `SyntaxError: ${typescript.flattenDiagnosticMessageText(found.messageText, " ")}`;
 }
 
+// Of the relative paths that a statement at the top of the file imports. Tools may add any ending.
+function missingFiles(file) {
+  const text = fs.readFileSync(file, "utf8").replace(/\/\*[^]*?\*\/|`[^`]*`/g, "");
+  const imports = /^(?![\s/]|import type|export type)(?:.*\bfrom|.*\brequire\(|import) *["'](\.\.?\/[^"'?#]+)["']/gm;
+  return [...text.matchAll(imports)].map((found) => found[1]).filter((name) => {
+    const wanted = path.resolve(path.dirname(file), name);
+    const stem = path.basename(wanted).replace(/\.[cm]?jsx?$/, "");
+    const beside = fs.existsSync(path.dirname(wanted)) ? fs.readdirSync(path.dirname(wanted)) : [];
+    return !beside.some((entry) => entry === stem || entry.startsWith(`${stem}.`));
+  });
+}
+
 function loads() {
-  for (const file of request.files) {
+  for (const file of request.targets) {
     let error;
     try {
       error = syntaxError(path.join(request.copy, file));
@@ -34,6 +46,9 @@ function loads() {
     }
     const result = error ? { status: "failed", cause: "syntax", error } : { status: "passed" };
     note({ test: `${file}::parses`, ...result });
+    const [missing] = missingFiles(path.join(request.copy, file));
+    const lacking = { status: "unknown", cause: "load", error: `Cannot find module '${missing}'` };
+    note({ test: `${file}::finds its imports`, ...(missing ? lacking : { status: "passed" }) });
   }
 }
 
@@ -63,7 +78,7 @@ async function snippet() {
   const patchverdict = {
     load,
     start: (number) => {
-      [test, output] = [`${request.files[0]}::statement ${number}`, ""];
+      [test, output] = [`${request.targets[0]}::statement ${number}`, ""];
       note({ running: test });
     },
     show: (value) => (output += value === undefined ? "" : `${inspect(value)}\n`),

@@ -4,18 +4,25 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_text
 from pytest_patchverdict.patch import parse_patch
 from pytest_patchverdict.readers import read_records, row_id
-from pytest_patchverdict.study.arms import GivenTests
 
 # A row of a benchmark may hold both, and then the second is its hidden tests.
 _DIFF_FIELDS = ("model_patch", "test_patch")
 _ROWS_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 # Anchored, because a file of tests may well quote a diff.
 _DIFF_START = re.compile(r"\s*(?:diff |--- |Index: |From [0-9a-f]{40} |commit [0-9a-f]{40})")
+
+
+class GivenTests(NamedTuple):
+    name: str  # for a person, such as `tests.jsonl:3`
+    source: str  # the name of the file that gave it
+    content: bytes  # a diff against the base commit, or else the whole of `file`
+    file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,17 @@ class TestsFile:
 
 def read_tests(path: Path) -> TestsFile:
     text, suffixes = read_text(path), {suffix.lower() for suffix in path.suffixes}
+    content = path.read_bytes() if path.is_file() else text.encode()  # in its own encoding
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
     if suffixes & {".json", ".jsonl"} or _ROWS_START.match(text):
         return TestsFile(path, by_task=_rows(path))
     if not (suffixes & {".diff", ".patch"} or _DIFF_START.match(text)):
-        return TestsFile(path, single=GivenTests(path.name, text, path.resolve()))
+        return TestsFile(path, single=GivenTests(path.name, path.name, content, path.resolve()))
     patch = parse_patch(text)
     if patch.state != "readable":
         raise InputError(f"{path}: not a readable diff ({patch.problem or 'it changes no file'})")
-    return TestsFile(path, single=GivenTests(path.name, text))
+    return TestsFile(path, single=GivenTests(path.name, path.name, content))
 
 
 def _rows(path: Path) -> dict[str, list[GivenTests]]:
@@ -71,8 +79,12 @@ def _rows(path: Path) -> dict[str, list[GivenTests]]:
         if not isinstance(diff, str):
             raise InputError(f"{place}: {name} must be the text of a diff")
         # A writer that gave up leaves an empty row, and two writers may agree to the letter.
-        if diff.strip() and all(diff != earlier.text for earlier in rows):
-            rows.append(GivenTests(place.replace(str(path), path.name), diff))
+        if diff.strip() and all(diff.encode(errors="replace") != x.content for x in rows):
+            rows.append(
+                GivenTests(
+                    place.replace(str(path), path.name), path.name, diff.encode(errors="replace")
+                )
+            )
     return dict(by_task)
 
 

@@ -1,219 +1,189 @@
-"""Puts independent tests into the copy, and runs them before and after a patch."""
+"""Puts tests that the patch's author did not write into the copy, and runs them."""
 
-import dataclasses
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pytest_patchverdict.patch import is_test_path
 from pytest_patchverdict.proof._apply import RefusedError
-from pytest_patchverdict.proof._bench import Bench
-from pytest_patchverdict.proof._change import PatchParts
-from pytest_patchverdict.proof._new_names import uses_new_name
-from pytest_patchverdict.proof._rust import split_rust
-from pytest_patchverdict.proof._source import changed_tests, definition, function_of
-from pytest_patchverdict.proof._types import (
-    LOAD_CAUSES,
-    SUITE,
-    Blob,
-    Edits,
-    Job,
-    JobResult,
-    TestResult,
-    file_of,
-    name_of,
-)
-from pytest_patchverdict.proof.independent._material import nearest_test, new_test_path, texts_of
-from pytest_patchverdict.proof.independent._merging import merged_with
-from pytest_patchverdict.proof.runners._choice import language_of
-from pytest_patchverdict.study.arms import GivenTests
+from pytest_patchverdict.proof._change import Change
+from pytest_patchverdict.proof._observations import Independent
+from pytest_patchverdict.proof._relevance import nearest_test, texts_of
+from pytest_patchverdict.proof._repeats import Experiment, compare
+from pytest_patchverdict.proof._results import Job, Run, function_of, group_of, name_of
+from pytest_patchverdict.proof._showing import Judged
+from pytest_patchverdict.proof._test_text import TestText, changed_tests
+from pytest_patchverdict.proof._tree import Blob, Edits
+from pytest_patchverdict.proof._workspace import SHORT_SECONDS, Workspace
+from pytest_patchverdict.proof.independent._given import GivenTests
+from pytest_patchverdict.proof.languages import language_of, with_tests_of
 
-VARIES = TestResult("unknown", error="its outcome varies")
+_COMMAND_SECONDS = 600
 
 
-class IndependentRun(Struct, kw_only=True):
-    """One row, diff or file of tests. Its results hold only the tests that it adds or changes."""
+@dataclass
+class PlacedTests:
+    """One row, diff or file of tests, at its place in the repository."""
 
+    workspace: Workspace
     name: str
-    edits: Edits = {}
-    diff: bytes = b""  # of those edits, if it may have to be saved
-    is_written: bool = False  # by the provider
-    job: Job = Job()
-    problem: str | None = None  # why it cannot be run
-    before: JobResult = field(default_factory=JobResult)
-    after: dict[str, JobResult] = {}  # by tree
-    # By tree, the tests that failed at the base commit only as their file did not load.
-    bystanders: dict[str, set[str]] = {}
-    unchanged: set[str] = set()  # tests that the runner may run with it, and that are not its own
+    files: Edits = field(default_factory=dict)
+    job: Job = field(default_factory=Job)
+    unchanged: set[str] = field(default_factory=set)  # tests that run with it, and are not its own
+    problem: str | None = None
 
-    def result(self, test: str, tree: str | None = None) -> TestResult:
-        """At the base commit, or on that tree. A test fails with its class, as with its file."""
-        ran = self.before if tree is None else self.after[tree]
-        owner = ran.tests.get(test.rpartition("::")[0])
-        return owner if owner and owner.error and test not in ran.tests else ran.of(test)
+    @property
+    def seconds(self) -> float:
+        return _COMMAND_SECONDS if self.workspace.settings.test_command else 2 * SHORT_SECONDS
 
-    def text(self, path: str) -> str:
-        blob = self.edits.get(path)
-        return blob.content.decode(errors="replace") if blob else ""
-
-
-@dataclasses.dataclass
-class IndependentRunner:
-    bench: Bench
-    issue: str
-
-    def start(self, given: GivenTests) -> IndependentRun:
-        """Run them at the base commit."""
-        try:
-            run = IndependentRun(name=given.name, edits=self._edits(given))
-        except RefusedError as refusal:
-            return IndependentRun(name=given.name, problem=f"it does not apply ({refusal})")
-        self._choose_tests(run, self._without(run) if given.file else {})
-        if self.bench.settings.save_tests:
-            run.diff = self.bench.diff(self._on(None, run))
-        if run.job.files:
-            self.bench.progress("Running an independent test at the base commit")
-            run.before = self._run(run, None)
-        if not run.before.tests:
-            run.problem = run.before.problem or "no test that it adds or changes was found"
-        return run
-
-    def run_after(self, run: IndependentRun, patch: PatchParts, tree: str) -> None:
-        if run.problem:
-            return
-        self.bench.progress("Running an independent test with the patch")
-        after = run.after[tree] = self._run(run, patch)
-        both = dataclasses.replace(patch, edits=self._on(patch, run), tests=run.edits)
-        unloaded = [x for x in after.having("passed") if run.before.of(x).cause in LOAD_CAUSES]
-        idle = {x for x in unloaded if not uses_new_name(both, x, run.before.of(x))}
-        run.bystanders[tree] = idle
-
-    def repeat(self, run: IndependentRun, patch: PatchParts, tree: str) -> None:
-        """Run both sides again, and forget each outcome that differs."""
-        self.bench.progress("Running an independent test again")
-        for result, source in ((run.before, None), (run.after[tree], patch)):
-            again = self._run(run, source, repeat=1)
-            differing = [x for x, y in result.tests.items() if again.of(x).status != y.status]
-            differing = [x for x in differing if result.tests[x].status in ("passed", "failed")]
-            result.tests |= dict.fromkeys(differing, VARIES)
-
-    def rebase(self, run: IndependentRun, patch: PatchParts, tree: str) -> None:
-        """Make its diff one that applies after a patch to the same files, if it passes there."""
-        own = self._on(None, run)
-        if run.problem or not (merged := merged_with(patch, own)):
-            return
-        ran = self.bench.run(patch.edits | own | merged, run.job, self._seconds(run))
-        if all(ran.of(test).status == "passed" for test in run.after[tree].having("passed")):
-            run.diff = self.bench.diff(own | merged, after=patch.edits)
-
-    def _edits(self, given: GivenTests) -> Edits:
-        """Without any change to the source, which is the patch's to make."""
-        base, content = self.bench.base, given.text.encode(errors="replace")
-        if given.file:
-            edits: Edits = {self._place_for(given): Blob(content)}
-        else:
-            edits = self.bench.apply(content).edits
-
-        def has_tests(path: str, blob: Blob) -> bool:
-            if path.endswith(".rs"):
-                return _inline(blob) != _inline(None if given.file else base.blob(path))
-            return path not in base and bool(changed_tests(path, "", _text(blob)))
-
-        return {x: y for x, y in edits.items() if is_test_path(x) or (y and has_tests(x, y))}
-
-    def _without(self, run: IndependentRun) -> Edits:
-        """Takes a file's tests out of the base commit if it has them already, so that all count."""
-        return {
-            path: None if is_test_path(path) else Blob(split_rust(blob.content)[0])
-            for path, blob in run.edits.items()
-            if blob and _text(blob).split() == self.bench.base.text(path).split()
-        }
-
-    def _place_for(self, given: GivenTests) -> str:
-        """Where it lies in the repository, or else beside the tests that are most like it."""
-        assert given.file is not None
-        if inside := path_in(self.bench, given):
-            return inside
-        name = given.file.name
-        _, tests = texts_of(self.bench, lambda path: language_of(path) is language_of(name))
-        if namesakes := [path for path in tests if posixpath.basename(path) == name]:
-            tests = {path: tests[path] for path in namesakes}
-        neighbour = nearest_test(f"{self.issue}\n{given.text}", tests)
-        if namesakes and neighbour:
-            return neighbour
-        beside = new_test_path(neighbour or name, name.partition(".")[0])
-        path = posixpath.join(posixpath.dirname(beside), name)
-        tree = self.bench.base.edited({path: Blob(given.text.encode(errors="replace"))})
-        is_found = is_test_path(name) and self.bench.runners.test_files(tree, [path])
-        return path if is_found else beside
-
-    def _choose_tests(self, run: IndependentRun, without: Edits) -> None:
-        bench = self.bench
-        base, tree = bench.base.edited(without), bench.base.edited(self._on(None, run))
-        paths = [path for path in run.edits if path in tree]
-        files = bench.runners.test_files(tree, paths) if paths else []
-        changed = {x: changed_tests(x, base.text(x), tree.text(x)) for x in paths}
-        if SUITE not in files:
-            files += [x for x in paths if changed[x] and x not in files and bench.runners.of(x)]
-        is_told = SUITE not in files and all(changed[path] for path in files)
-        only = tuple(test for path in files for test in changed[path]) if is_told else ()
-        run.job = Job(files=tuple(files), only=only)
-        # Elsewhere a test is the row's if it is new, reads differently, or ends differently.
-        if not is_told and (old := tuple(x for x in files if x == SUITE or x in base)):
-            was = bench.run(without, Job(files=old), self._seconds(run))
-            now = self._run(run, None)
-            run.unchanged = {
-                test
-                for test, result in was.tests.items()
-                if result.status == now.of(test).status
-                and len({definition(x.text(file_of(test)), test) for x in (base, tree)}) == 1
-            }
-
-    def _on(self, patch: PatchParts | None, run: IndependentRun) -> Edits:
-        """The patch's source with these tests. Its own edits to tests are left out."""
-        edits = dict(patch.source) if patch else {}
-        for path, blob in run.edits.items():
-            source = edits.get(path) or self.bench.base.blob(path)
-            if path.endswith(".rs") and blob and source and not is_test_path(path):
-                code = split_rust(source.content)[0].rstrip()
-                blob = Blob(code + b"\n\n" + _inline(blob), source.mode)
-            edits[path] = blob
+    def on(self, source: Edits) -> Edits:
+        """These tests with that source. A file may hold both."""
+        edits = source | self.files
+        for path, blob in self.files.items():
+            code = source.get(path) or self.workspace.base.blob(path)
+            if blob and code and (mixed := with_tests_of(path, code.content, blob.content)):
+                edits[path] = Blob(mixed, code.mode)
         return edits
 
-    def _seconds(self, run: IndependentRun) -> float:
-        limits = self.bench.settings.limits
-        return limits.command_seconds if SUITE in run.job.files else limits.seconds
+    def run(self, source: Edits, repeat: int = 0) -> Run:
+        job = replace(self.job, repeat=repeat)
+        return self._own(self.workspace.run(self.on(source), job, self.seconds))
 
-    def _run(self, run: IndependentRun, patch: PatchParts | None, repeat: int = 0) -> JobResult:
-        job = replace(run.job, repeat=repeat)
-        result = self.bench.run(self._on(patch, run), job, self._seconds(run))
-        own = _among(result.tests, run.job.only)
-        tests = {name: result.tests[name] for name in own if name not in run.unchanged}
-        return replace(result, tests=tests, output="")
+    def compare(self, change: Change) -> Independent:
+        """Without the patch's edits to tests and their settings, so that it cannot steer them."""
+        if self.problem:
+            return Independent(name=self.name, problem=self.problem)
+        self.workspace.progress("Running independent tests")
+        experiment = Experiment(self.name, self.job, self.on({}))
+        ran = compare(self.workspace, experiment, self.on(change.source), self.seconds)
+        before, after = self._own(ran.before), self._own(ran.after)
+        problem = None if before.tests else before.problem or "it holds no test that is new"
+        return Independent(
+            name=self.name, job=self.job, before=before, after=after, problem=problem
+        )
+
+    def follow(self, ran: Independent, change: Change, issue: str) -> None:
+        """Note which of the tests that the patch turns green do not show a fix."""
+        text = TestText(
+            "\n".join(self.workspace.base.edited(self.files).texts(self.files).values())
+        )
+        green = [x for x in ran.after.having("passed") if ran.before.of(x).is_red]
+        edits = self.on(change.source)
+        judged = Judged(self.workspace, change, edits, text.with_helpers, issue, self.seconds)
+        ran.flaws |= judged.showing(ran.before, green).flaws if green else {}
+
+    def _own(self, run: Run) -> Run:
+        """A file or a class that fails as a whole stands for its tests."""
+        names = {name_of(test) for test in self.job.only}
+
+        def is_wanted(test: str) -> bool:
+            name = function_of(test).rpartition("::")[2]
+            is_named = name in names or not name.startswith(("test", "Test", "Example"))
+            is_inside = group_of(test) in self.job.targets
+            return (
+                is_inside
+                and test not in self.unchanged
+                and (not names or not name_of(test) or is_named)
+            )
+
+        return replace(run, tests={x: y for x, y in run.tests.items() if is_wanted(x)}, output="")
 
 
-def path_in(bench: Bench, given: GivenTests) -> str | None:
-    if given.file and given.file.is_relative_to(bench.repository):
-        return given.file.relative_to(bench.repository).as_posix()
-    return None
+def place_file(workspace: Workspace, name: str, path: str, content: bytes) -> PlacedTests:
+    """All its tests count, though the base commit may have them already."""
+    placed = PlacedTests(workspace, name, {path: Blob(content)})
+    old = workspace.base.content(path)
+    is_same = old.split() == content.split() and is_test_path(path)
+    _choose_tests(placed, {path: None} if is_same else {})
+    return placed
 
 
-def _among(tests: Iterable[str], wanted: tuple[str, ...]) -> list[str]:
-    """A file or a class that fails as a whole stands for its tests."""
-    names = {name_of(test) for test in wanted}
+def place_given(
+    workspace: Workspace, given: GivenTests, issue: str, changes: Sequence[Change]
+) -> PlacedTests:
+    """Without any change to the source, which is the patch's to make."""
+    base = workspace.base
+    if given.file:
+        path, content = (
+            path_in(workspace, given) or _place_for(workspace, given, issue),
+            given.content,
+        )
+        # Where a patch edits a committed file of tests, what lies on disk may be its version.
+        edited = (change.tree.content(path).split() for change in changes if path in change.edits)
+        is_patched = path in base and path_in(workspace, given) and content.split() in edited
+        return place_file(
+            workspace, given.name, path, base.content(path) if is_patched else content
+        )
+    try:
+        edits = workspace.apply(given.content).edits
+    except RefusedError as refusal:
+        return PlacedTests(workspace, given.name, problem=f"it does not apply ({refusal})")
 
-    def is_wanted(test: str) -> bool:
-        name = function_of(test).rpartition("::")[2]
-        return name in names or not name.startswith(("test", "Test", "Example"))
+    def has_tests(path: str, blob: Blob) -> bool:
+        old = base.content(path)
+        if old and (mixed := with_tests_of(path, old, blob.content)):
+            return mixed != old
+        return not old and bool(changed_tests(path, "", blob.content.decode(errors="replace")))
 
-    return [test for test in tests if not wanted or not name_of(test) or is_wanted(test)]
+    files = {x: y for x, y in edits.items() if is_test_path(x) or (y and has_tests(x, y))}
+    placed = PlacedTests(workspace, given.name, files)
+    _choose_tests(placed, {})
+    return placed
 
 
-def _text(blob: Blob) -> str:
-    return blob.content.decode(errors="replace")
+def path_in(workspace: Workspace, given: GivenTests) -> str | None:
+    top = workspace.checkout.repository
+    return (
+        given.file.relative_to(top).as_posix()
+        if given.file and given.file.is_relative_to(top)
+        else None
+    )
 
 
-def _inline(blob: Blob | None) -> bytes:
-    return split_rust(blob.content)[1] if blob else b""
+def _place_for(workspace: Workspace, given: GivenTests, issue: str) -> str:
+    """In place of its namesake, or else beside the tests that are most like it."""
+    assert given.file is not None
+    name, language = given.file.name, language_of(given.file.name)
+    tests = {x: y for x, y in texts_of(workspace)[1].items() if language_of(x) is language}
+    namesakes = {path: text for path, text in tests.items() if posixpath.basename(path) == name}
+    neighbour = nearest_test(
+        f"{issue}\n{given.content.decode(errors='replace')}", namesakes or tests
+    )
+    if (namesakes and neighbour) or not language:
+        return neighbour or f"tests/{name}"
+    beside = language.new_test_path(
+        neighbour or name, "".join(x if x.isalnum() else "_" for x in name.partition(".")[0])
+    )
+    path = posixpath.join(posixpath.dirname(beside), name)
+    groups = workspace.projects.groups(workspace.base.edited({path: Blob(given.content)}))
+    return path if is_test_path(name) and any(path in x for x in groups.values()) else beside
+
+
+def _choose_tests(placed: PlacedTests, without: Edits) -> None:
+    """Those that it adds or changes."""
+    workspace = placed.workspace
+    base, tree = workspace.base.edited(without), workspace.base.edited(placed.on({}))
+    changed = {x: changed_tests(x, base.text(x), tree.text(x)) for x in placed.files if x in tree}
+    known = workspace.projects.groups(tree)
+    groups = {x: y for x, y in known.items() if not changed.keys().isdisjoint(y)}
+    covered = {path for files in groups.values() for path in files}
+    groups |= {
+        x: [x] for x in changed if changed[x] and x not in covered and workspace.projects.of(x)
+    }
+    is_told = all(changed.get(group) for group in groups)
+    only = tuple(test for group in groups for test in changed[group]) if is_told else ()
+    placed.job = Job(targets=tuple(groups), only=only)
+    if not groups:
+        placed.problem = "it holds no test that the project's runner would find"
+    # Elsewhere a test is its own if it is new, reads differently, or ends differently.
+    elif not is_told and (old := tuple(x for x, y in groups.items() if any(z in base for z in y))):
+        was, now = workspace.run(without, Job(targets=old), placed.seconds), placed.run({})
+        texts = [TestText("\n".join(x.texts(changed).values())) for x in (base, tree)]
+        placed.unchanged = {
+            test
+            for test, result in was.tests.items()
+            if result.status == now.of(test).status and texts[0].of(test) == texts[1].of(test)
+            if not result.by_status
+        }

@@ -1,13 +1,13 @@
 """Tells a sound test from a broken one, with no true fix to compare with."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from pytest_patchverdict.patch import is_test_path
-from pytest_patchverdict.proof._source import WORD
-from pytest_patchverdict.proof._types import TestResult, file_of, name_of, steady
-from pytest_patchverdict.proof.independent._runs import IndependentRun
+from pytest_patchverdict.proof._observations import Independent, Observations
+from pytest_patchverdict.proof._results import TestResult, group_of, name_of, steady
+from pytest_patchverdict.proof._test_text import WORD
 
 Standing = Literal[
     "fixed",  # it fails at the base commit, and passes with the patch
@@ -25,13 +25,18 @@ _LACKED_NAME = re.compile(
 _REQUEST = re.compile(
     r"(?i)\b(?:add|new\b|implement|introduc|propos|provid|expos|support|accept|allow|would be)"
 )
+_MISWRITTEN = re.compile(
+    r"NameError|ReferenceError|ImportError|ModuleNotFound|SyntaxError|FileNotFound"
+    r"|fixture .* not found|AttributeError: (?!'NoneType')"
+    r"|TypeError: .*(?:argument|is not a (?:function|constructor))"
+)
 _QUOTED = re.compile(r"""(["'`]).*?\1""")
 _LEAST_WORDS = 3  # of a message, for it to be recognised without its error's name
 _SHARED_WORDS = 0.75
 
 
 class IndependentTest(NamedTuple):
-    run: IndependentRun
+    run: Independent
     test: str
     standing: Standing
     before: TestResult
@@ -44,42 +49,58 @@ class IndependentTest(NamedTuple):
         is_new = steady(self.after.error) != steady(self.before.error)
         return self.standing == "failing" and self.after.cause == "exception" and is_new
 
+    @property
+    def holds(self) -> bool:
+        """A person's test is taken as broken only where its error shows that it is miswritten."""
+        if self.standing != "broken" or not self.run.file:
+            return self.standing in ("failing", "turned")
+        if self.after.status == "failed":
+            is_late = self.after.cause in ("exception", "assertion", "crash")
+            return is_late and not _MISWRITTEN.search(self.after.error)
+        is_unloaded = self.after.cause == "environment" and not name_of(self.test)
+        is_steady = "flaky" not in (self.before.cause, self.after.cause)
+        return (
+            self.before.status != "skipped"
+            and self.after.status != "passed"
+            and is_steady
+            and not is_unloaded
+        )
 
-def outcomes(
-    runs: Sequence[IndependentRun], tree: str, issue: str, changed: Collection[str] = ()
+
+def independent_tests(
+    seen: Observations, passed_elsewhere: Collection[tuple[str, str]] = ()
 ) -> Iterator[IndependentTest]:
-    """`changed` are the files that the patch changes."""
-    for run in (run for run in runs if tree in run.after):
-        for test in _names(run.before.tests, run.after[tree].tests):
-            was, now = run.result(test), run.result(test, tree)
-            standing: Standing
+    """`passed_elsewhere` has the names of the row and the test, for what another attempt passes."""
+    for run in (run for run in seen.independent or () if not run.problem):
+        for test in run.tests:
+            was, now = run.before.of(test), run.after.of(test)
+            standing: Standing = "broken"
             flaw = None
-            if was.status == "passed" and now.status in ("passed", "failed"):
+            if run.flaws.get(test) == "runs no project code":
+                flaw = "it never calls the project's code"
+            elif run.checked is not None and test not in run.checked:
+                flaw = "its writer's own fix does not pass it"
+            elif was.status == "passed" and now.cause != "flaky":
                 standing = "idle" if now.status == "passed" else "turned"
-            elif (was.status == "failed" or was.cause == "timeout") and now.status == "passed":
-                standing = "idle" if test in run.bystanders.get(tree, ()) else "fixed"
+            elif was.is_red and now.status == "passed":
+                standing = "idle" if run.flaws.get(test) == "bystander" else "fixed"
+            elif (
+                was.is_red and now.is_red and (run.checked or (run.name, test) in passed_elsewhere)
+            ):
+                standing = "failing"
             else:
-                flaw = _flaw(run, test, tree, issue, changed)
+                flaw = _flaw(was, now, test, seen.issue, seen.source)
                 standing = "broken" if flaw else "failing"
             yield IndependentTest(run, test, standing, was, now, flaw)
 
 
-def _names(*results: Collection[str]) -> list[str]:
-    """A file or a class that failed as a whole is left out where its tests are known."""
-    names = list(dict.fromkeys(name for result in results for name in result))
-    return [x for x in names if not any(other.startswith(f"{x}::") for other in names)]
-
-
 def _flaw(
-    run: IndependentRun, test: str, tree: str, issue: str, changed: Collection[str]
+    was: TestResult, now: TestResult, test: str, issue: str, changed: Collection[str]
 ) -> str | None:
-    was, now = run.result(test), run.result(test, tree)
     if was.status == "failed" and now.cause == "timeout":  # the patch turns a failure into a hang
         return flaw_in(was, test, issue, changed)
     if was.status != "failed" or now.status != "failed":
         return "it has no outcome"
-    if any(run.result(test, other).status == "passed" for other in run.after):
-        return None
     # A test that dies early at the base commit is excused if the patch lets it reach its check.
     if now.cause != "assertion" and (flaw := flaw_in(was, test, issue, changed)):
         return flaw
@@ -95,7 +116,7 @@ def flaw_in(failure: TestResult, test: str, issue: str, suspects: Collection[str
     if failure.cause != "exception":
         return "it fails in its own set-up" if name_of(test) else "it does not load"
     places = [frame.rpartition(":")[0] for frame in failure.frames]
-    if not places or places[-1] == file_of(test) or is_test_path(places[-1]):
+    if not places or places[-1] == group_of(test) or is_test_path(places[-1]):
         return "it fails in its own code"
     if not set(places) & set(suspects):
         return "its error is not the issue's, and comes from unrelated code"

@@ -1,0 +1,3 @@
+"""Python projects."""
+
+from pytest_patchverdict.proof.languages.python._runners import Python as Python

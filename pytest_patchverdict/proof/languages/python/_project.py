@@ -1,0 +1,318 @@
+"""A Python project's layout and environment, and all that its runners share."""
+
+import os
+import posixpath
+import re
+import symtable
+import sys
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from pytest_patchverdict.patch import is_test_path
+from pytest_patchverdict.proof._results import Job, Run, TestResult
+from pytest_patchverdict.proof._test_text import WORD
+from pytest_patchverdict.proof._tree import Edits, Tree
+from pytest_patchverdict.proof.languages._language import Checker, Language, Output, Shell
+from pytest_patchverdict.proof.languages._reports import error_line, not_loaded, read_report
+from pytest_patchverdict.proof.languages.python._checkers import checkers_of
+from pytest_patchverdict.proof.languages.python._interpreter import (
+    Interpreter,
+    find_interpreter,
+    normal_name,
+)
+from pytest_patchverdict.proof.languages.python._snippets import snippets_of
+from pytest_patchverdict.proof.sandboxes import Access
+
+_START = (
+    "import sys; sys.path[0] = sys.argv[1] + '/guest'; "
+    "from patchverdict_guest._driver import main; main(sys.argv[1] + '/request.json')"
+)
+_SOURCE_FOLDERS = ("src", "lib", "python")
+_NOT_IMPORTED = ("setup", "conf", "__main__", "manage", "noxfile", "wsgi", "asgi")
+CONFIGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_REQUIREMENTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_HOLDS_TESTS = re.compile(r"def test|TestCase|^class Test|^test\w* = |load_tests", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
+DJANGO_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']?\s*[,=]\s*["']?([\w.]+)""")
+_SECTION = re.compile(rb"^(?=\[)", re.MULTILINE)
+_FOR_TESTS = re.compile(rb"\[(?:tool[.:])?(?:pytest|patchverdict|coverage)|.*pytest11")
+_NO_MODULE = re.compile(r"No module named '?(\w+)")
+_NO_PACKAGE = re.compile(
+    r"PackageNotFoundError|DistributionNotFound|fixture '(?:mocker|benchmark)'"
+)
+_INSTALLED = ("**/*.so", "_version.py", "version.py")
+_COMPILED_FROM = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
+
+
+class PythonProject(Language):
+    suffixes = (".py",)
+    manifests = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+    harness = (
+        *("conftest.py", "sitecustomize.py", "usercustomize.py", "*.pth", "entry_points.txt"),
+        *("manage.py", "runtests.py", "noxfile.py", *CONFIGS),
+    )
+    ignored = (r"[^/]+\.egg-info/[^/]+",)
+    byte_code = ("__pycache__",)
+    probe = (
+        '"_probe_NUMBER" in globals() or '
+        'globals().update(_probe_NUMBER=__import__("_io").open("MARK", "w").close());'
+    )
+    innermost_first = False
+    can_list = True
+    can_select = True
+
+    @staticmethod
+    def with_tests_of(path: str, code: bytes, tests: bytes) -> bytes | None:
+        if posixpath.basename(path) not in ("pyproject.toml", "setup.cfg"):
+            return None
+
+        def sections(text: bytes, for_tests: bool) -> list[bytes]:
+            parts = _SECTION.split(text)
+            return [x.strip() for x in parts if bool(_FOR_TESTS.match(x)) == for_tests]
+
+        if sections(code, True) == sections(tests, True):
+            return code
+        if sections(code, False) == sections(tests, False):
+            return tests
+        return b"\n\n".join([*sections(code, False), *sections(tests, True)]) + b"\n"
+
+    @classmethod
+    def new_test_path(cls, near: str, label: str) -> str:
+        folder = posixpath.dirname(near) if is_test_path(near) else "tests"
+        name = f"{label}_test.py" if near.endswith("_test.py") else f"test_{label}.py"
+        return posixpath.join(folder, name)
+
+    @cached_property
+    def declared(self) -> str:
+        return "\n".join(map(self.file, {*_REQUIREMENTS, *CONFIGS}))
+
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        wanted = set(map(normal_name, re.findall(r"[\w.-]+", self.declared)))
+        return find_interpreter(self.repository, self.root, wanted)
+
+    def is_harness(self, path: str) -> bool:
+        """A new module that hides an installed one, or a package of tests."""
+        name = self.module_name(path) or ""
+        is_taken = name in sys.stdlib_module_names or self.interpreter.has(name)
+        hides = is_taken and path not in self.repository.base and name not in self.packages
+        return hides or (is_test_path(path) and path.endswith("/__init__.py"))
+
+    def is_script(self, path: str) -> bool:
+        return not path.endswith(("conftest.py", "__init__.py"))
+
+    def checkers(self, paths: Sequence[str]) -> Iterator[Checker]:
+        return checkers_of(self, paths)
+
+    def snippets(self, issue: str) -> list[tuple[Job, Edits]]:
+        return snippets_of(issue, self)
+
+    @property
+    def builds_extensions(self) -> bool:
+        is_changed = any(path.endswith(_COMPILED_FROM) for path in self.repository.changed)
+        is_found = "ext_modules" in self.file("setup.py") and self.interpreter.has("setuptools")
+        return is_changed and is_found and not self.repository.settings.build_command
+
+    @cached_property
+    def source_folders(self) -> list[str]:
+        """Where this project's imports start, innermost first."""
+        base = self.repository.base
+        inner = [
+            folder
+            for folder in map(self.path, _SOURCE_FOLDERS)
+            if f"{folder}/__init__.py" not in base
+            and any(path.startswith(f"{folder}/") and path.endswith(".py") for path in base)
+        ]
+        return [*inner, self.root]
+
+    @cached_property
+    def packages(self) -> dict[str, str]:
+        """The project's top-level packages, with their folders."""
+        folders = (posixpath.dirname(x) for x in self.repository.base if x.endswith("/__init__.py"))
+        return {
+            posixpath.basename(folder): folder
+            for folder in folders
+            if posixpath.dirname(folder) in self.source_folders
+            and not is_test_path(f"{self.local(folder)}/file.py")
+        }
+
+    @cached_property
+    def _import_path(self) -> list[str]:
+        """With the copy in place of each folder of the checkout that is installed as editable."""
+        editable = [
+            Path(entry).relative_to(top).as_posix()
+            for entry in self.interpreter.path
+            for top in self.repository.work_trees
+            if Path(entry).is_relative_to(top) and not re.search(r"/lib/python3", entry)
+        ]
+        siblings = [
+            folder
+            for path in self.repository.changed
+            if path.endswith(".py") and not is_test_path(path)
+            for parent in PurePosixPath(path).parents[:-1]
+            if f"{parent}/pyproject.toml" in self.repository.base
+            for folder in type(self)(self.repository, str(parent)).source_folders
+        ]
+        return list(dict.fromkeys([*self.source_folders, *editable, *sorted(siblings)]))
+
+    @cached_property
+    def access(self) -> Access:
+        access = self.interpreter.access(self.repository.work_trees)
+        copy = self.repository.copy
+        folders = [self.repository.guest("site"), *(str(copy / x) for x in self._import_path)]
+        # An editable install may name a package's folder in the checkout by its absolute path.
+        modules = {
+            name: str(copy / Path(path).relative_to(top))
+            for name, path in self.interpreter.editable.items()
+            for top in reversed(self.repository.work_trees)
+            if Path(path).is_relative_to(top)
+        }
+        access.variables["PYTHONPATH"] = os.pathsep.join(folders)
+        access.variables["PATCHVERDICT_MODULES"] = repr(modules)
+        return access
+
+    def installed_files(self) -> Iterator[tuple[str, Path]]:
+        entries = self.interpreter.path if self.repository.sandbox.shares_host else ()
+        for name, folder in self.packages.items():
+            for top in (Path(entry, name) for entry in entries if entry.endswith("-packages")):
+                for file in (file for pattern in _INSTALLED for file in top.glob(pattern)):
+                    yield f"{folder}/{file.relative_to(top).as_posix()}", file
+
+    def lacks_something(self, failure: TestResult, tree: Tree) -> bool:
+        if found := _NO_MODULE.search(failure.error):
+            ends = (f"/{found[1]}.py", f"/{found[1]}/__init__.py")
+            paths = (*self.repository.base, *self.repository.changed)
+            is_own = found[1] in self.interpreter.editable or any(
+                f"/{x}".endswith(ends) for x in paths
+            )
+            return not is_own
+        return bool(_NO_PACKAGE.search(failure.error))
+
+    def module_name(self, path: str) -> str | None:
+        """None for a file that is not meant to be imported."""
+        source = PurePosixPath(path).with_suffix("")
+        top = next((x for x in self.source_folders if source.is_relative_to(x)), self.root)
+        parts = source.relative_to(top).parts
+        parts = parts[:-1] if parts[-1] == "__init__" else parts
+        is_module = parts and parts[-1] not in _NOT_IMPORTED and all(map(str.isidentifier, parts))
+        return ".".join(parts) if is_module else None
+
+    def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
+        texts = tree.texts(filter(self._is_named_as_test, among))
+        return [path for path, text in texts.items() if _HOLDS_TESTS.search(text)]
+
+    def _is_named_as_test(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        is_named = name.startswith("test") or name.endswith(("_test.py", "_tests.py"))
+        return is_named and is_test_path(self.local(path))
+
+    def importers(self, source: str, tests: Mapping[str, str]) -> list[str]:
+        module = self.module_name(source) or PurePosixPath(source).stem
+        package, _, name = module.rpartition(".")
+        direct = rf"(?:from|import) +(?:{re.escape(module)}|\.+{re.escape(name)})(?![\w.])"
+        member = rf"from +(?:{re.escape(package)}|\.+) +import +(?:\([^)]*|.*)\b{re.escape(name)}\b"
+        pattern = re.compile(f"{direct}|{member}")
+        return [path for path, text in tests.items() if name in text and pattern.search(text)]
+
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        """The modules that import a name, or a module, that the patch takes away."""
+        gone = []  # the words of an import that can no longer work
+        for path in sources:
+            module = (self.module_name(path) or "").rpartition(".")[2]
+            names = _top_level_names(self.repository.base.text(path)) - _top_level_names(
+                tree.text(path)
+            )
+            gone += [{module, name} for name in names] if path in tree else [{module}]
+        modules = (x for x in tree if gone and x.endswith(".py") and self.is_in_package(x))
+        texts = tree.texts(path for path in modules if not is_test_path(self.local(path)))
+        return [
+            path
+            for path, text in texts.items()
+            if any(words <= used for used in _imports(path, text) for words in gone)
+        ]
+
+    def lacking(self, patched: Tree) -> list[str]:
+        from packaging.requirements import InvalidRequirement, Requirement
+
+        installed, lacking = self.interpreter.installed(), []
+        python = {"python_version": ".".join(map(str, self.interpreter.version[:2]))}
+        for name in _REQUIREMENTS:
+            new = _requirements(name, patched.text(self.path(name)))
+            for line in sorted(new - _requirements(name, self.file(name))):
+                with suppress(InvalidRequirement, ValueError):
+                    wanted = Requirement(line)
+                    have = installed.get(normal_name(wanted.name))
+                    is_met = have and wanted.specifier.contains(have, prereleases=True)
+                    if not is_met and (not wanted.marker or wanted.marker.evaluate(python)):
+                        lacking.append(line)
+        return lacking
+
+    def run(self, job: Job, shell: Shell) -> Run:
+        if self.builds_extensions:
+            built = shell.build([self.interpreter.executable, "setup.py", "build_ext", "--inplace"])
+            if built.status or built.limit:
+                return not_loaded(job.targets, built)
+        if job.kind in ("tests", "list"):
+            return self._run_tests(job, shell)
+        # Importing a new file outside any package could run a script that the agent left.
+        modules = {
+            path: self.module_name(path) if self.is_in_package(path) else None
+            for path in job.targets
+        }
+        ended = self._guest(job.kind, job, shell, modules=modules)
+        problem = ended.limit or f"Python did not start ({error_line(ended.output)})"
+        return read_report(job.targets, ended) or Run(problem=problem)
+
+    def is_in_package(self, path: str) -> bool:
+        is_top = posixpath.dirname(path) in self.source_folders and path in self.repository.base
+        return is_top or path.startswith(tuple(f"{x}/" for x in self.packages.values()))
+
+    @abstractmethod
+    def _run_tests(self, job: Job, shell: Shell) -> Run: ...
+
+    def _guest(self, action: str, job: Job, shell: Shell, **more: object) -> Output:
+        places = {"copy": str(self.repository.copy), "report": str(self.repository.report)}
+        request = {"action": action, "packages": list(self.packages), **places, **more}
+        found = job.kind not in ("tests", "list") and DJANGO_SETTINGS.search(self.file("manage.py"))
+        variables = {"DJANGO_SETTINGS_MODULE": found[1]} if found else {}
+        words = [self.interpreter.executable, "-c", _START, str(self.repository.inside)]
+        return shell.run(words, msgspec.to_builtins(job) | request, **variables)
+
+
+def _imports(path: str, text: str) -> Iterator[set[str]]:
+    """The words of each import. A relative one may mean any package above."""
+    for line in _IMPORT.findall(text):
+        yield {*WORD.findall(line), *(path.split("/")[:-1] if "from ." in line else ())}
+
+
+def _top_level_names(source: str) -> set[str]:
+    """What other modules could import from this one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            symbols = symtable.symtable(source, "", "exec").get_symbols()
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    return {x.get_name() for x in symbols if x.is_assigned() or x.is_imported()}
+
+
+def _requirements(name: str, text: str) -> set[str]:
+    """Those that the project needs in order to run. Extras and tools are left out."""
+    if name == "requirements.txt":
+        lines = text.splitlines()
+    elif name == "setup.cfg":
+        lines = "".join(re.findall(r"^install_requires *=(.*(?:\n[ \t]+.*)*)", text, re.M)).split(
+            "\n"
+        )
+    else:
+        quoted = r"""(?:"[^"\n]*"|'[^'\n]*')"""
+        listing = rf"(?:^dependencies|\binstall_requires) *= *\[((?:{quoted}|#.*|[^\]\"'#])*+)\]"
+        listed = re.search(listing, text, re.M)
+        items = re.findall(f"{quoted}|#.*", listed[1]) if listed else []
+        lines = [item[1:-1] for item in items if item[0] != "#"]
+    return {line.partition("#")[0].strip() for line in lines} - {""}

@@ -1,1 +1,0 @@
-"""One module for each test runner, behind the protocol in `_runner`."""
