@@ -19,11 +19,11 @@ from pytest_patchverdict.critic import Objection
 from pytest_patchverdict.findings import Finding
 from pytest_patchverdict.patch import GitError
 from pytest_patchverdict.providers import StopError
-from pytest_patchverdict.study.arms import Checkout
 from pytest_patchverdict.study.engine import (
     Judge,
     Panel,
     Row,
+    checkout_for,
     judge_one,
     keyword_settings,
     own_arms,
@@ -117,10 +117,8 @@ def judge(
         else:
             attempt = replace(attempt, patch=patch, patch_source=None)
         added = ["replay"] * replay + ["consensus"] * bool(others and not settings.get("arms"))
-        panel = _panel(settings, added)
-        checkout = None
-        if panel.needs_checkout and (repository or not panel.settings.checkouts):
-            checkout = Checkout.around(Path(repository or "."), base)
+        panel = _panel(settings, added, is_single=True)
+        checkout = checkout_for(panel, Path(repository) if repository else None, base)
         peers = [Attempt(issue=attempt.issue, patch=other) for other in others]
         row = judge_one(panel, Case(case.key, attempt), _warn, others=peers, checkout=checkout)
     return _assessment(row)
@@ -198,7 +196,9 @@ def score(
     )
 
 
-def _panel(settings: Mapping[str, Any], added: Sequence[str] = ()) -> Panel:
+def _panel(
+    settings: Mapping[str, Any], added: Sequence[str] = (), is_single: bool = False
+) -> Panel:
     if unknown := sorted(settings.keys() - set(JUDGING)):
         raise TypeError(f"there is no setting {unknown[0]!r}; choose from {', '.join(JUDGING)}")
     values, own = {name: _unboxed(value) for name, value in settings.items()}, []
@@ -208,7 +208,7 @@ def _panel(settings: Mapping[str, Any], added: Sequence[str] = ()) -> Panel:
         values["arms"] = ",".join([*(x for x in listed if isinstance(x, str)), *own_arms(own)])
     if isinstance(price := values.get("price"), tuple | list):
         values["price"] = ",".join(map(str, price))
-    return Panel(keyword_settings(values), offered=own, added=added)
+    return Panel(keyword_settings(values), offered=own, added=added, is_single=is_single)
 
 
 def _unboxed(value: Any) -> Any:

@@ -17,8 +17,15 @@ from pytest_patchverdict.cli._attempt import read_case
 from pytest_patchverdict.findings import INTEGRITY_CODES, KINDS
 from pytest_patchverdict.patch import only_documents_or_tests
 from pytest_patchverdict.providers import StopError
-from pytest_patchverdict.study.arms import Checkout, Subject
-from pytest_patchverdict.study.engine import Panel, Row, judge_one, keyword_settings, other_attempts
+from pytest_patchverdict.study.arms import Subject
+from pytest_patchverdict.study.engine import (
+    Panel,
+    Row,
+    checkout_for,
+    judge_one,
+    keyword_settings,
+    other_attempts,
+)
 
 _EXIT_STATUS = {"accept": 0, "reject": 1, "review": 3}
 _FORMATS = ("text", "json", "markdown", "github")
@@ -97,13 +104,11 @@ def _judge(case: Case, base: str, arguments: argparse.Namespace) -> Row:
         others.append(Attempt(issue=case.attempt.issue, patch=read_text(path, MAX_CASE_BYTES)))
     added = ["replay"] * arguments.replay + ["consensus"] * bool(others and not settings.arms)
     with display.progress() as progress:
-        panel = Panel(settings, added=added, progress=progress)
+        panel = Panel(settings, added=added, progress=progress, is_single=True)
         event = os.environ.get("GITHUB_EVENT_NAME")
         if panel.needs_checkout and arguments.pull_request and event in _PRIVILEGED_EVENTS:
             raise InputError(f"a {event} job holds secrets, so it runs no patch; use pull_request")
-        checkout = None
-        if panel.needs_checkout and not settings.checkouts:
-            checkout = Checkout.around(Path.cwd(), base)
+        checkout = checkout_for(panel, None, base)
         row = judge_one(panel, case, display.warn, others=others, checkout=checkout)
     if arguments.allow_no_source:
         _allow_no_source(row, Subject(case.attempt), panel)

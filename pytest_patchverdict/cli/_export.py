@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import replacing
+from pytest_patchverdict._options import Settings
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.cases import AnswerKey, Case, CaseEntry, as_messages, encode_case
 from pytest_patchverdict.cli._console import warn
@@ -152,7 +153,7 @@ def _rebuilt(case: Case, checkouts: Path | None) -> Case:
         return case
     from pytest_patchverdict.proof import find_checkout
 
-    checkout = find_checkout(checkouts, case.key)
+    checkout = find_checkout(Settings(checkouts=checkouts), case.key)
     try:
         if isinstance(checkout, str):
             raise RebuildError(checkout)

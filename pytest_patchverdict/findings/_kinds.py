@@ -117,7 +117,7 @@ KINDS: dict[str, Kind] = {
         "Add a test that fails without your change and passes with it.",
     ),
     "untested_change": Kind(
-        "No test notices when this part of the change is undone.",
+        "None of the nearest tests runs this part of the change.",
         "note",
         "Add a test for this part, or take it out.",
     ),

@@ -8,7 +8,7 @@ from pytest_patchverdict.findings import KINDS, Finding, admits_failure, claims_
 from pytest_patchverdict.hook._agents import SENT_BACK
 from pytest_patchverdict.hook._unknown_tools import MAY_HAVE_TESTED
 from pytest_patchverdict.patch import is_document
-from pytest_patchverdict.render import one_line
+from pytest_patchverdict.render import one_line, quoted_lines
 from pytest_patchverdict.study.arms import Subject
 from pytest_patchverdict.timeline import Action, TestRun, kind_of_run, parse_commands
 
@@ -73,6 +73,7 @@ class Objection(NamedTuple):
     fact: str
     advice: str
     details: Sequence[str] = ()
+    code: Sequence[str] = ()  # lines to quote as they stand
     rests_on_record: bool = False  # so a later line of the transcript may answer it
     may_be_explained: bool = False  # so it is raised only once
 
@@ -163,6 +164,7 @@ def reason_for(objections: Sequence[Objection]) -> str:
         lines += [
             f"    {one_line(x):.{_MAX_DETAIL_LENGTH}}" for x in objection.details[:_MAX_DETAILS]
         ]
+        lines += quoted_lines("\n".join(objection.code))
         if following is None or following.advice != objection.advice:
             lines.append(f"  {objection.advice}")
     if more := len(objections) - len(shown):

@@ -9,12 +9,12 @@ from pytest_patchverdict.cases import AnswerKey, Attempt, Case
 from pytest_patchverdict.findings import KINDS
 from pytest_patchverdict.hook._agents import NAME
 from pytest_patchverdict.hook._objections import Objection
+from pytest_patchverdict.proof import Checkout
 from pytest_patchverdict.render import one_line
 from pytest_patchverdict.study import engine
-from pytest_patchverdict.study.arms import Checkout
 
 _FAILING_CODES = ("tests_broken", "own_tests_fail")
-_REMARKS = ("Not counted", "Left out")
+_MAX_LINES = 40
 
 
 def prove(
@@ -23,22 +23,26 @@ def prove(
     """What to send the agent back for, and a note for the user. Paths start from `home`."""
     arms = None if options["provider"] else "code"
     with chdir(home):
-        settings = engine.keyword_settings({**options, "arms": arms, "timeout": max(seconds, 1)})
-    panel = engine.Panel(settings, deadline=seconds)
+        seconds = max(min(seconds, options["timeout"] or seconds), 1)
+        settings = engine.keyword_settings({**options, "arms": arms, "timeout": seconds})
+    panel = engine.Panel(settings, is_single=True)
     case = Case(AnswerKey(id="task"), attempt)
     row = engine.judge_one(panel, case, lambda _: None, checkout=checkout)
     return list(_objections(row)), f"{NAME}: {row.verdict}. {one_line(row.reasons[0])}"
 
 
 def _objections(row: "engine.Row") -> Iterator[Objection]:
-    """The reason names the first failure. The check that it came from lists the others."""
-    if row.verdict != "reject" or not row.proof:
-        return
-    why = row.reasons[0]
+    """Only for what ran. A model's opinion goes to the user, in the note."""
+    for each in (each for each in row.objections if each.status == "confirmed"):
+        test, output = (text.splitlines()[:_MAX_LINES] for text in (each.test or "", each.output))
+        lines = ["This test fails with your change:", *test, "Its output:", *output]
+        fact = f"A counterexample ran: {each.claim}"
+        yield Objection(fact, KINDS["counterexample"].advice, code=lines, may_be_explained=True)
     places = [f"at {x.place}" for x in row.findings if x.code in _FAILING_CODES and x.line]
-    others = []
-    for check in row.proof:
-        items = check.detail.split("\n")[1:]
-        if check.outcome == "failed" and items and items[0] in why:
-            others += [x for x in items[1:] if not x.startswith(_REMARKS)]
-    yield Objection(why, KINDS["tests_broken"].advice, [*places[:1], *others])
+    for check in (check for check in row.proof or () if check.effect == "rejects"):
+        others = [item.text for item in check.items if item.test][1:]
+        yield Objection(check.reason, KINDS["tests_broken"].advice, [*places[:1], *others])
+        places = places[1:]
+    if errors := [f"{x.place}: {x.message}" for x in row.findings if x.code == "new_check_errors"]:
+        kind = KINDS["new_check_errors"]
+        yield Objection(kind.meaning, kind.advice, errors, may_be_explained=True)

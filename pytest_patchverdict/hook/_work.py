@@ -9,7 +9,7 @@ from pytest_patchverdict.hook._task import HookTask, changed_at
 from pytest_patchverdict.hook._transcript import Transcript
 from pytest_patchverdict.hook._unknown_tools import with_effects
 from pytest_patchverdict.patch import Snapshot, WorkingTree
-from pytest_patchverdict.study.arms import Checkout
+from pytest_patchverdict.proof import Checkout
 
 
 class Work:

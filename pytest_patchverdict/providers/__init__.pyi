@@ -25,6 +25,7 @@ from ._types import (
     Provenance as Provenance,
     Questions as Questions,
     Reply as Reply,
+    Schema as Schema,
     Score as Score,
     State as State,
     StopError as StopError,

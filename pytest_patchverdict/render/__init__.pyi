@@ -6,5 +6,6 @@ from ._display import (
     as_text as as_text,
     one_line as one_line,
     progress as progress,
+    quoted_lines as quoted_lines,
     warn as warn,
 )

@@ -9,15 +9,18 @@ import re
 import shutil
 import sys
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.findings import INTEGRITY_CODES, Finding
 from pytest_patchverdict.study.arms import Subject
+from pytest_patchverdict.verdict import Item
 
 if TYPE_CHECKING:  # the hook imports this module, and must start quickly
     from pytest_patchverdict.study.engine import Row
@@ -28,14 +31,12 @@ WORKING_TREE = "the git working tree"
 _JSON_FIELDS = (
     *("verdict", "probability", "deciding_arm", "reasons", "findings", "last_test", "code"),
     *("p_evidence", "p_replay", "patch_applied", "replay", "proof", "arm_reasons", "errors"),
+    *("objections", "critic", "saved_tests"),
 )
 _CONTEXT = "Context:"
-# Replay's other reasons tell what ran, which a proof's checklist does more fully.
-_BEYOND_PROOF = re.compile(r"(?:For|Against|Context):|Saved |.* other attempts ")
 _MAX_FINDINGS = 100
 _MAX_LINE = 1000
 _MAX_WIDTH = 100
-_CODE_INDENT = "    "
 _LABEL_WIDTH = 11
 _COLOURS = {
     **dict.fromkeys(("ACCEPT", "[x]"), "1;32"),
@@ -54,13 +55,22 @@ class _Entry(NamedTuple):
     items: list[str]
 
 
+class _Point(NamedTuple):
+    """A check or an objection."""
+
+    label: str
+    mark: str
+    text: str
+    items: list[Item]
+
+
 def warn(message: str) -> None:
     print(f"warning: {one_line(message)}", file=sys.stderr)
 
 
 def one_line(text: str) -> str:
     """Safe on a terminal and in a CI log, where `##[` starts a command anywhere in a line."""
-    line = printable(" ".join(text.split())).replace("##[", "## [")
+    line = printable(" ".join(mask(text).split())).replace("##[", "## [")
     return line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}..."
 
 
@@ -87,7 +97,22 @@ def as_json(row: Row, subject: Subject) -> str:
     fields |= {f"p_{arm}": p for arm, p in row.scores.items()}
     source = subject.attempt.patch_source
     document = {"check_version": CHECK_VERSION, **fields, "patch_source": source}
-    return msgspec.json.format(msgspec.json.encode(document)).decode().replace("##[", "##\\u005b")
+    encoded = msgspec.json.encode(_masked(msgspec.to_builtins(document)))
+    return msgspec.json.format(encoded).decode().replace("##[", "##\\u005b")
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _masked(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_masked, value))
+    return mask(value) if isinstance(value, str) else value
+
+
+def quoted_lines(code: str) -> list[str]:
+    """Indented, and with no line that a CI log would take for a command."""
+    lines = (printable(line.expandtabs(4))[:_MAX_LINE] for line in mask(code).splitlines())
+    return [re.sub(r"^(\s*):(?=:)", r"\1: ", f"      {x}").replace("##[", "## [") for x in lines]
 
 
 def as_text(row: Row, subject: Subject, *, width: int | None = None, colour: bool = False) -> str:
@@ -106,15 +131,13 @@ def as_text(row: Row, subject: Subject, *, width: int | None = None, colour: boo
             break_on_hyphens=False,
         )
 
-    why, *limits = _headline(row)
-    verdict = f"{str(row.verdict).upper()}: "
-    blocks = [[line(verdict, why), *(line(" " * len(verdict), limit) for limit in limits)]]
-    if row.proof:
-        blocks.append(["Proof"])
-    for check, (label, text, items) in zip(row.proof or (), _checks(row), strict=True):
-        blocks[-1].append(line(_box(check.outcome), f"{label}{_mark(check.outcome)}: {text}"))
-        blocks[-1] += [line("  - ", item, 6) for item in items]
-        blocks[-1] += _code(check.detail)
+    blocks = [[line(f"{str(row.verdict).upper()}: ", row.reasons[0])]]
+    for heading, points in _sections(row):
+        blocks.append([heading])
+        for label, mark, text, details in points:
+            blocks[-1].append(line(_box(mark), f"{label}{_mark(mark)}: {text}"))
+            for item in details:
+                blocks[-1] += [line("  - ", item.text, 6), *quoted_lines(item.code)]
     if row.findings:
         blocks.append(["Findings"])
     for code, place, items in _findings(row):
@@ -132,15 +155,14 @@ def as_markdown(row: Row, subject: Subject) -> str:
     def bullet(start: str, text: str, items: list[str]) -> list[str]:
         return [start + _escaped(text), *(f"  - {_escaped(item)}" for item in items)]
 
-    lines = [f"## Patch Verdict: {row.verdict}"]
-    for sentence in _headline(row):
-        lines += ["", _escaped(sentence)]
-    if row.proof:
-        lines += ["", "### Proof", ""]
-    for check, (label, text, items) in zip(row.proof or (), _checks(row), strict=True):
-        start = f"{_box(check.outcome)}**{_escaped(label)}**{_mark(check.outcome)}: "
-        lines += bullet(start, text, items)
-        lines += ["", *(f"    {x}" for x in quoted), ""] if (quoted := _code(check.detail)) else []
+    lines = [f"## Patch Verdict: {row.verdict}", "", _escaped(row.reasons[0])]
+    for heading, points in _sections(row):
+        lines += ["", f"### {heading}", ""]
+        for label, mark, text, details in points:
+            lines.append(f"{_box(mark)}**{_escaped(label)}**{_mark(mark)}: {_escaped(text)}")
+            for item in details:
+                quote = ["", *(f"  {x}" for x in quoted_lines(item.code)), ""] if item.code else []
+                lines += [f"  - {_escaped(item.text)}", *quote]
     if row.findings:
         lines += ["", "### Findings", ""]
     for code, place, items in _findings(row):
@@ -161,6 +183,9 @@ def as_annotations(row: Row, fails: Callable[[Finding], bool]) -> Iterator[str]:
             message += f" ({finding.place})" if finding.place else ""
         level = "error" if fails(finding) else "warning"
         yield _command(level, message, **properties)
+    for each in (each for each in row.objections if each.status == "untested"):
+        title = "The critic's opinion, not tested"
+        yield _command("notice", each.claim, file=each.path, line=each.line, title=title)
     level = "error" if row.verdict == "reject" else "notice"
     yield _command(level, row.reasons[0], title=f"Patch Verdict: {row.verdict}")
 
@@ -186,33 +211,29 @@ def _escaped(text: str) -> str:
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", "".join(shown))  # no numbered list
 
 
-def _headline(row: Row) -> list[str]:
-    """Why this verdict. Each sentence of a proof's, such as its limit, has its own line."""
-    why = row.reasons[0]
-    return re.split(r"(?<=[a-z]\.) ", why) if row.proof else [why]
-
-
 def _box(outcome: str) -> str:
-    return "- [x] " if outcome == "passed" else "- [ ] "
+    return {"passed": "- [x] ", "": "- "}.get(outcome, "- [ ] ")
 
 
 def _mark(outcome: str) -> str:
-    return "" if outcome == "passed" else f" ({outcome})"
+    return "" if outcome in ("passed", "") else f" ({outcome})"
 
 
-def _checks(row: Row) -> Iterator[_Entry]:
-    for check in row.proof or ():
-        summary, *items = check.detail.split("\n")
-        yield _Entry(
-            check.name,
-            summary,
-            [item for item in items if item.strip() and not item.startswith(_CODE_INDENT)],
-        )
-
-
-def _code(detail: str) -> list[str]:
-    """The indented lines of a check, which quote a test."""
-    return [printable(line) for line in detail.split("\n") if line.startswith(_CODE_INDENT)]
+def _sections(row: Row) -> Iterator[tuple[str, list[_Point]]]:
+    """What a person acts on comes first. A refuted objection is withdrawn."""
+    checks = [_Point(x.name, x.outcome, x.detail, x.items) for x in row.proof or ()]
+    objections: dict[str, list[_Point]] = defaultdict(list)
+    for each in row.objections:
+        place = ":".join(str(part) for part in (each.path, each.line) if part) or "The patch"
+        shown = {"This test fails with the patch:": each.test, "Its output:": each.output}
+        items = [Item(text, code=code) for text, code in shown.items() if code]
+        objections[each.status].append(_Point(place, "", each.claim, items))
+    sections = {
+        "Confirmed objections": objections["confirmed"],
+        "Proof": checks,
+        "The critic's opinion, not tested": objections["untested"],
+    }
+    return ((heading, points) for heading, points in sections.items() if points)
 
 
 def _by_weight(row: Row) -> list[Finding]:
@@ -221,10 +242,12 @@ def _by_weight(row: Row) -> list[Finding]:
 
 def _findings(row: Row) -> Iterator[_Entry]:
     """Where the proof has already said it, the code and the place are enough."""
-    said = " ".join(" ".join(check.detail for check in row.proof or ()).split())
+    said = " ".join(
+        f"{x.detail} {x.reason} {' '.join(y.text for y in x.items)}" for x in row.proof or ()
+    )
     for finding in _by_weight(row)[:_MAX_FINDINGS]:
         place = f" ({finding.place})" if finding.place else ""
-        is_said = " ".join(finding.message.split()) in said
+        is_said = finding.message in said
         yield _Entry(finding.code, place, [] if is_said else [finding.message])
     if (more := len(row.findings) - _MAX_FINDINGS) > 0:
         yield _Entry(f"and {more:,} more, which --json lists", "", [])
@@ -235,9 +258,7 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
     is_readable = subject.facts.patch.state == "readable"
     if subject.facts.run is not None or (is_readable and not row.proof):
         yield _Entry("Last test", _last_test(subject), [])
-    reasons = row.reasons[1:]
-    if row.proof and row.deciding_arm == "replay":
-        reasons = list(filter(_BEYOND_PROOF.match, reasons))
+    reasons = [] if row.proof else row.reasons[1:]  # the checks say more than a score's reasons
     if row.probability is not None and is_readable:
         score = f"{row.probability:.2f} that it resolves the issue, by {row.deciding_arm}"
         score += " (only an estimate)" if row.proof else ""
@@ -249,6 +270,9 @@ def _background(row: Row, subject: Subject) -> Iterator[_Entry]:
             first, *rest = (sentence[:1].upper() + sentence[1:] for sentence in context)
             yield _Entry("Context", first, rest)
     yield from _further_scores(row)
+    if row.saved_tests is not None:
+        none = "no tests: none is a counterexample, or both shows the fix and passes whole"
+        yield _Entry("Saved", ", ".join(row.saved_tests) or none, [])
     for arm, error in row.errors.items():
         yield _Entry("Error", f"{arm} gave no answer: {error}", [])
     is_open = row.verdict == "review" and row.probability is not None

@@ -7,9 +7,7 @@ from ._policy import policy as policy, wording as wording
 from ._protocol import (
     Arm as Arm,
     AskingArm as AskingArm,
-    Checkout as Checkout,
     Context as Context,
-    GivenTests as GivenTests,
     Judgement as Judgement,
     Request as Request,
     Subject as Subject,

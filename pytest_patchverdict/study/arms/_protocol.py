@@ -6,17 +6,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 from msgspec import Struct
 
+from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import Attempt
 from pytest_patchverdict.findings import Facts, Finding, extract_facts
-from pytest_patchverdict.patch import git
 
 if TYPE_CHECKING:  # the hook imports this module, and must start quickly
-    from pytest_patchverdict.providers import Answer, Client, Questions, State
+    from pytest_patchverdict.critic import Ask
+    from pytest_patchverdict.proof import Checkout, GivenTests
+    from pytest_patchverdict.providers import Answer, Questions, State
 
 T = TypeVar("T")
 
@@ -38,23 +39,8 @@ class Subject:
         return cast(T, self._derived[function])
 
 
-@dataclass(frozen=True)
-class Checkout:
-    repository: Path
-    commit: str
-
-    @classmethod
-    def around(cls, folder: Path, commit: str) -> Self:
-        """The repository that holds the folder."""
-        return cls(Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")), commit)
-
-
-class GivenTests(NamedTuple):
-    """Tests that the patch's author did not write."""
-
-    name: str  # for a person, such as `tests.jsonl:3`
-    text: str  # a diff against the base commit, or else the whole of `file`
-    file: Path | None = None
+def _no_model(*_: object, **__: object) -> str:
+    raise InputError("no provider is named")
 
 
 @dataclass(frozen=True)
@@ -66,7 +52,7 @@ class Context:
     checkout: Checkout | str = "no checkout was given"  # or why there is none
     hidden_test_files: tuple[str, ...] = ()  # only under --pv-reveal-tests
     tests: Sequence[GivenTests] = ()
-    client: Callable[[], Client] | None = None  # to write tests with
+    ask: Ask = _no_model  # for a review, or for tests
 
 
 class Judgement(Struct, frozen=True, omit_defaults=True, kw_only=True):

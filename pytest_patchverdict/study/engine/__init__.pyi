@@ -24,6 +24,7 @@ from ._settings import (
     route_of as route_of,
 )
 from ._single import (
+    checkout_for as checkout_for,
     judge_one as judge_one,
     other_attempts as other_attempts,
     read_run as read_run,

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import Settings
-from pytest_patchverdict.study import arms
+from pytest_patchverdict.study import arms, examining
 from pytest_patchverdict.study.arms import Arm, AskingArm, Weights
 from pytest_patchverdict.study.engine._scores import ScoreFile
+
+if TYPE_CHECKING:
+    from pytest_patchverdict.study.examining import Examiner
 
 _WEIGHTS = ("weights", "base_rate")
 _ROUTE = ("provider", "url", "model", "wording")
@@ -21,8 +23,7 @@ class Materials(NamedTuple):
 
     settings: Settings
     weights: Weights
-    progress: Callable[[str], None] | None = None
-    deadline: float | None = None  # seconds for all that replay does for one patch
+    examiner: "Callable[[], Examiner]"  # one for all the arms that open the repository
 
 
 class ArmSpec(NamedTuple):
@@ -37,31 +38,10 @@ class ArmSpec(NamedTuple):
     needs_model: bool = False
     needs_peers: bool = False
     needs_checkout: bool = False
+    reads_checkout: bool = False  # where there is one
     depends_on: tuple[str, ...] = ()  # the settings that change its scores
     code: tuple[str, ...] = _READING  # how the names of the source files that do so start
     file: Path | None = None  # that an arm of the user's own comes from
-
-
-def _replay(materials: Materials) -> Arm:
-    from pytest_patchverdict.proof import Replay, ReplaySettings
-
-    settings = materials.settings
-    if settings.checkouts and not settings.checkouts.is_dir():
-        raise InputError(f"{settings.checkouts}: not a folder of checkouts")
-    chosen = ReplaySettings(
-        python=str(settings.python) if settings.python else None,
-        test_command=settings.test_command,
-        sandbox=settings.sandbox or "bwrap",
-        prove=settings.prove,
-        mounts=settings.mount,
-        env=settings.env,
-        budget=settings.budget,
-        write_tests=settings.write_tests,
-        save_tests=settings.save_tests,
-        deadline=materials.deadline,
-        progress=materials.progress,
-    )
-    return Replay(materials.weights, chosen)
 
 
 # In order of rank, from the least informed to the best. The last one that ran decides.
@@ -118,11 +98,20 @@ _DECLARED = (
     ArmSpec(
         "replay",
         "the consensus, with what running the patch in a sandbox showed",
-        _replay,
+        lambda materials: examining.Replay(materials.weights, materials.examiner()),
         needs_peers=True,
         needs_checkout=True,
         depends_on=_WEIGHTS,
-        code=(*_READING, "proof/"),
+        code=(*_READING, "proof/", "study/examining/"),
+    ),
+    ArmSpec(
+        "critic",
+        "a model's review of the patch, whose objections the proof runs",
+        lambda materials: examining.Critic(materials.examiner()),
+        needs_model=True,
+        reads_checkout=True,
+        depends_on=_ROUTE[:-1],
+        code=("critic/", "proof/", "providers/"),
     ),
 )
 ARMS = {arm.name: arm for arm in _DECLARED}

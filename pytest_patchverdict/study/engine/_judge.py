@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,19 +16,20 @@ from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.cases import AnswerKey, CaseEntry, masker
 from pytest_patchverdict.patch import parse_patch
+from pytest_patchverdict.proof import Checkout, find_checkout
 from pytest_patchverdict.providers import (
     AnswerCache,
     Client,
+    Message,
     NoAnswerError,
     RateGuard,
     Reply,
+    Schema,
     SpendGuard,
 )
 from pytest_patchverdict.study.arms import (
     AskingArm,
-    Checkout,
     Context,
-    GivenTests,
     Judgement,
     Request,
     Subject,
@@ -44,6 +46,9 @@ from pytest_patchverdict.study.engine._row import (
     mark_best,
 )
 from pytest_patchverdict.study.engine._scores import ScoreFile
+
+if TYPE_CHECKING:
+    from pytest_patchverdict.proof import GivenTests
 
 Guards = Callable[[], tuple[SpendGuard, RateGuard, AnswerCache | None]]
 
@@ -136,7 +141,8 @@ class Judge:
             yield f"no model is asked without {flag('provider')}."
         for scores in self._score_files:
             yield from scores.notices(entry.key for entry in entries)
-        can_run = bool(self._checkout or panel.settings.checkouts)
+        can_run = bool(self._checkout or panel.settings.checkouts or panel.settings.image)
+        can_run |= any(entry.key.image for entry in entries)
         if panel.needs_checkout and not can_run:
             yield f"replay can run nothing without {flag('checkouts')}."
         if panel.tests and (bare := sum(not self._tests_for(entry.key) for entry in entries)):
@@ -211,15 +217,24 @@ class Judge:
             if other.key.id != key.id:
                 with suppress(InputError):
                     peers.append(self._subject(other.key.id))
-        if not spec.needs_checkout:
+        if not (spec.needs_checkout or spec.reads_checkout):
             return Context(peers=peers)
-        from pytest_patchverdict.proof import find_checkout
 
-        checkout = self._checkout or find_checkout(self.panel.settings.checkouts, key)
-        tests = self._tests_for(key)
-        return Context(peers=peers, checkout=checkout, tests=tests, client=lambda: self._client)
+        def ask(
+            system: str,
+            messages: Sequence[Message],
+            schema: Schema | None = None,
+            *,
+            item: str = "",
+        ) -> str:
+            item = item or Pair(pair.entry, "critic").name
+            return self._client.complete(messages, item=item, system=system, schema=schema)
 
-    def _tests_for(self, key: AnswerKey) -> Sequence[GivenTests]:
+        checkout = find_checkout(self.panel.settings, key, self._checkout)
+        tests, mask = self._tests_for(key), masker(key)
+        return Context(peers=peers, checkout=checkout, tests=tests, mask=mask, ask=ask)
+
+    def _tests_for(self, key: AnswerKey) -> "Sequence[GivenTests]":
         task_id = None if key.task_id == LONE_TASK else key.task_id
         found = (x.for_task(task_id, is_only_issue=self._is_one_issue) for x in self.panel.tests)
         return [tests for in_file in found for tests in in_file]

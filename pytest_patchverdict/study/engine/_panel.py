@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import Settings, flag, names_in
+from pytest_patchverdict.study import examining
 from pytest_patchverdict.study.arms import load_weights, shipped_weights, wording
 from pytest_patchverdict.study.engine._arms import ARMS, ArmSpec, Materials, arm_spec, by_rank
 from pytest_patchverdict.study.engine._calibration import load_calibration
@@ -29,6 +30,7 @@ _UNSCORING = (
     "demonstration/",
     "study/report/",
 )
+_REVIEWING = ("openai", "anthropic", "claude-cli", "codex-cli", "batch")  # with the critic unasked
 # The first two have a field of their own, and the others do not change what a run shows.
 _UNRECORDED = ("python", "test_command", "sandbox", "save_tests")
 
@@ -36,7 +38,8 @@ _UNRECORDED = ("python", "test_command", "sandbox", "save_tests")
 class Panel:
     """`offered` are functions of the user's own, and `added` are arms to run beside the chosen.
 
-    `weights_named` is the released set of weights that a resumed pass began with.
+    `weights_named` is the released set of weights that a resumed pass began with. `is_single`
+    says that one patch is judged, where the critic is the only model arm by default.
     """
 
     def __init__(
@@ -47,18 +50,19 @@ class Panel:
         added: Iterable[str] = (),
         weights_named: object = None,
         progress: Callable[[str], None] | None = None,
-        deadline: float | None = None,
+        is_single: bool = False,
     ) -> None:
         self.settings = settings
         self.route = route_of(settings)
         self.calibration = load_calibration(settings.calibration) if settings.calibration else None
-        self.specs = self._choose_arms(offered, added)
+        self.specs = self._choose_arms(offered, added, is_single)
         self._check_arms()
         self.needs_model = any(arm.needs_model for arm in self.specs.values())
         self.needs_model |= bool(settings.write_tests)
         self.tests = list(map(_read_tests, settings.tests))
         self.needs_peers = any(arm.needs_peers for arm in self.specs.values())
         self.needs_checkout = any(arm.needs_checkout for arm in self.specs.values())
+        self.reads_checkout = any(arm.reads_checkout for arm in self.specs.values())
         if settings.weights:
             self.weights = load_weights(settings.weights, settings.base_rate)
         else:
@@ -66,7 +70,8 @@ class Panel:
             self.weights = shipped_weights(fitted or weights_named, settings.base_rate)
         if self.calibration:
             self.calibration.check(self.identity)
-        materials = Materials(settings, self.weights, progress, deadline)
+        examiner = cache(lambda: examining.Examiner(settings, list(self.specs), progress))
+        materials = Materials(settings, self.weights, examiner)
         self.arms = {name: arm.make(materials) for name, arm in self.specs.items() if arm.make}
 
     @cached_property
@@ -112,7 +117,9 @@ class Panel:
         arm = best_informed(arms)
         return Decider(arm, self.weights.bands(arm or ""), by_proof)
 
-    def _choose_arms(self, offered: Iterable[object], added: Iterable[str]) -> dict[str, ArmSpec]:
+    def _choose_arms(
+        self, offered: Iterable[object], added: Iterable[str], is_single: bool
+    ) -> dict[str, ArmSpec]:
         settings = self.settings
         listed = {word.strip() for word in (settings.arms or "").split(",")} - {""}
         imported = [import_arm(word) for word in sorted(listed) if ":" in word]
@@ -125,6 +132,8 @@ class Panel:
             may_ask = self.route and not settings.write_tests
             usable = (arm for arm in known.values() if may_ask or not arm.needs_model)
             names = {arm.name for arm in usable if arm.is_default}
+            if may_ask and settings.provider in _REVIEWING:
+                names = {x for x in names if not (is_single and known[x].needs_model)} | {"critic"}
             names |= {self.calibration.arm} & known.keys() if self.calibration else set()
         if not names or names - known.keys():
             raise InputError(
@@ -141,10 +150,14 @@ class Panel:
             raise InputError(
                 f"{flag('write_tests')} asks a model; name one with {flag('provider')}"
             )
-        if settings.write_tests and self.route:
+        if self.route and (settings.write_tests or "critic" in self.specs):
             self.route.require_text()
-        if settings.save_tests and not (settings.tests or settings.write_tests):
-            raise InputError(f"{flag('save_tests')} needs {flag('tests')} or {flag('write_tests')}")
+        has_objections = settings.prove and "critic" in self.specs
+        if settings.save_tests and not (settings.tests or settings.write_tests or has_objections):
+            raise InputError(
+                f"{flag('save_tests')} needs {flag('tests')}, {flag('write_tests')}, "
+                f"or {flag('prove')} with a {flag('provider')}"
+            )
         if not self.route and (asking := sorted(arm.name for arm in specs if arm.needs_model)):
             raise InputError(f"the arm {asking[0]} asks a model; name one with {flag('provider')}")
         if self.calibration and (arm := self.calibration.arm) not in self.specs:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import Attempt, Case, CaseEntry, read_cases
-from pytest_patchverdict.study.arms import Checkout
+from pytest_patchverdict.patch import GitError
+from pytest_patchverdict.proof import Checkout
 from pytest_patchverdict.study.engine._judge import LONE_TASK, Judge
 from pytest_patchverdict.study.engine._panel import Panel
 from pytest_patchverdict.study.engine._row import Row
@@ -35,6 +36,20 @@ def judge_one(
         (row,) = judge.rows(entries[:1])
     row.task_id = case.key.task_id
     return row
+
+
+def checkout_for(panel: Panel, folder: Path | None, base: str) -> Checkout | None:
+    """The repository around that folder, or else around this one, if an arm has a use for it."""
+    if not (panel.needs_checkout or panel.reads_checkout) or (
+        panel.settings.checkouts and not folder
+    ):
+        return None
+    try:
+        return Checkout.around(folder or Path.cwd(), base)
+    except GitError:
+        if panel.needs_checkout or folder:
+            raise
+        return None
 
 
 def other_attempts(case: Case, cases: Iterable[Case]) -> list[Attempt]:

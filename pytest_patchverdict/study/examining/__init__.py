@@ -1,0 +1,5 @@
+"""The arms that open the repository: `replay` and `critic`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
