@@ -32,6 +32,7 @@ _STARTING_LOOK_SECONDS = 0.02
 _LOOK_SECONDS = 0.5  # each look reads the whole table of processes
 _KILLED = 128 + signal.SIGKILL
 _LINES_SHOWN = 10
+_NEVER_LISTENED = "never listened on a port or a socket"
 
 
 class Running(Protocol):
@@ -106,8 +107,15 @@ class BaseSandbox(ABC):
                     self._leftovers.remove_early()
             journal = files.journal()
             if "started" not in journal.steps:
-                raise _not_started(journal, files, services, limit, messages)
-            return self._ended(journal, files, limit)
+                outcome = _NEVER_LISTENED if limit else "ended before the tests began"
+                files.raise_for_service(services, journal.number("service"), outcome)
+                raise failure("the sandbox did not start" + " in time" * bool(limit), messages)
+            ended = self._ended(journal, files, limit)
+            if not ended.limit:
+                files.raise_for_service(
+                    services, journal.number("died"), "failed while the tests ran"
+                )
+            return ended
 
     def _make_folders(self) -> None:
         """A link that the code left in the place of one would lead our own writing elsewhere."""
@@ -224,19 +232,13 @@ class _RunFiles:
     def journal(self) -> Journal:
         return Journal(self.read("journal"))
 
+    def raise_for_service(self, services: Sequence[str], number: int | None, outcome: str) -> None:
+        if number is not None and number < len(services):
+            printed = self.read(f"service{number}", 1 << 12, last=True)
+            raise failure(f"the service `{services[number]}` {outcome}", printed)
+
     def close(self) -> None:
         self._stack.close()
-
-
-def _not_started(
-    journal: Journal, files: _RunFiles, services: Sequence[str], limit: str | None, messages: str
-) -> SandboxError:
-    number = journal.number("service")
-    if number is None or number >= len(services):
-        return failure("the sandbox did not start" + " in time" * bool(limit), messages)
-    outcome = "never listened on a port or a socket" if limit else "ended before the tests began"
-    printed = files.read(f"service{number}", 1 << 12, last=True)
-    return failure(f"the service `{services[number]}` {outcome}", printed)
 
 
 def failure(what: str, printed: str) -> SandboxError:

@@ -76,7 +76,7 @@ class Docker(BaseSandbox):
         if not (self._container and self._container.is_alive() and self._mounted == self._state()):
             self.close()
             (self._setup.work / "tmp").chmod(0o1777)
-            self._container = _Container(self._image, self._options())
+            self._container = _Container(self._image, self._options(), self._setup.work)
             self._mounted = self._state()
 
     def _start(self, script: Path, mounts: Sequence[Path], has_services: bool) -> "_Container":
@@ -118,7 +118,7 @@ class Podman(Docker):
 class _Container:
     """Talks to container.sh, which spares each run the third of a second that `exec` takes."""
 
-    def __init__(self, image: Image, options: list[str]) -> None:
+    def __init__(self, image: Image, options: list[str], work: Path) -> None:
         self._engine, self._name = image.engine, f"patchverdict-{uuid.uuid4().hex[:12]}"
         self._messages = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         script = Path(__file__).with_name("container.sh").read_text()
@@ -126,6 +126,7 @@ class _Container:
         self._client = subprocess.Popen(
             image.command(options, script, str(INSIDE), image.user),
             bufsize=0,
+            cwd=work,  # Podman leaves a file named oom here when memory runs out
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._messages,

@@ -62,15 +62,11 @@ class Process:
 
     def limit_passed(self) -> str | None:
         """The kernel's limits count neither root's processes nor the memory of several."""
-        import psutil
-
-        family, memory = self._family(), 0
-        for member in family:
-            with suppress(psutil.Error):
-                memory += member.memory_info().rss
+        family, most = self._family(), self._limits.memory
         if len(family) > self._limits.processes:
             return TOO_MANY_PROCESSES
-        return TOO_MUCH_MEMORY if memory > self._limits.memory else None
+        is_over = _memory(family) > most and _memory(family, exact=True) > most
+        return TOO_MUCH_MEMORY if is_over else None
 
     def listeners(self) -> list[str]:
         return []
@@ -175,6 +171,20 @@ class LooseProcess(Process):
                 ):
                     self._members.add(process)
         return set(self._members)
+
+
+def _memory(family: set["psutil.Process"], *, exact: bool = False) -> int:
+    """The quick sum counts a page once for each process that shares it, as forked workers do."""
+    import psutil
+
+    total = 0
+    for member in family:
+        with suppress(psutil.Error):
+            used = member.memory_info().rss
+            with suppress(psutil.AccessDenied):
+                used = getattr(member.memory_full_info(), "pss", used) if exact else used
+            total += used
+    return total
 
 
 def _is_alive(process: "psutil.Process") -> bool:

@@ -21,7 +21,7 @@ OPENING_SECONDS = 120  # for the sandbox itself to start
 
 
 class SandboxError(Exception):
-    """The sandbox or a service did not start, which says nothing about the patch."""
+    """The sandbox did not start or a service failed, which says nothing about the patch."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ count_listeners() {
     grep -shE '^listens|:0000 0A |: [0-9A-F]+ 0+ 00010000 ' ${sockets:-"$run/listeners"} | grep -c .
 }
 
-# Whether a process of our group is at work, other than this shell.
+# Whether another process of ours is at work. Among strangers, ours have our group or our script.
 is_busy() {
     [ -r /proc/$$/stat ] || return
     read -r line </proc/$$/stat
@@ -27,7 +27,9 @@ is_busy() {
     for file in /proc/[0-9]*/stat; do
         [ "$file" != /proc/$$/stat ] && read -r line <"$file" || continue
         set -- ${line##*) }
-        case $1$3 in [RD]"$group") return ;; esac
+        [ "$1" = R ] || [ "$1" = D ] || continue
+        [ -n "$sockets" ] || [ "$3" = "$group" ] || [ "${file%stat}fd/9" -ef "$0" ] || continue
+        return 0
     done 2>/dev/null
     return 1
 }
@@ -55,7 +57,7 @@ start_service() {
     ) >>"$run/service$1" 2>&1 &
     # Once it listens it may have more to do, such as making a database, so it must also fall idle.
     idle=0 looks=0
-    while [ $idle -lt 6 ] && [ $looks -lt 150 ]; do
+    while [ $idle -lt 6 ] && [ $looks -lt 500 ]; do
         sleep 0.03
         status=
         [ ! -s "$run/status$1" ] || read -r status <"$run/status$1"
@@ -64,6 +66,13 @@ start_service() {
         [ -z "$status" ] || return 0
         looks=$((looks + 1)) idle=$((idle + 1))
         ! is_busy || idle=0
+    done
+}
+
+note_dead_services() {
+    for file in "$run"/status*; do
+        [ -s "$file" ] && read -r status <"$file" && [ "$status" != 0 ] || continue
+        note died "${file##*status}"
     done
 }
 
@@ -86,7 +95,8 @@ main() {
     while sleep 0.5; do [ -d "$run" ] || kill -9 0; note_counters; done &
     note started
     (enter "$folder" && exec "$@") >>"$run/output" 2>&1
-    status=$?
+    ended=$?
     note_counters
-    note ended $status
+    [ $ended = 0 ] || note_dead_services
+    note ended $ended
 }

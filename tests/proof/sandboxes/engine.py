@@ -40,7 +40,7 @@ def make_image(name, root, *changes):
     linked = subprocess.run(["ldd", *programs.values()], capture_output=True, text=True).stdout
     libraries = {path[1:]: path for path in re.findall(r"(/\S+) \(0x", linked)}
     (root / "etc").mkdir(parents=True, exist_ok=True)
-    (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/bash\n")
+    (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:\n")
     archive = root.with_suffix(".tar")
     with tarfile.open(archive, "w") as tar:
         tar.add(root, ".")

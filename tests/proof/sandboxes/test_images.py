@@ -1,5 +1,7 @@
 import os
+import select
 import shutil
+import socket
 
 import pytest
 
@@ -70,8 +72,11 @@ def test_a_mount_is_still_there_after_the_temporary_folder_is_emptied(opened, tm
             shutil.rmtree(entry)
 
 
-def test_a_missing_image_is_an_error_for_its_case(opened, engine, tmp_path):
-    with pytest.raises(SandboxError, match="localhost/missing"):
-        opened("podman", image="localhost/missing")
-    with pytest.raises(SandboxError, match="localhost/missing"):
-        repository_in(PODMAN, "localhost/missing", tmp_path)
+def test_a_missing_image_is_an_error_and_its_registry_is_not_asked(opened, engine, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as registry:
+        name = f"127.0.0.1:{registry.getsockname()[1]}/missing"
+        with pytest.raises(SandboxError, match=name):
+            opened("podman", image=name)
+        with pytest.raises(SandboxError, match=name):
+            repository_in(PODMAN, name, tmp_path)
+        assert not select.select([registry], [], [], 0)[0]

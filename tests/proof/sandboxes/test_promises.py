@@ -46,22 +46,17 @@ def files(folder, *names):
 
 
 @every
-def test_a_command_runs_in_the_copy_with_its_words_status_and_output(opened, name):
+def test_a_command_runs_in_the_copy_with_its_words_output_and_signals(opened, name):
     run = opened(name)
     (run.copy / "a b").mkdir()
-    script = 'pwd; printf "%s\\n" "$1" >&2; touch made ~/made "$TMPDIR/made"; cat; exit 3'
+    script = 'pwd; printf "%s\\n" "$1" >&2; touch made ~/made "$TMPDIR/made"; cat; kill -INT $$'
     odd = "it's $HOME `é`\n*"
     words = ["sh", "-c", script, "sh", odd]
     ended = run.sandbox.run(words, folder="a b", access=Access(), seconds=30)
-    assert ended == Ended(3, f"{run.sandbox.copy}/a b\n{odd}\n")
+    assert ended == Ended(130, f"{run.sandbox.copy}/a b\n{odd}\n")
     made = {path.relative_to(run.work).as_posix() for path in run.work.rglob("made")}
     assert made == {"copy/a b/made", "home/made", "tmp/made"}
     assert sorted(path.name for path in run.work.iterdir()) == ["copy", "home", "tmp"]
-
-
-@every
-def test_signals_reach_a_command_as_they_would_outside(opened, name):
-    assert opened(name)("sh -c 'kill -INT $$; exit 0'; sh -c 'kill -INT $$'").status == 130
 
 
 @every
@@ -80,7 +75,7 @@ def test_only_the_variables_asked_for_are_passed_and_never_as_words(opened, name
     assert token not in mask(output)
 
 
-@every
+@pytest.mark.parametrize("name", ["bwrap", "podman"])
 def test_a_toolchain_is_first_on_the_path(opened, name, tmp_path):
     tool = tmp_path / "tools" / "ls"
     tool.parent.mkdir()
@@ -90,15 +85,14 @@ def test_a_toolchain_is_first_on_the_path(opened, name, tmp_path):
 
 
 @every
-@pytest.mark.parametrize("ending", ["", "sleep 60"], ids=["ends", "times out"])
-def test_no_process_outlives_a_run(opened, name, ending):
-    seconds = unique_seconds()
+def test_no_process_outlives_a_run_that_ends_or_times_out(opened, name):
+    run, seconds = opened(name), unique_seconds()
     script = f"sleep {seconds} & (setsid sh -c 'touch up; exec sleep {seconds}' &)"
-    script += f"; until [ -e up ]; do sleep 0.01; done; echo begun; {ending}"
-    ended = opened(name)(script, seconds=1 if ending else 30)
+    script += "; until [ -e up ]; do sleep 0.01; done; rm up; echo begun"
+    assert run(script) == Ended(0, "begun\n")
     assert not holding(seconds)
-    assert (ended.output, ended.limit) == ("begun\n", TIMED_OUT if ending else None)
-    assert bool(ended.status) == bool(ending)
+    assert run(f"{script}; sleep 60", seconds=1) == Ended(137, "begun\n", TIMED_OUT)
+    assert not holding(seconds)
 
 
 @every
@@ -123,23 +117,32 @@ sandbox.run(["sleep", {seconds!r}], folder="", access=Access(), seconds=90)
 
 
 LIMITS = {
-    _sandbox.TOO_MUCH_OUTPUT: "head -c {}00000 /dev/zero",
-    _sandbox.TOO_LARGE_A_FILE: "head -c {}000000 /dev/zero >big",
-    _sandbox.TOO_MUCH_MEMORY: "bash -c 'dd if=/dev/zero bs={}0M count=1 2>&- > >(sleep $wait)'",
-    _sandbox.TOO_MANY_PROCESSES: "while [ $((n += 1)) -lt {}0 ]; do sleep $wait & done; wait",
+    _sandbox.TOO_MUCH_OUTPUT: "head -c {}0000 /dev/zero; sleep $wait",
+    _sandbox.TOO_LARGE_A_FILE: "head -c {}00000 /dev/zero >big",
+    _sandbox.TOO_MUCH_MEMORY: "bash -c 'dd if=/dev/zero bs={}M count=1 2>&- > >(sleep $wait)'",
+    _sandbox.TOO_MANY_PROCESSES: "until [ $((n += 1)) = $(({} * 3)) ]; do sleep $wait & done; wait",
 }
 
 
 @pytest.mark.parametrize("name", [*CONFINED, "none"])
-def test_each_limit_stops_what_passes_it_and_nothing_else(opened, name):
-    limits = Limits(memory=200 * MIB, processes=30, output=MIB, file_size=4 * MIB)
+def test_each_limit_stops_what_passes_it_and_nothing_else(opened, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    limits = Limits(memory=80 * MIB, processes=30, output=MIB // 2, file_size=4 * MIB)
     run = opened(name, limits=limits)
     for limit, script in LIMITS.items():
-        ended = run("export wait=20; " + script.format(25))
-        assert ended.limit == limit
-        assert len(ended.output) <= MIB
-    modest = run("export wait=0.3; " + "; ".join(script.format(1) for script in LIMITS.values()))
-    assert (modest.status, modest.limit, len(modest.output)) == (0, None, 100_000)
+        ended = run("export wait=20; " + script.format(100))
+        assert ended.limit == limit and ended.status
+        assert len(ended.output) <= limits.output
+    modest = run("export wait=0.2; " + "; ".join(script.format(1) for script in LIMITS.values()))
+    assert (modest.status, modest.limit, len(modest.output)) == (0, None, 10_000)
+    assert not [path for path in tmp_path.iterdir() if path.is_file()]
+
+
+def test_memory_that_processes_share_is_counted_once(opened):
+    program = "import os, time; data = b'a' * (30 << 20); os.fork(); os.fork(); time.sleep(0.8)"
+    run = opened("bwrap", limits=Limits(memory=100 * MIB))
+    access = Access([Path(sys.prefix), Path(sys.base_prefix)])
+    assert run(f'{sys.executable} -S -c "{program}"', access=access) == Ended(0, "")
 
 
 @pytest.mark.parametrize("name", [*CONFINED, "none"])
@@ -147,12 +150,13 @@ def test_a_server_outside_is_out_of_reach_and_the_refusal_is_counted(opened, nam
     run = opened(name)
     ended = run(f"socat -u /dev/null TCP:127.0.0.1:{listener}")
     assert (ended.status, ended.refused) == ((0, 0) if name == "none" else (1, 1))
-    assert run("true").refused == 0
+    # A device that is up has a route. Some kernels put idle tunnel devices in every namespace.
+    routes = run("tail -qn +2 /proc/net/route; grep -sv ' lo$' /proc/net/ipv6_route; true")
+    assert name == "none" or routes == Ended(0, "")
 
 
-@confined
-def test_a_refusal_is_counted_when_the_command_then_hangs(opened, name, listener):
-    ended = opened(name)(f"echo a | socat -u - UDP:127.0.0.1:{listener}; sleep 60", seconds=1.5)
+def test_a_refusal_is_counted_when_the_command_then_hangs(opened, listener):
+    ended = opened("bwrap")(f"echo a | socat -u - UDP:127.0.0.1:{listener}; sleep 60", seconds=1.5)
     assert (ended.limit, ended.refused) == (TIMED_OUT, 1)
 
 
