@@ -1,13 +1,13 @@
 import itertools
 import sys
 import venv
+from contextlib import closing
 
 import pytest
 
-from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.proof import Replay
-from pytest_patchverdict.proof._settings import Limits, ReplaySettings
-from pytest_patchverdict.study.arms import Checkout, Context, Subject, load_weights
+from pytest_patchverdict.cases import AnswerKey, Attempt, Case, CaseEntry
+from pytest_patchverdict.proof import Checkout
+from pytest_patchverdict.study.engine import Judge, Panel, keyword_settings
 from tests.making import BUGGY, ISSUE, diff, repository
 
 OLD_TESTS = "from shop.basket import total\n\n\ndef test_empty():\n    assert total([]) == 0\n"
@@ -28,21 +28,19 @@ def changing(files, changes):
     return "".join(diff(path, files.get(path), text) for path, text in changes.items())
 
 
-def said(judgement):
-    return " ".join(judgement.reasons)
-
-
 class Proven:
-    def __init__(self, judgement):
-        self.verdict = judgement.fields["proof_verdict"]
-        self.reason = judgement.fields["proof_reason"]
-        self.checks = {check["name"]: check for check in judgement.fields["proof"]}
-        self.findings = judgement.findings
-        self.codes = [finding.code for finding in judgement.findings]
-        self.text = "\n".join(check["detail"] for check in self.checks.values())
+    """A row, with its checks by name."""
+
+    def __init__(self, row):
+        self.row, self.verdict, self.reason = row, row.verdict, row.reasons[0]
+        self.checks = {check.name: check for check in row.proof or ()}
+        self.codes = [finding.code for finding in row.findings]
+        self.effects = {check.name: check.effect for check in row.proof or () if check.effect}
+        # The tests that a person is told to look at.
+        self.tests = [item.test for x in row.proof or () for item in x.items if item.test]
 
     def __repr__(self):
-        return f"{self.verdict}: {self.reason}\n{self.text}"
+        return "\n".join([f"{self.verdict}: {self.reason}", *map(repr, self.checks.values())])
 
 
 @pytest.fixture(scope="session")
@@ -75,18 +73,16 @@ def checkout(tmp_path):
 def replay(request, bare_python):
     """Judges attempts, or bare patches, as the attempts at one issue."""
 
-    def run(*attempts, issue=ISSUE, limits=None, at=None, python=bare_python, **settings):
+    def run(*attempts, issue=ISSUE, at=None, python=bare_python, **settings):
         at = at or request.getfixturevalue("checkout")
-        chosen = ReplaySettings(python=python, limits=limits or Limits(), **settings)
-        arm = Replay(load_weights(), chosen)
-        subjects = [
-            Subject(x if isinstance(x, Attempt) else Attempt(issue=issue, patch=x))
-            for x in attempts
-        ]
-        return [
-            arm.judge(each, Context(peers=[x for x in subjects if x is not each], checkout=at))
-            for each in subjects
-        ]
+        panel = Panel(keyword_settings({"python": python, **settings}), added=["replay"])
+        entries = []
+        for number, each in enumerate(attempts):
+            attempt = each if isinstance(each, Attempt) else Attempt(issue=issue, patch=each)
+            key = AnswerKey(id=f"attempt{number}", task_id="lone")
+            entries.append(CaseEntry(key, key.id, Case(key, attempt)))
+        with closing(Judge(panel, entries, checkout=at)) as judge:
+            return list(judge.rows(entries))
 
     return run
 
