@@ -11,7 +11,7 @@ from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.cli._shares import add_result_options, share
 from pytest_patchverdict.study.engine import best_informed
 from pytest_patchverdict.study.report import calibration_blocks, render_lines
-from pytest_patchverdict.study.results import Aim, add_labels, calibrate, read_one_result
+from pytest_patchverdict.study.results import UNSCALED, Aim, add_labels, calibrate, read_one_result
 from pytest_patchverdict.study.stats import DEFAULT_CONFIDENCE, SIDES, Bands
 
 
@@ -45,8 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
     write_json(arguments.output, fitted.calibration)
     print("\n".join(render_lines(calibration_blocks(fitted))))
     use = f"Next: --pv-calibration={arguments.output}"
+    is_unscaled = fitted.calibration.scaling == UNSCALED
     if fitted.calibration.bands == Bands():
-        use = f"It holds no band, so --pv-calibration={arguments.output} only rescales the scores."
+        effect = "changes nothing" if is_unscaled else "only rescales the scores"
+        use = f"It holds no band, so --pv-calibration={arguments.output} {effect}."
     print(printable(f"\nWrote {arguments.output}. {use}"))
     return 0
 

@@ -45,7 +45,7 @@ def test_calibrated_bands_decide_new_cases(pytester, patchverdict, judge):
 
 def test_too_few_labels_give_no_band_and_say_how_many(pytester, patchverdict, judge):
     empty = [case(f"e{n}", patch="", resolved=False) for n in range(100)]
-    _, printed = patchverdict("calibrate", judge("few", learnable(20) + empty), "-o", "bands.json")
+    _, printed = patchverdict("calibrate", judge("few", learnable(28) + empty), "-o", "bands.json")
     assert re.search(r"No reject band: labelling about \d+ such cases", printed)
     bands = json.loads((pytester.path / "bands.json").read_text())["bands"]
     assert bands == {"accept": None, "reject": None}

@@ -23,7 +23,7 @@ def run(folder, *words, **streams):
 
 
 def test_a_reader_that_leaves_is_no_error(tmp_path, unread):
-    words = "calibrate", save(tmp_path, separable(8)), "-o", "c.json"
+    words = "calibrate", save(tmp_path, separable(20)), "-o", "c.json"
     done = run(tmp_path, *words, stdout=unread, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (0, b"")
     assert (tmp_path / "c.json").exists()

@@ -57,10 +57,10 @@ def test_cutoffs_by_hand_need_no_labels_and_mark_every_verdict(pytester, patchve
 
 
 def test_a_folder_stands_for_its_only_pass(tmp_path, patchverdict):
-    path = save(tmp_path, separable(8))
+    path = save(tmp_path, separable(20))
     assert patchverdict("calibrate", tmp_path, "-o", tmp_path / "c.json")[0] == 0
     assert "also an input" in patchverdict("calibrate", tmp_path, "-o", path)[1]
-    newer = save(tmp_path, separable(8), "v2_newer.json", timestamp="2")
+    newer = save(tmp_path, separable(20), "v2_newer.json", timestamp="2")
     status, printed = patchverdict("calibrate", tmp_path, "-o", tmp_path / "c.json")
     assert status == 2 and f"holds 2 passes; name one file, such as {newer}" in printed
 
@@ -85,3 +85,31 @@ def test_a_band_that_fails_one_agent_says_so(calibrate):
     assert "mix of agents" not in calibrate(strong)[1]
     weak = [row(f"w{n}", 0.72 + n / 1000, False, agent="weak") for n in range(6)]
     assert "It fails for 1 agent: weak, with 0/6" in calibrate(strong + weak)[1]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        separable(9),
+        separable(18) + [row(f"r{n}", 0.9, True) for n in range(50)],
+        separable(200, task_id="one"),
+    ],
+    ids=["nine labels", "few failures", "one issue"],
+)
+def test_a_fit_that_the_labels_cannot_bear_is_refused(calibrate, tmp_path, rows):
+    assert calibrate(rows)[0] is None and not (tmp_path / "calibration.json").exists()
+    made, _ = calibrate(rows, "--accept-from=0.8")
+    assert [made.scaling.apply(p) for p in (0.1, 0.8)] == [0.1, 0.8]
+
+
+def test_labels_that_show_no_order_do_not_flatten_the_scores(calibrate):
+    made, _ = calibrate([row(n, n / 40, n % 4 in (0, 3)) for n in range(40)])
+    assert [made.scaling.apply(p) for p in (0.1, 0.8)] == [0.1, 0.8]
+
+
+def test_scores_are_rescaled_only_where_that_helps_on_other_issues(calibrate):
+    def rows(low, high):
+        return [row(n, (low, high)[n % 2], (n % 5 == 0) != bool(n % 2)) for n in range(100)]
+
+    assert calibrate(rows(0.2, 0.8))[0].scaling.apply(0.8) == 0.8
+    assert calibrate(rows(0.1, 0.3))[0].scaling.apply(0.3) == pytest.approx(0.8, abs=0.02)

@@ -54,6 +54,7 @@ class Row(Struct, kw_only=True):
     steps: int | None = None  # None when the run is not on record
     empty_patch: bool = False
     unknown_patch: bool = False
+    changes_python: bool | None = None  # an existing source file; None for an empty patch
     seen_in_training: bool = False  # the weights were fitted on attempts at this issue
     code: Literal["accept", "reject", "unknown"] | None = None
     gate_rejected: bool | None = None
@@ -141,12 +142,17 @@ def fact_fields(facts: Facts, more: Iterable[Finding] = ()) -> dict[str, Any]:
     last_test = "unknown"
     if facts.run is not None:
         last_test = facts.run.last_test.outcome if facts.run.last_test else "none"
+    changes_python = any(
+        each.status != "added" and each.path.endswith(".py")
+        for each in facts.patch.with_role("source")
+    )
     return {
         "findings": msgspec.to_builtins([*facts.findings, *more]),
         "last_test": last_test,
         "steps": len(facts.run.actions) if facts.run else None,
         "empty_patch": facts.patch.state == "empty",
         "unknown_patch": facts.patch.state == "unknown",
+        "changes_python": None if facts.patch.state == "empty" else changes_python,
     }
 
 

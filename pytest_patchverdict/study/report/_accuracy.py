@@ -17,7 +17,7 @@ from pytest_patchverdict.study.report._document import (
 from pytest_patchverdict.study.report._passes import Pass, grouped, without_repeats
 from pytest_patchverdict.study.report._plots import pass_figures
 from pytest_patchverdict.study.report._summary import few_choices, picks, ranking_text
-from pytest_patchverdict.study.results import arm_sample
+from pytest_patchverdict.study.results import BASELINE, arm_sample
 
 
 def arms(passes: Sequence[Pass]) -> Iterator[Block]:
@@ -38,6 +38,10 @@ def accuracy(passes: Sequence[Pass]) -> Iterator[Block]:
         "the probability given and the share resolved. Lower is better for both. The code arm may "
         "abstain, so it is counted correct among the cases that it decides."
     )
+    if any(each.summary.baseline for each in labelled):
+        yield Paragraph(f'"{BASELINE}" is a baseline, which ranks shorter runs higher.')
+    else:
+        yield Paragraph(f'The baseline "{BASELINE}" needs step counts, and these rows hold none.')
     header = ["Pass", "Arm", "Labelled", "Errors", "AUROC", "Correct at 0.5", "Brier", "ECE"]
     yield from _by_route(labelled, header, _arm_rows, text_columns=2)
     yield from _stricter_figures(without_repeats(labelled))
@@ -60,7 +64,7 @@ def best_of_n(passes: Sequence[Pass]) -> Iterator[Block]:
     yield Heading("Best of several attempts")
     for judged in without_repeats(passes):
         yield Heading(judged.title, 3)
-        yield from picks(judged.summary.arms)
+        yield from picks(judged.summary.rankers)
 
 
 def plots(passes: Sequence[Pass]) -> Iterator[Block]:
@@ -86,7 +90,7 @@ def _by_route(
 
 
 def _arm_rows(judged: Pass) -> Iterator[list[str]]:
-    for name, arm in judged.summary.arms.items():
+    for name, arm in judged.summary.rankers.items():
         yield [
             name,
             f"{arm.labelled:,}",
@@ -113,7 +117,7 @@ def _stricter_figures(passes: Sequence[Pass]) -> Iterator[Block]:
     rows = [
         [judged.title, name, *map(ranking_text, rankings)]
         for judged in passes
-        for name, arm in judged.summary.arms.items()
+        for name, arm in judged.summary.rankers.items()
         if any(rankings := (arm.without_empty, arm.within_agent, arm.same_issue))
     ]
     if rows:

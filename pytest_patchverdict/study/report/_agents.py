@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict.study.engine import Row
 from pytest_patchverdict.study.report._document import (
     UNKNOWN,
     Block,
@@ -33,7 +34,7 @@ def check_pairs(passes: Sequence[Pass], asked: Pairs) -> None:
         for name in {first, second} - {*known}:
             names = ", ".join(known[:20]) or "none is named"
             raise InputError(f"--compare: no agent is called {name!r}; the agents: {names}")
-        if not any(compare_agents(each.result.rows, [(first, second)]) for each in passes):
+        if not compare_agents(_labelled_runs(passes), [(first, second)]):
             raise InputError(f"--compare: {first} and {second} share no labelled issue")
 
 
@@ -62,7 +63,15 @@ def resolve_rates(passes: Sequence[Pass], asked: Pairs) -> Iterator[Block]:
         arm = deciding if deciding in scoring else next(reversed(scoring), None)
         rates = agent_rates(judged.result.rows, arm)
         yield from _rates(rates, arm)
-        yield from _pairs(judged, [x.agent for x in rates if x.by_labels], asked)
+    if pairs := list(_pairs(_labelled_runs(passes), asked)):
+        yield from [Heading("Over all the passes", 3)] if len(groups) > 1 else ()
+        yield from pairs
+
+
+def _labelled_runs(passes: Sequence[Pass]) -> list[Row]:
+    """Each run once, however many passes judged it. Two agents may have a pass each."""
+    rows = (row for each in passes for row in each.result.rows if row.resolved is not None)
+    return list({(row.agent, row.task_id, row.id): row for row in rows}.values())
 
 
 def _rates(rates: Sequence[AgentRate], arm: str | None) -> Iterator[Block]:
@@ -96,9 +105,10 @@ def _rate(rate: Rate | None) -> str:
     return with_interval(*rate, ".1%") if rate else UNKNOWN
 
 
-def _pairs(judged: Pass, agents: Sequence[str], asked: Pairs) -> Iterator[Block]:
+def _pairs(rows: Sequence[Row], asked: Pairs) -> Iterator[Block]:
+    agents = [each.agent for each in agent_rates(rows, None)]
     usual = list(combinations(agents, 2))
-    compared = compare_agents(judged.result.rows, asked or usual)
+    compared = compare_agents(rows, asked or usual)
     text = "Agents compared on the labelled issues that both tried"
     if not asked:
         compared = [pair for pair in compared if pair.issues >= _FEWEST_SHARED_ISSUES]

@@ -24,7 +24,7 @@ from pytest_patchverdict.study.report._document import (
     tidied,
     with_interval,
 )
-from pytest_patchverdict.study.results import Fitted
+from pytest_patchverdict.study.results import UNSCALED, Fitted
 from pytest_patchverdict.study.stats import (
     SIDES,
     Isotonic,
@@ -42,23 +42,29 @@ _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 
 def calibration_blocks(fitted: Fitted) -> list[Block]:
     blocks: list[Block] = list(map(Paragraph, fitted.cautions))
-    if fitted.raw.has_both_classes:
-        blocks += [*_scaling(fitted), *_promises(fitted), *_rules(fitted), *_curve(fitted)]
+    if fitted.brier:
+        blocks += [*_scaling(fitted, *fitted.brier), *_promises(fitted)]
+        blocks += [*_rules(fitted), *_curve(fitted)]
     else:
-        text = "Without both resolved and unresolved cases, the scores are left as they are."
+        text = "The labels cannot bear a fit, so the scores are left as they are."
         blocks += [Paragraph(text), *_promises(fitted)]
     return tidied(blocks)
 
 
-def _scaling(fitted: Fitted) -> Iterator[Block]:
+def _scaling(fitted: Fitted, before: float, after: float) -> Iterator[Block]:
     calibration, sample = fitted.calibration, fitted.scaled
     method = "isotonic" if isinstance(calibration.scaling, Isotonic) else "Platt"
+    done = f"Rescaled the scores of {calibration.arm} ({method} scaling)."
+    if calibration.scaling == UNSCALED:
+        why = "rescaling does not help"
+        if after < before:
+            why = "these labels cannot tell whether they beat chance, and a fit would flatten them"
+        done = f"Left the scores of {calibration.arm} as they are, since {why}."
     yield Paragraph(
-        f"Rescaled the scores of {calibration.arm} ({method} scaling) on "
-        f"{counted(len(sample), 'case')} at {counted(sample.issue_count, 'issue')}, of which "
-        f"{percent(sample.labels.mean())} are resolved. On these same cases, the mean gap between "
-        f"the score and the share resolved (ECE) went from {number(ece(fitted.raw))} to "
-        f"{number(ece(sample))}."
+        f"{done} There are {counted(len(sample), 'case')} at "
+        f"{counted(sample.issue_count, 'issue')}, of which {percent(sample.labels.mean())} are "
+        f"resolved. On issues held out from the fit, the Brier score is {number(before)} without "
+        f"rescaling and {number(after)} with it; lower is better."
     )
     if fitted.left_out:
         yield Paragraph(
@@ -102,7 +108,7 @@ def _promises(fitted: Fitted) -> Iterator[Block]:
             failing = failing_agents(fitted.by_agent, side, precision)
             if failing and calibration.resolve_rate is None:
                 text += f" That holds only for this mix of agents. {failing}"
-        elif not fitted.raw.has_both_classes:
+        elif not fitted.brier:
             text = f"No {side} band."
         elif fitted.search.certifies(side):
             text = f"No {side} band: the other band covers the scores that it would take."

@@ -19,6 +19,7 @@ from pytest_patchverdict.study.report._document import (
     with_interval,
 )
 from pytest_patchverdict.study.report._passes import Pass, main_pass, repeated, without_repeats
+from pytest_patchverdict.study.report._summary import against_baseline
 from pytest_patchverdict.study.results import (
     ArmSummary,
     ArmUsage,
@@ -63,6 +64,7 @@ def _sentences(judged: Pass, base_rate: float | None, said: Sequence[str] = ()) 
         yield from (reason, _cost(judged))
     else:
         yield from _best_arm(judged)
+        yield from against_baseline(summary)
         yield _cost(judged)
         yield from safety_sentences(judged, base_rate)
     if any(summary.verdicts.values()):

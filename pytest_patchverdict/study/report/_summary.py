@@ -24,6 +24,7 @@ from pytest_patchverdict.study.report._document import (
     with_interval,
 )
 from pytest_patchverdict.study.results import (
+    BASELINE,
     ArmSummary,
     PassSummary,
     Ranking,
@@ -60,8 +61,8 @@ def summary_blocks(result: Result, summary: PassSummary) -> list[Block]:
     blocks += [
         Paragraph(_cases(result, summary)),
         *_accuracy(summary),
-        *_without_empty_patches(summary.arms),
-        *picks(summary.arms),
+        *_without_empty_patches(summary.rankers),
+        *picks(summary.rankers),
         *_usage(summary.arms),
         *map(Paragraph, _counts(result, summary)),
     ]
@@ -70,6 +71,18 @@ def summary_blocks(result: Result, summary: PassSummary) -> list[Block]:
 
 def ranking_text(ranking: Ranking | None) -> str:
     return UNKNOWN if ranking is None else with_interval(ranking.auroc, ranking.auroc_ci)
+
+
+def against_baseline(summary: PassSummary) -> Iterator[str]:
+    pair = summary.against_baseline
+    if pair and pair.auroc_difference is not None and pair.auroc_difference_ci:
+        low, high = (round(end, 3) for end in pair.auroc_difference_ci)
+        outcome = "beats" if low > 0 else "is beaten by" if high < 0 else "is not shown to beat"
+        lead = with_interval(pair.auroc_difference, pair.auroc_difference_ci, "+.3f")
+        yield (
+            f'On {counted(pair.cases, "run")}, {pair.first} {outcome} the baseline "{BASELINE}", '
+            f"which ranks shorter runs higher. The difference in AUROC is {lead}."
+        )
 
 
 def _cases(result: Result, summary: PassSummary) -> str:
@@ -96,9 +109,10 @@ def _accuracy(summary: PassSummary) -> Iterator[Block]:
                     number(arm.brier),
                     number(arm.ece),
                 ]
-                for name, arm in arms.items()
+                for name, arm in summary.rankers.items()
             ],
         )
+        yield from map(Paragraph, against_baseline(summary))
     elif arms:
         yield Paragraph(f"Scored: {_listed({name: arm.answered for name, arm in arms.items()})}.")
     for note in dict.fromkeys(arm.note for arm in arms.values() if arm.note):

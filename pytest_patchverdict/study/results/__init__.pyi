@@ -6,6 +6,7 @@ from ._agents import (
     compare_agents as compare_agents,
 )
 from ._bands import (
+    UNSCALED as UNSCALED,
     Aim as Aim,
     BandCheck as BandCheck,
     CrossCheck as CrossCheck,
@@ -16,6 +17,7 @@ from ._bands import (
     freeze as freeze,
 )
 from ._figures import (
+    BASELINE as BASELINE,
     ArmSummary as ArmSummary,
     BestPick as BestPick,
     Comparison as Comparison,

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from pytest_patchverdict.study.engine import Row
 from pytest_patchverdict.study.results._figures import (
+    BASELINE,
     AgainstBestAgent,
     ArmSummary,
     BestPick,
@@ -78,6 +81,18 @@ def measure_arm(rows: Sequence[Row], arm: str) -> ArmSummary:
         )
     summary.against_best_agent = _against_best_agent(scored, arm)
     return summary
+
+
+def measure_baseline(rows: Sequence[Row], arm: str | None) -> tuple[ArmSummary, Comparison | None]:
+    """It gives an order and no probability. The comparison is of the arm with it."""
+    rows = [
+        replace(row, scores=row.scores | {BASELINE: 1 / (1 + row.steps)})
+        for row in rows
+        if row.steps is not None
+    ]
+    summary = replace(measure_arm(rows, BASELINE), answered=len(rows), brier=None, ece=None)
+    summary.correct, summary.decided, summary.accuracy = 0, 0, None
+    return summary, compare_arms(rows, arm, BASELINE) if arm else None
 
 
 def compare_arms(rows: Iterable[Row], first: str, second: str) -> Comparison | None:

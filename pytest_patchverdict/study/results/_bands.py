@@ -32,17 +32,22 @@ from pytest_patchverdict.study.stats import (
     Sample,
     Scaling,
     apply_bands,
+    auroc_estimate,
     certified_bands,
     count_decisions,
     cross_validate,
     fit_scaling,
+    held_out_brier,
     inside,
     look_alike,
     study_bands,
     weight_for_rate,
 )
 
-_UNSCALED = Isotonic([(0.0, 0.0), (1.0, 1.0)])
+UNSCALED = Isotonic([(0.0, 0.0), (1.0, 1.0)])
+
+_FEWEST_ISSUES = 10  # with each outcome: the usual rule for fitting a logistic slope
+_FLAT_AUROC, _USEFUL_AUROC = 0.55, 0.6
 
 
 class Aim(NamedTuple):
@@ -78,6 +83,7 @@ class Fitted(NamedTuple):
     search: BandSearch
     cautions: list[str]
     by_agent: dict[str, Decisions]  # what the bands decide
+    brier: tuple[float, float] | None  # raw and rescaled, held out; None if nothing was fitted
 
 
 def calibrate(result: Result, arm: str, aim: Aim) -> Fitted:
@@ -87,15 +93,19 @@ def calibrate(result: Result, arm: str, aim: Aim) -> Fitted:
         raise InputError(f"{arm} gave no probability in this pass; the arms that did: {usable}")
     rows = _open_rows(result, arm)
     raw = arm_sample(rows, arm)
-    scaling: Scaling = _UNSCALED
-    if raw.has_both_classes:
-        scaling = fit_scaling(raw, aim.weight(raw))
+    scaling: Scaling = UNSCALED
+    brier = None
+    resolved, unresolved = (raw.where(side).issue_count for side in (raw.labels, ~raw.labels))
+    if min(resolved, unresolved) >= _FEWEST_ISSUES:
+        brier = held_out_brier(raw, aim.weight(raw))
+        if brier[1] < brier[0] and not _is_order_unknown(raw):
+            scaling = fit_scaling(raw, aim.weight(raw))
     elif aim.by_hand == Bands():
-        resolved = int(raw.labels.sum())
         raise InputError(
-            "a calibration needs both resolved and unresolved cases, and this pass has "
-            f"{resolved:,} and {len(raw) - resolved:,} that {arm} would decide; give labels with "
-            "--labels, or set cut-offs by hand with --accept-from and --reject-up-to"
+            f"a calibration needs both resolved and unresolved cases, each at {_FEWEST_ISSUES} "
+            f"issues or more, and this pass has {resolved:,} and {unresolved:,} that {arm} would "
+            "decide; give more labels with --labels, or set cut-offs by hand with --accept-from "
+            "and --reject-up-to"
         )
     scaled = Sample.of([scaling.apply(p) for p in raw.scores], raw.labels, raw.issues)
     search = aim.search(scaled, _acceptable(rows))
@@ -123,7 +133,14 @@ def calibrate(result: Result, arm: str, aim: Aim) -> Fitted:
     left_out = len(scored_rows(result.rows, arm)) - len(rows)
     accepted, rejected = inside(calibration.bands, scaled.scores)
     by_agent = _by_agent(rows, scaled.labels, accepted & _acceptable(rows), rejected)
-    return Fitted(calibration, raw, scaled, left_out, search, list(cautions.values()), by_agent)
+    said = list(cautions.values())
+    return Fitted(calibration, raw, scaled, left_out, search, said, by_agent, brier)
+
+
+def _is_order_unknown(sample: Sample) -> bool:
+    """Then a fit would give every case one score, though their order may be worth keeping."""
+    auroc, interval = auroc_estimate(sample) or (0.5, None)
+    return auroc < _FLAT_AUROC and (interval is None or interval[1] > _USEFUL_AUROC)
 
 
 def _by_agent(rows: Sequence[Row], *labels_and_verdicts: Flags) -> dict[str, Decisions]:

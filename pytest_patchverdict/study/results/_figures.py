@@ -8,6 +8,8 @@ from pytest_patchverdict.study.results._usage import ArmUsage
 
 Interval = tuple[float, float]
 
+BASELINE = "fewer steps"  # ranks a shorter run higher, and looks at nothing else
+
 
 class Ranking(Struct, kw_only=True):
     cases: int
@@ -100,3 +102,9 @@ class PassSummary(Struct, kw_only=True):
     verdicts: dict[str, int]
     wrong_verdicts: dict[str, int] | None  # among labelled cases
     findings: dict[str, int]  # cases with each code, the commonest first
+    baseline: ArmSummary | None = None  # on the labelled cases whose run is on record
+    against_baseline: Comparison | None = None  # the deciding arm, or else the best
+
+    @property
+    def rankers(self) -> dict[str, ArmSummary]:
+        return self.arms | ({BASELINE: self.baseline} if self.baseline else {})

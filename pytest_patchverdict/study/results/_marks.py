@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.study.engine import MODEL_ARMS, Row, arm_spec
 from pytest_patchverdict.study.results._types import Result
+from pytest_patchverdict.study.results._unlike import unlike_training
 from pytest_patchverdict.study.stats import SIDES
 
 
 def marks(result: Result) -> dict[str, str]:
     """A word or two for a table cell, each with the sentence that explains it."""
-    found = flaws(result) | _stated(result) | _training_data(result.rows)
+    found = flaws(result) | _stated(result) | _training_data(result.rows) | unlike_training(result)
     if by_hand := [side for side in SIDES if result.bands and result.bands.is_by_hand(side)]:
         found["uncertified"] = (
             f"The cut-off to {' and to '.join(by_hand)} was set by hand, so nothing vouches for "

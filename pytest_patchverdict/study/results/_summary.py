@@ -50,6 +50,12 @@ def measure_pass(result: Result) -> PassSummary:
         wrong_verdicts=_wrong_verdicts(labelled) if labelled and verdicts else None,
         findings=dict(sorted(findings.items(), key=lambda item: (-item[1], item[0]))),
     )
+    if any(row.steps is not None for row in labelled):
+        from pytest_patchverdict.study.results._accuracy import measure_baseline
+
+        best = max(summary.arms, key=lambda arm: summary.arms[arm].auroc or 0, default=None)
+        arm = result.deciding_arm if result.deciding_arm in summary.arms else best
+        summary.baseline, summary.against_baseline = measure_baseline(labelled, arm)
     if not rows and result.format_version is None:
         _take_stored_counts(summary, result.summary)
     return summary

@@ -20,7 +20,11 @@ from ._calibration import (
     Scaling as Scaling,
     Side as Side,
 )
-from ._fitting import fit_scaling as fit_scaling, weight_for_rate as weight_for_rate
+from ._fitting import (
+    fit_scaling as fit_scaling,
+    held_out_brier as held_out_brier,
+    weight_for_rate as weight_for_rate,
+)
 from ._intervals import (
     BestOfN as BestOfN,
     Estimate as Estimate,

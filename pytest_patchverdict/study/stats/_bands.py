@@ -11,6 +11,7 @@ from pytest_patchverdict.study.stats._calibration import SIDES, Bands, Side
 from pytest_patchverdict.study.stats._metrics import (
     Flags,
     Floats,
+    Indices,
     Sample,
     accept_sweep,
     mirrored,
@@ -90,12 +91,17 @@ def count_decisions(labels: Flags, accepted: Flags, rejected: Flags) -> Decision
     )
 
 
+def folds_of(sample: Sample) -> Indices:
+    """Attempts at one issue share a fold."""
+    return np.random.default_rng(0).permutation(sample.issue_count)[sample.issues] % FOLDS
+
+
 def cross_validate(sample: Sample, choose: Callable[[Flags], Bands]) -> tuple[Flags, Flags]:
     """Which rows are accepted, and which rejected, by bands chosen without their issue.
 
     `choose` is given the rows that it may look at.
     """
-    fold = np.random.default_rng(0).permutation(sample.issue_count)[sample.issues] % FOLDS
+    fold = folds_of(sample)
     accepted, rejected = np.zeros((2, len(sample)), dtype=bool)
     for number in np.unique(fold):
         new = fold == number

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression, minimize
 from scipy.special import expit, logit
 
+from pytest_patchverdict.study.stats._bands import folds_of
 from pytest_patchverdict.study.stats._calibration import LOGIT_MARGIN, Isotonic, Platt, Scaling
 from pytest_patchverdict.study.stats._metrics import Floats, Sample
 
@@ -22,6 +23,18 @@ def fit_scaling(sample: Sample, resolved_weight: float = 1) -> Scaling:
     enough = min(resolved, unresolved) >= ISOTONIC_RARER_OUTCOME
     fit = _isotonic if enough and sample.issue_count >= ISOTONIC_ISSUES else _platt
     return fit(sample.scores, hits, misses)
+
+
+def held_out_brier(sample: Sample, resolved_weight: float = 1) -> tuple[float, float]:
+    """Of the raw scores, and of each score as rescaled by a fit that never saw its issue."""
+    fold, scaled = folds_of(sample), sample.scores.copy()
+    for number in np.unique(fold):
+        scaling = fit_scaling(sample.where(fold != number), resolved_weight)
+        scaled[fold == number] = list(map(scaling.apply, sample.scores[fold == number]))
+    weights = np.where(sample.labels, resolved_weight, 1)
+    errors = (np.array([sample.scores, scaled]) - sample.labels) ** 2
+    before, after = np.average(errors, axis=1, weights=weights)
+    return float(before), float(after)
 
 
 def weight_for_rate(sample: Sample, resolve_rate: float) -> float:
