@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import re
 import shutil
@@ -73,17 +74,16 @@ def unpack(data: bytes) -> bytes:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
-    """For a file too large to hold. Raises EOFError where a compressed one is cut off."""
+    """For JSON too large to hold. Raises EOFError where a compressed file is cut off.
+
+    A byte that is not UTF-8 is kept as a surrogate, so that it spoils only its own line.
+    """
     with _opened(path, MAX_DOCUMENT_BYTES) as file:
-        opening, stream = b"", _unpacked(file)
-        with suppress(EOFError):
-            while len(opening) < MIB and (more := stream.read1(MIB)):
-                opening += more
-        # Whole lines and whole pairs of bytes, so that the sample ends with a whole character.
-        opening = opening[: opening.rfind(b"\n") + 1] or opening.rstrip(bytes(range(128, 256)))
-        encoding = decode(opening + b"\0" * (len(opening) % 2)).encoding
-        encoding = "utf-8-sig" if encoding == "utf_8" else encoding
-        yield io.TextIOWrapper(_unpacked(file), encoding, errors="replace", newline="")  # type: ignore[arg-type]
+        encoding = json.detect_encoding(_unpacked(file).read(4))
+        try:
+            yield io.TextIOWrapper(_unpacked(file), encoding, "surrogateescape", newline="")  # type: ignore[arg-type]
+        except UnicodeError:
+            raise InputError(f"{path}: cut off, or not {encoding} text") from None
 
 
 def too_large(place: object, limit: int = MAX_DOCUMENT_BYTES) -> InputError:

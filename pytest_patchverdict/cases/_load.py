@@ -19,6 +19,7 @@ from pytest_patchverdict.cases._case import AnswerKey, Case, parse_case, parse_k
 MAX_CASE_BYTES = 32 * MIB
 
 _KEPT_BYTES = 1000  # a case this small is cheaper to keep than to read again
+_UTF_8 = ("utf-8", "utf-8-sig")
 _YAML_SUFFIXES = (".yaml", ".yml")
 _SUFFIXES = (".jsonl", ".ndjson", *_YAML_SUFFIXES)
 
@@ -166,12 +167,12 @@ def _lines(file: Path) -> Iterator[tuple[int, int | None, bytes]]:
     """
     with open_text(file) as text:
         stream = cast("BinaryIO", text.buffer)
-        is_plain = text.encoding == "utf-8-sig" and isinstance(getattr(stream, "raw", 0), io.FileIO)
+        is_plain = text.encoding in _UTF_8 and isinstance(getattr(stream, "raw", 0), io.FileIO)
 
         def read_line() -> bytes:
             if is_plain:
                 return stream.readline(MAX_CASE_BYTES)
-            return text.readline(MAX_CASE_BYTES).encode()
+            return text.readline(MAX_CASE_BYTES).encode(errors="surrogateescape")
 
         offset = 0
         for number, data in enumerate(iter(read_line, b""), 1):

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import STANDARD_INPUT
+from pytest_patchverdict._files import STANDARD_INPUT, open_text
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers import (
@@ -198,9 +198,9 @@ def _is_subagent_log(file: Path) -> bool:
 
 
 def _is_aider_history(file: Path) -> bool:
-    with suppress(InputError):
-        if file.suffix.lower() == ".md" and file.is_file():
-            return _opens_aider(islice(read_lines(file, lambda _: None), _OPENING_LINES))
+    if file.suffix.lower() == ".md" and file.is_file():
+        with suppress(InputError, EOFError), open_text(file) as text:
+            return _opens_aider(text.read(1000).splitlines()[:_OPENING_LINES])
     return False
 
 

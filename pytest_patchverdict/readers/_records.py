@@ -1,6 +1,7 @@
 """The records in a file: one JSON document, a list, one object a line, or a table's rows."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import MAX_DOCUMENT_BYTES, open_text, too_large
+from pytest_patchverdict._files import MAX_DOCUMENT_BYTES, open_text, read_text, too_large
 from pytest_patchverdict.readers._json import Record, decode, decode_all, identifier
 
 Warn: TypeAlias = Callable[[str], None]
@@ -20,6 +21,7 @@ ID_FIELDS = ("instance_id", "task_id", "id")
 CASE_ID_FIELD = "case_id"
 
 _MAX_TITLE_LINES = 50
+_JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson", ".traj"})
 
 
 def read_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
@@ -42,6 +44,10 @@ def records_in(path: Path, lines: Iterator[str], warn: Warn) -> Iterator[tuple[s
 
 
 def read_lines(path: Path, warn: Warn) -> Iterator[str]:
+    """JSON is streamed, as it may be huge. A table or a chat is read whole."""
+    if _JSON_SUFFIXES.isdisjoint(map(str.lower, path.suffixes)):
+        yield from io.StringIO(read_text(path), newline="")
+        return
     try:
         with open_text(path) as stream:
             for number, line in enumerate(iter(partial(stream.readline, _MAX_LINE), ""), 1):
@@ -97,6 +103,8 @@ def _members(path: Path, document: str, warn: Warn) -> Iterator[tuple[str, Recor
 
 
 def _fault(error: ValueError) -> str:
+    if isinstance(error, UnicodeError):
+        return "not UTF-8 text; save the file as UTF-8"
     return f"cut off or not JSON ({getattr(error, 'msg', error)})"
 
 
@@ -113,7 +121,7 @@ def read_rows(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
         fields = list(filter(None, map(_field_name, line.split(delimiter))))
         if len(fields) > 1 and not {CASE_ID_FIELD, *ID_FIELDS}.isdisjoint(fields):
             return _table_rows(path, chain(head[start:], lines), delimiter, start)
-    if {".json", ".jsonl"}.intersection(map(str.lower, path.suffixes)):
+    if _JSON_SUFFIXES.intersection(map(str.lower, path.suffixes)):
         return records_in(path, chain(head, lines), warn)
     raise InputError(f"{path}: found no header row with a column named instance_id")
 

@@ -62,7 +62,7 @@ def test_yaml_past_its_limits_is_refused(tmp_path):
     ("name", "save"),
     [
         ("a.jsonl", lambda text: text.encode("utf-16")),
-        ("a.jsonl", lambda text: text.encode("latin-1")),
+        ("a.jsonl", lambda text: text.encode("utf-8-sig")),
         ("a.jsonl.gz", lambda text: gzip.compress(text.encode())),
         ("a.yaml.gz", lambda text: gzip.compress(text.replace("}\n{", "}\n---\n{").encode())),
     ],
@@ -72,6 +72,14 @@ def test_cases_in_another_encoding_or_compressed(tmp_path, name, save):
     lines = (json.dumps(case(f"c{n}", issue=x), ensure_ascii=False) for n, x in enumerate(issues))
     (tmp_path / name).write_bytes(save("\n".join(lines)))
     assert [entry.load().attempt.issue for entry in index_cases(tmp_path).entries] == issues
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.jsonl", bytes), ("a.jsonl.gz", gzip.compress)])
+def test_a_byte_that_is_not_utf8_spoils_only_its_case(tmp_path, name, pack):
+    lines = (json.dumps(case(x, issue=x), ensure_ascii=False) for x in ("café", "tea"))
+    (tmp_path / name).write_bytes(pack("\n".join(lines).encode("latin-1")))
+    bad, good = index_cases(tmp_path).entries
+    assert "UTF-8" in bad.problem and good.load().attempt.issue == "tea"
 
 
 def test_a_case_may_name_its_image_and_keep_fields_that_only_look_like_it(tmp_path):

@@ -115,6 +115,12 @@ def test_a_cut_line_costs_that_line(load, tmp_path):
     assert len(case.attempt.steps) == 2 and "run.jsonl:6" in load.printed
 
 
+def test_a_line_that_is_not_utf8_is_named_and_never_misread(load, tmp_path):
+    path = write_lines(tmp_path / "p.jsonl", [{"instance_id": n, "model_patch": "x"} for n in "ab"])
+    path.write_bytes(path.read_bytes().replace(b'"x"', b'"\xe9"', 1))
+    assert [case.key.task_id for case in load(path)] == ["b"] and "p.jsonl:1" in load.printed
+
+
 def test_an_unknown_tool_is_reported(load, tmp_path):
     load(write_lines(tmp_path / "run.jsonl", formats.claude_code(extra_tool="Refactor")))
     assert "Refactor" in load.printed
