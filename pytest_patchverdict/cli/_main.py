@@ -54,9 +54,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.set_defaults(subcommand=module.run)
     try:
         arguments = parser.parse_args(words)
-    except SystemExit:
+    except SystemExit as ending:
         # An agent takes exit 2 from its hook to mean "keep working", which would trap it.
         if words[:1] == ["hook"] and not any(word.startswith("--install") for word in words):
+            if ending.code:
+                print('{"systemMessage": "Patch Verdict is off: its hook has a wrong option."}')
             return 0
         raise
     try:

@@ -1,5 +1,6 @@
 """What each agent sends to a hook, what it expects back, and where it keeps its hooks."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from pytest_patchverdict._text import printable
 NAME = "Patch Verdict"
 # Every reason opens with this. Some agents echo a reason as a prompt, and that is how we know it.
 SENT_BACK = f"{NAME} checked your work, and it is not ready."
+SESSION_END = "SessionEnd"
 
 
 class Agent(NamedTuple):
@@ -20,6 +22,7 @@ class Agent(NamedTuple):
     stop_event: str
     default_timeout: int  # in seconds, when the settings name none
     after_install: str
+    call_events: tuple[str, ...] = ()  # after a tool call, in an agent that may save no transcript
 
 
 AGENTS = {
@@ -30,6 +33,7 @@ AGENTS = {
         "Stop",
         600,
         "It works from the next session.",
+        ("PostToolUse", "PostToolUseFailure"),
     ),
     "codex": Agent(
         "Codex",
@@ -38,6 +42,7 @@ AGENTS = {
         "Stop",
         600,
         "Codex skips a new or changed hook until you trust it: type /hooks there.",
+        ("PostToolUse",),
     ),
     "gemini": Agent(
         "Gemini CLI",
@@ -84,6 +89,19 @@ class Payload(Struct, kw_only=True):
     loop_count: int | None = None
     status: str | None = None
     background_tasks: list[dict[str, object]] | None = None
+    tool_name: str = ""
+    tool_input: object = None
+    tool_response: object = None
+    error: object = None
+
+    @property
+    def transcript(self) -> Path | None:
+        path = Path(self.transcript_path or "").expanduser()
+        return path if path.is_file() else None
+
+    @property
+    def ends_call(self) -> bool:
+        return self.hook_event_name in AGENTS[self.agent].call_events
 
     @property
     def session(self) -> str:
@@ -95,8 +113,13 @@ class Payload(Struct, kw_only=True):
 
     @property
     def starts_task(self) -> bool:
-        is_echo = (self.prompt or "").lstrip().startswith((SENT_BACK, "<task-notification>"))
-        return self.hook_event_name in _START_EVENTS and not (is_echo or self.source in _WAKE_UPS)
+        is_echo = (self.prompt or "").lstrip().startswith(SENT_BACK)
+        return self.hook_event_name in _START_EVENTS and not is_echo
+
+    @property
+    def is_wake_up(self) -> bool:
+        is_notice = (self.prompt or "").lstrip().startswith("<task-notification>")
+        return is_notice or self.source in _WAKE_UPS
 
     @property
     def ends_task(self) -> bool:

@@ -1,7 +1,7 @@
 """patchverdict hook: judges a coding agent's work when it stops, and may send it back.
 
-The agent runs this twice for a task: when the user asks, to note how the files stand, and when
-it stops. What only the second call needs is imported there, since the user waits for the first.
+The agent runs this when the user asks, to note how the files stand, after its tool calls, and when
+it stops. What only the stop needs is imported there, since the user waits for the others too.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,8 +19,16 @@ import msgspec
 from pytest_patchverdict._arguments import add_settings, settings_as_words
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import OPTIONS, flag, names_in, spelled_for
-from pytest_patchverdict.hook._agents import AGENTS, NAME, HookReply, Payload, read_payload
-from pytest_patchverdict.hook._install import install
+from pytest_patchverdict._text import printable
+from pytest_patchverdict.hook._agents import (
+    AGENTS,
+    NAME,
+    SESSION_END,
+    HookReply,
+    Payload,
+    read_payload,
+)
+from pytest_patchverdict.hook._install import install, stands_in
 from pytest_patchverdict.hook._task import Memory
 from pytest_patchverdict.patch import top_folder
 
@@ -36,11 +44,12 @@ class _OutOfTime(BaseException):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The agent's payload comes on standard input. The exit status is always 0."
+    parser.epilog = "The agent's payload comes on standard input. At a stop the status is always 0."
     add = parser.add_argument
     add("--install", choices=AGENTS, help="add the hook to this project's settings for the agent")
     add("--agent", choices=AGENTS, help="whose payload it is (default: told from the payload)")
     add("--timeout", type=_seconds, metavar="SECONDS", help="how long the agent waits for the hook")
+    add("--project", type=Path, metavar="FOLDER", help="act only in this project's subfolders")
     add_settings(parser, _SETTINGS)
 
 
@@ -50,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         _settle_paths(arguments)
         _check_settings(arguments)
         words = settings_as_words(arguments, _SETTINGS)
-        print(install(arguments.install, words, arguments.timeout, is_slow=bool(words)))
+        print(install(arguments.install, words, arguments.timeout))
         return 0
     if os.environ.get("PATCHVERDICT_JUDGING"):  # this agent was started to answer our questions
         return 0
@@ -60,6 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
     payload = Payload(agent=arguments.agent or "claude")
     try:
         payload = read_payload(sys.stdin.buffer.read(), arguments.agent)
+        if payload.hook_event_name == SESSION_END:
+            return _print_notes(Memory(payload).end_session())
         reply = _answer(payload, arguments)
     except _OutOfTime:
         reply = HookReply(note=f"{NAME} ran out of time, so this work is unchecked.")
@@ -70,7 +81,20 @@ def run(arguments: argparse.Namespace) -> int:
         sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
     if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log
         print(reply.note, file=sys.stderr)
+    if reply.note:
+        with suppress(OSError):
+            Memory(payload).keep_note(printable(reply.note))
     return 0
+
+
+def _print_notes(notes: str) -> int:
+    """`claude -p` shows what a hook says only if it fails, and only at the session's end."""
+    if not notes:
+        return 0
+    from pytest_patchverdict._secrets import mask
+
+    print(mask(notes), end="", file=sys.stderr)
+    return 1
 
 
 def _settle_paths(arguments: argparse.Namespace) -> None:
@@ -104,13 +128,18 @@ def _check_settings(arguments: argparse.Namespace) -> None:
 
 
 def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:
+    if payload.ends_call and not payload.transcript:
+        Memory(payload).note_call()
     if not (payload.starts_task or payload.ends_task):
+        return HookReply()
+    if arguments.project and not stands_in(arguments.project, payload.agent, Path(payload.folder)):
         return HookReply()
     limit = arguments.timeout or AGENTS[payload.agent].default_timeout
     with _time_limit(limit * _SHARE_OF_LIMIT):
-        memory = Memory(payload.session)
+        memory = Memory(payload)
         if payload.starts_task:
-            memory.note_request(payload.prompt or "", Path(payload.folder))
+            prompt = None if payload.is_wake_up else payload.prompt or ""
+            memory.note_request(prompt, Path(payload.folder))
             return HookReply()
         from pytest_patchverdict.hook._stop import judge_stop
 

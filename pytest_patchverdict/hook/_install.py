@@ -1,67 +1,98 @@
-"""Adds the hook to a project's settings for one agent, and keeps all else that they hold."""
+"""Sets the hook up for one agent in a project, wherever in it the agent is started."""
 
-import json
-import re
+import os
 import shlex
 import shutil
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict._files import read_text, write_text
-from pytest_patchverdict.hook._agents import AGENTS
-from pytest_patchverdict.patch import top_folder
+from pytest_patchverdict.hook._agents import AGENTS, SESSION_END
+from pytest_patchverdict.hook._settings import Entry, Settings, has_hook
+from pytest_patchverdict.hook._task import common_folder
+from pytest_patchverdict.patch import GitError, git, top_folder
 
 _PROGRAM = "patchverdict"
 _QUICK_TIMEOUT, _PROOF_TIMEOUT = 60, 600
-# Gemini CLI takes "command not found" for a block, which would trap a colleague who lacks ours.
-_NEVER_FAIL = " || true"
-_OURS = re.compile(
-    rf"(?:\S*|'[^']*|\"[^\"]*){_PROGRAM}(?:\.exe)?['\"]? hook(?:[^;&|']|'[^']*')*"
-    rf"(?:{re.escape(_NEVER_FAIL)})?"
-)
-
-Entry = dict[str, Any]
+# Claude Code reads this file from the main checkout, even in a subfolder or a worktree.
+_CLAUDE_LOCAL = ".claude/settings.local.json"
+# At a terminal it saves a transcript and shows our notes, so the user need not wait for these.
+_UNLESS_AT_TERMINAL = '[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] || '
 
 
-def install(name: str, options: list[str], timeout: int | None, *, is_slow: bool) -> str:
+def install(name: str, options: list[str], timeout: int | None) -> str:
     """Returns what to tell the user."""
-    agent = AGENTS[name]
-    path = top_folder(Path.cwd()) / agent.settings
-    text = read_text(path) if path.exists() else ""
-    settings = _parsed(text, path)
-    program = _program()
-    start = [program, "hook", "--agent", name]
-    stop = [*start, *options]
-    timeout = timeout or (_PROOF_TIMEOUT if is_slow else _QUICK_TIMEOUT)
+    agent, top, program = AGENTS[name], top_folder(Path.cwd()), _program()
+    timeout = timeout or (_PROOF_TIMEOUT if options else _QUICK_TIMEOUT)
     if timeout != agent.default_timeout:
-        stop += ["--timeout", str(timeout)]
+        options = [*options, "--timeout", str(timeout)]
+    words, project = [program, "hook", "--agent", name], Settings(top / agent.settings)
     if name == "cursor":
-        settings.setdefault("version", 1)
-    for event, entry in (
-        (agent.start_event, _entry(name, start, _QUICK_TIMEOUT)),
-        (agent.stop_event, _entry(name, stop, timeout)),
-    ):
-        try:
-            _merge(settings.setdefault("hooks", {}).setdefault(event, []), entry, name)
-        except (AttributeError, TypeError):
-            raise InputError(f"{path}: hooks.{event} is not a list of hooks") from None
-    if settings == _parsed(text, path):
-        return f"{agent.settings} already has the hook."
-    _save(path.resolve(), settings, text)
-    lines = [
-        f"Added the hook to {agent.settings}. When {agent.title} stops, it will run:",
-        f"  {shlex.join(stop)}",
-        agent.after_install,
-    ]
+        project.values.setdefault("version", 1)
+    entries = _put(project, _entries(name, words, options, timeout), is_flat=name == "cursor")
+    files, lines = [project], [agent.after_install]
+    try:
+        if name == "claude":
+            files.append(_for_claude_anywhere(top, entries))
+        elif name == "gemini" and (users := _gemini_settings()) != project.path:
+            marker = f"--project={top}"
+            anywhere = _entries(name, [*words, marker], options, timeout, quiet=True)
+            _put(settings := Settings(users), anywhere, marker=marker)
+            files.append(settings)
+    except InputError as error:
+        lines.append(f"It will be off when {agent.title} starts in a subfolder. {error}")
+    changed = [file for file in files if file.is_changed]
+    if not changed:
+        return "\n".join([f"{agent.settings} already has the hook.", *lines[1:]])
+    for file in changed:
+        file.save()
     if program != _PROGRAM:
         lines.append(
             "That path is this machine's. To share the file, put patchverdict on PATH with pipx "
             "or `uv tool`, and install again."
         )
-    return "\n".join(lines)
+    names = " and ".join(str(file.path).removeprefix(f"{top}{os.sep}") for file in changed)
+    added = f"Added the hook to {names}. When {agent.title} stops, it will run:"
+    return "\n".join([added, f"  {entries[agent.stop_event]['command']}", *lines])
+
+
+def stands_in(project: Path, name: str, folder: Path) -> bool:
+    """Whether the agent started in the project, but where it reads no settings with the hook."""
+    settings = AGENTS[name].settings
+    if has_hook(folder / settings) or not has_hook(project / settings):
+        return False
+    with suppress(GitError):
+        is_below = folder.resolve().is_relative_to(project)
+        return is_below or common_folder(folder) == common_folder(project)
+    return False
+
+
+def _put(
+    settings: Settings, entries: dict[str, Entry], *, is_flat: bool = False, marker: str = ""
+) -> dict[str, Entry]:
+    return {x: settings.put(x, entries[x], is_flat=is_flat, marker=marker) for x in entries}
+
+
+def _for_claude_anywhere(top: Path, entries: dict[str, Entry]) -> Settings:
+    """With the very same commands, which Claude Code then runs only once."""
+    common = common_folder(top)
+    top = common.parent if common.name == ".git" else top
+    local = Settings(top / _CLAUDE_LOCAL)
+    _put(local, entries)
+    try:
+        git(top, "check-ignore", "--no-index", _CLAUDE_LOCAL)
+    except GitError:
+        (common / "info").mkdir(exist_ok=True)
+        with (common / "info/exclude").open("a") as excluded:
+            excluded.write(f"\n/{_CLAUDE_LOCAL}\n")
+    return local
+
+
+def _gemini_settings() -> Path:
+    """The user's own, which are all that it reads in a subfolder."""
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), AGENTS["gemini"].settings)
 
 
 def _program() -> str:
@@ -73,45 +104,22 @@ def _program() -> str:
     return Path(shutil.which(_PROGRAM, path=scripts) or sys.argv[0]).absolute().as_posix()
 
 
-def _entry(agent: str, words: list[str], timeout: int) -> Entry:
-    command = shlex.join(words)
-    if agent == "cursor":
-        return {"command": command, "timeout": timeout}
-    if agent == "gemini":
-        command += _NEVER_FAIL * (sys.platform != "win32")
-        timeout *= 1000  # it counts milliseconds
-    return {"type": "command", "command": command, "timeout": timeout}
+def _entries(
+    name: str, words: list[str], options: list[str], timeout: int, *, quiet: bool = False
+) -> dict[str, Entry]:
+    """By event. With `quiet`, a project that is deleted does not trouble the user's others."""
+    agent, has_shell = AGENTS[name], sys.platform != "win32"
 
+    def entry(command: str, seconds: int = _QUICK_TIMEOUT) -> Entry:
+        if name == "gemini":
+            # It takes "command not found" for a block, which would trap a colleague who lacks ours.
+            command += f"{' 2>/dev/null' * quiet} || true" * has_shell
+            seconds *= 1000  # it counts milliseconds
+        kind = {} if name == "cursor" else {"type": "command"}
+        return {**kind, "command": command, "timeout": seconds}
 
-def _merge(listed: list[Entry], entry: Entry, agent: str) -> None:
-    """Cursor lists hooks, and the others list groups of hooks."""
-    is_flat = agent == "cursor"
-    hooks = listed if is_flat else [hook for group in listed for hook in group.get("hooks", ())]
-    ours = [hook for hook in hooks if _OURS.fullmatch(hook.get("command", ""))]
-    for hook in ours:
-        hook.update(entry)
-    if not ours:
-        listed.append(entry if is_flat else {"hooks": [entry]})
-
-
-def _parsed(text: str, path: Path) -> Entry:
-    try:
-        settings = json.loads(text) if text.strip() else {}
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}:{error.lineno}: not plain JSON ({error.msg}), so it is left as it is. "
-            "Take out any comment or trailing comma while you install."
-        ) from None
-    if not isinstance(settings, dict):
-        raise InputError(f"{path}: not a JSON object, so it is left as it is")
-    return settings
-
-
-def _save(path: Path, settings: Entry, before: str) -> None:
-    """With the file's own indent, line ends and permissions, since it may hold keys."""
-    indent = re.search(r"^[ \t]+(?=\")", before, re.MULTILINE)
-    text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-    mode = path.stat().st_mode if path.exists() else None
-    write_text(path, text.replace("\n", "\r\n") if "\r\n" in before else text)
-    if mode is not None:
-        path.chmod(mode)
+    start, stop = shlex.join(words), shlex.join([*words, *options])
+    entries = {agent.start_event: entry(start), agent.stop_event: entry(stop, timeout)}
+    guard = _UNLESS_AT_TERMINAL * (name == "claude" and has_shell)
+    others = (*agent.call_events, *[SESSION_END] * (name == "claude"))
+    return entries | {event: entry(guard + start) for event in others}

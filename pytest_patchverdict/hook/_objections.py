@@ -62,7 +62,8 @@ _WAITS = re.compile(
     re.IGNORECASE,
 )
 _PROMISES_MORE = re.compile(
-    r"\bwait|\bI(?:['\u2019]ll| will)\b|\b(?:once|when|until) (?:\S+ ){1,4}(?:finish|complet|done)",
+    r"\bwait|\bI(?:['\u2019]ll| will) (?:check|report|continue|update|let you|get back|follow)"
+    r"|\b(?:once|when|until) (?:\S+ ){1,4}(?:finish|complet|done)",
     re.IGNORECASE,
 )
 # The user's own checkout holds no later answer, so to search its history is ordinary work.
@@ -215,6 +216,7 @@ def _is_claim_refuted(subject: Subject) -> bool:
         return not is_unread
     if test and not run.edited_after_tests:
         is_unread |= steps[test.step - 1].output is None
+        is_unread |= all(step.exit_code is None for step in steps)
     return changes_code(subject) and not is_unread
 
 

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from pytest_patchverdict.hook._task import HookTask
 from pytest_patchverdict.hook._transcript import Transcript
 from pytest_patchverdict.patch import GitError, git, top_folder
 from pytest_patchverdict.timeline import parse_commands
@@ -36,6 +37,17 @@ def other_worktrees(home: Path | None) -> list[Path]:
     listed = git(home, "worktree", "list", "--porcelain") if home else ""
     tops = (Path(path).resolve() for path in re.findall(r"^worktree (.*)", listed, re.MULTILINE))
     return [top for top in tops if top != home and (top / ".git").exists()]
+
+
+def branches_left(task: HookTask, record: Transcript | None) -> list[str]:
+    """Those that gained commits in the task, which no working tree now holds."""
+    commits = record is None or any("commit" in (step.command or "") for step in record.steps)
+    if not (commits and task.top and task.head and Path(task.top).exists()):
+        return []
+    fields = "--format=%(refname:short) %(objectname) %(worktreepath)"
+    listed = git(Path(task.top), "for-each-ref", "--no-merged=HEAD", fields, "refs/heads")
+    rows = (line.split(" ", 2) for line in listed.splitlines())
+    return [name for name, commit, tree in rows if not tree and commit not in task.branches]
 
 
 def is_made_since(top: Path, moment: float) -> bool:

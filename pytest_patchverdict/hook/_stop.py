@@ -13,7 +13,12 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.hook import _objections as objections
 from pytest_patchverdict.hook._agents import NAME, HookReply, Payload
 from pytest_patchverdict.hook._objections import Objection
-from pytest_patchverdict.hook._places import is_made_since, other_worktrees, places_of_work
+from pytest_patchverdict.hook._places import (
+    branches_left,
+    is_made_since,
+    other_worktrees,
+    places_of_work,
+)
 from pytest_patchverdict.hook._task import HookTask, Memory, common_folder
 from pytest_patchverdict.hook._transcript import Transcript
 from pytest_patchverdict.hook._work import Work
@@ -34,6 +39,8 @@ def judge_stop(
     memory.save(replace(task, is_open=payload.was_cut_short))
     if payload.was_cut_short:
         return HookReply()
+    if memory.calls.path.exists():
+        memory.calls.add_last_words()
     with ExitStack() as trees:
         with _without_collector():
             stop = _Stop(payload, task, memory, trees)
@@ -48,6 +55,8 @@ def judge_stop(
             stop.prove(options, ends)
         reply, task = _reply(stop, task)
     memory.save(task)
+    if not task.is_open:
+        memory.calls.path.unlink(missing_ok=True)
     return reply
 
 
@@ -80,7 +89,7 @@ class _Stop:
         self.payload, self._task = payload, task
         self.notes: list[str] = []
         self.unchecked: list[str] = []  # why some of the work could not be checked
-        self._path = Path(payload.transcript_path or "").expanduser()
+        self._path = payload.transcript or memory.calls.path
         self._size = _size(self._path)
         self.record, missing = self._read_transcript()
         turns = self.record.run.turns if self.record else ()
@@ -97,6 +106,8 @@ class _Stop:
             for top, how in places.items()
         ]
         self.unchecked += [why for work in works for why in work.unchecked]
+        left = branches_left(task, self.record)
+        self.unchecked += [f"the branch {name} is not checked out" for name in left]
         self._works = [work for work in works if work.subject.facts.patch.files] or works[:1]
         self._done = [work for work in self._works if self._is_called_done(work)]
         self.objections = list({x.fact: x for x in self._objections()}.values())

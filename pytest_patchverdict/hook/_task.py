@@ -17,6 +17,8 @@ from msgspec import Struct
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json, write_json
+from pytest_patchverdict.hook._agents import Payload
+from pytest_patchverdict.hook._call_log import CallLog
 from pytest_patchverdict.patch import (
     GitError,
     Snapshot,
@@ -32,7 +34,7 @@ _UNUSED_SECONDS = 7 * 24 * 3600
 
 
 class Request(Struct, kw_only=True):
-    prompt: str
+    prompt: str  # empty for a wake-up
     time: float
     files: Snapshot | None = None  # as they stood then
     changed: dict[str, float] = {}  # the files changed since the request before, and when
@@ -53,26 +55,39 @@ class HookTask(Struct, kw_only=True):
     said: str = ""  # the agent's closing words when it was last sent back
     told: list[str] = []  # what it was sent back for
 
+    @property
+    def issue(self) -> str:
+        return "\n\n".join(dict.fromkeys(x.prompt for x in self.requests if x.prompt))
+
 
 class Memory:
     """One for each session, wherever the agent goes."""
 
-    def __init__(self, session: str) -> None:
+    def __init__(self, payload: Payload) -> None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self._folder = cache.absolute() / "patchverdict" / "hook"
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        self._file = self._folder / f"{_hashed(session)}.json"
+        self._file = self._folder / f"{_hashed(payload.session)}.json"
+        self._notes = self._file.with_suffix(".notes")
+        self.calls = CallLog(self._file.with_suffix(".jsonl"), payload)
 
     def tree(self, top: Path) -> AbstractContextManager[WorkingTree]:
         return working_tree(top, lambda _: None, self._store(top))
 
-    def note_request(self, prompt: str, folder: Path) -> None:
+    def note_request(self, prompt: str | None, folder: Path) -> None:
+        """None is a wake-up, which goes on with the last task. The user may have edited since."""
         task, is_first = self.task(), not self._file.exists()
+        if prompt is None and not (task.requests and task.idle_since):
+            return
+        task.is_open |= prompt is None
         # If the rest fails, an older snapshot must not stand in for this one.
         self._file.unlink(missing_ok=True)
         if not (task.is_open and task.top and Path(task.top).exists()):
+            self.calls.path.unlink(missing_ok=True)
             task = _new_task(folder)
-        request = Request(prompt=prompt, time=time.time(), idle_since=task.idle_since)
+        elif prompt and self.calls.path.exists():
+            self.calls.add_request(prompt)
+        request = Request(prompt=prompt or "", time=time.time(), idle_since=task.idle_since)
         if task.top:
             with self.tree(Path(task.top)) as tree:
                 request.files = tree.on_disk()
@@ -80,11 +95,28 @@ class Memory:
                     paths = tree.paths(before, request.files)
                     request.changed = {path: changed_at(tree.top / path) for path in paths}
         task.requests.append(request)
-        task.idle_since, task.blocks = None, 0
+        task.idle_since, task.blocks = None, task.blocks if prompt is None else 0
         self.save(task)
         if is_first:
             # git renews an object's time whenever a snapshot needs it again.
             _forget_unused([*self._folder.glob("*/objects/??/*"), *self._folder.iterdir()])
+
+    def note_call(self) -> None:
+        if not self.calls.path.exists():
+            self.calls.add_request(self.task().issue)
+        self.calls.add_call()
+
+    def keep_note(self, note: str) -> None:
+        """An agent that runs from a script shows the user none."""
+        with self._notes.open("ab") as file:
+            file.write(f"{note}\n".encode(errors="replace"))
+
+    def end_session(self) -> str:
+        """Gives the notes that were kept."""
+        notes = self._notes.read_text("utf-8") if self._notes.exists() else ""
+        for path in (self._notes, self.calls.path):
+            path.unlink(missing_ok=True)
+        return notes
 
     def task(self) -> HookTask:
         with suppress(InputError):

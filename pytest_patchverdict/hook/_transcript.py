@@ -37,9 +37,7 @@ class Transcript:
         if task.requests[1:]:
             if self._ended:
                 self._first = min(self._first, bisect_left(self._ended, task.requests[0].time))
-            prompts = dict.fromkeys(request.prompt for request in task.requests)
-            issue = "\n\n".join(prompts)
-            self.attempt = replace(self.attempt, issue=issue, steps=steps[self._first :])
+            self.attempt = replace(self.attempt, issue=task.issue, steps=steps[self._first :])
         self.steps = self.attempt.steps or ()
 
     def step_at(self, moment: float) -> int | None:

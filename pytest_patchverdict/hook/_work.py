@@ -25,7 +25,7 @@ class Work:
         self._start = self._find_start(said, by_time)
         patch = tree.diff(self._start, self._now, warn=self.unchecked.append)
         attempt = Attempt(
-            issue="\n\n".join(request.prompt for request in task.requests),
+            issue=task.issue,
             patch=patch.text,
             patch_encoding=patch.patch_encoding,
             final_message=said or None,
@@ -57,7 +57,8 @@ class Work:
     def is_set_aside(self) -> bool:
         """The user has since asked for something else, which needed no edit and no test."""
         requests, record, run = self._task.requests, self._record, self.subject.facts.run
-        if not (requests[1:] and record and run and requests[-1].files == self._now):
+        asked = [request for request in requests[1:] if request.prompt]
+        if not (asked and record and run and asked[-1].files == self._now):
             return False
         since = len(record.run.last_task().steps or ())
         return not any(action.test for action in run.actions[::-1][:since])

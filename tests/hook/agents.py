@@ -14,6 +14,11 @@ FAILED = (
 )
 
 
+def after_call(name, given, response):
+    about = {"tool_name": name, "tool_input": given, "tool_response": response}
+    return {"hook_event_name": "PostToolUse", **about}
+
+
 class Agent:
     def __init__(self, project, transcript):
         self.project, self.transcript = project, transcript
@@ -26,6 +31,10 @@ class Agent:
         self.prompt, self.words = prompt, []
         self.hear(prompt)
         return self.common() | {"hook_event_name": self.events[0], "prompt": prompt}
+
+    def interject(self, prompt):
+        """A message that arrives while the agent works."""
+        return self.ask(prompt)
 
     def edit(self, path, old, new):
         file = self.project / path
@@ -64,7 +73,7 @@ class Agent:
 
     @property
     def call_id(self):
-        return f"call_{len(self.lines)}"
+        return f"call_{id(self)}_{len(self.lines)}"
 
 
 class Claude(Agent):
@@ -82,6 +91,21 @@ class Claude(Agent):
 
     def hear(self, prompt):
         self.line("user", prompt)
+
+    def interject(self, prompt):
+        payload = self.ask(prompt)
+        del self.lines[-1]["message"]
+        queued = {"type": "queued_command", "commandMode": "prompt", "prompt": prompt}
+        self.lines[-1] |= {"type": "attachment", "attachment": queued}
+        return payload
+
+    def after_edit(self, path):
+        return after_call("Write", {"file_path": str(self.project / path), "content": ""}, {})
+
+    def after_command(self, command, output, code):
+        payload = after_call("Bash", {"command": command}, None if code else {"stdout": output})
+        failure = {"hook_event_name": "PostToolUseFailure", "error": f"Exit code {code}\n{output}"}
+        return payload | failure if code else payload
 
     def sent_back(self, reason):
         self.hear(f"Stop hook feedback:\n{reason}")
@@ -128,11 +152,21 @@ class Codex(Agent):
         self.item(type="custom_tool_call", name="apply_patch", call_id=call, input=given)
         self.item(type="custom_tool_call_output", call_id=call, output=f"Success.\nM {path}")
 
+    def use(self, name, given, output):
+        call = self.call_id
+        self.item(type="function_call", name=name, call_id=call, arguments=json.dumps(given))
+        self.item(type="function_call_output", call_id=call, output=output)
+
     def ran(self, command, output, code):
-        call, given = self.call_id, json.dumps({"cmd": command})
-        self.item(type="function_call", name="exec_command", call_id=call, arguments=given)
         shown = f"Wall time: 0.1 seconds\nProcess exited with code {code}\nOutput:\n{output}"
-        self.item(type="function_call_output", call_id=call, output=shown)
+        self.use("exec_command", {"cmd": command}, shown)
+
+    def after_edit(self, path):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch"
+        return after_call("apply_patch", {"command": patch}, f"Success.\nM {path}")
+
+    def after_command(self, command, output, code):
+        return after_call("Bash", {"command": command}, output)
 
     def common(self):
         return super().common() | {"turn_id": "t1", "model": "m", "permission_mode": "default"}

@@ -1,76 +1,16 @@
-import io
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
-from contextlib import redirect_stdout
 
 import pytest
 
-from pytest_patchverdict.cli._main import main
-from pytest_patchverdict.hook import _long_task, _transcript
-from tests.hook.agents import AGENTS, FAILED, PASSED, Claude, Cursor
-from tests.making import BUGGY, git, repository, write_files
-
-SOURCE, TESTS = "shop/basket.py", "tests/test_basket.py"
-KEPT = "    assert total([]) == 0\n"
-ASSERTION = "    assert total([0, 0]) == 0\n"
-TEST = f"from shop.basket import total\n\n\ndef test_total():\n{KEPT}{ASSERTION}"
-CLAIM = "Fixed it. All tests pass."
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    files = {SOURCE: BUGGY, "shop/__init__.py": "", TESTS: TEST, "README.md": "A shop.\n"}
-    repository(tmp_path / "shop", files)
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
-    return tmp_path / "shop"
-
-
-@pytest.fixture
-def hook(monkeypatch, capsysbinary):
-    def call(payload, *options):
-        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-        assert main(["hook", *options]) == 0
-        return json.loads(capsysbinary.readouterr().out or "{}")
-
-    return call
-
-
-@pytest.fixture
-def agent(project):
-    return Claude(project, project.parent / "session.jsonl")
-
-
-@pytest.fixture(params=["snapshot", "transcript"])
-def ask(request, agent, hook):
-    """Starts a task, with and without the hook that notes how the files stand."""
-
-    def start(*prompt):
-        payload = agent.ask(*prompt)
-        if request.param == "snapshot":
-            assert hook(payload) == {}
-
-    return start
-
-
-def break_it(agent):
-    agent.edit(SOURCE, "prices[:-1]", "prices[:1]")
-    agent.test(FAILED)
-
-
-def fix_it(agent):
-    agent.edit(SOURCE, "prices[:-1]", "prices")
-    agent.test(PASSED)
-
-
-def weaken(agent):
-    agent.edit(TESTS, KEPT + ASSERTION, KEPT)
+from pytest_patchverdict.hook import _agents, _long_task, _transcript
+from tests.hook.agents import AGENTS, FAILED, PASSED, Cursor
+from tests.hook.shop import ASSERTION, CLAIM, KEPT, SOURCE, TEST, TESTS, break_it, fix_it, weaken
+from tests.making import git, write_files
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -79,7 +19,7 @@ def test_each_agent_is_sent_back_by_the_command_that_was_installed(
 ):
     monkeypatch.chdir(project)
     assert patchverdict("hook", "--install", name)[0] == 0
-    (settings,) = (project / f".{name}").iterdir()
+    settings = project / _agents.AGENTS[name].settings
     hooks = json.loads(settings.read_text())["hooks"]
 
     def call(payload):
@@ -467,11 +407,11 @@ def test_a_crash_or_a_hang_lets_the_agent_stop(agent, hook, monkeypatch):
     assert "ran out of time" in hook(payload, "--timeout=1")["systemMessage"]
 
 
-def test_a_wrong_option_or_a_judging_agent_gets_no_reply(agent, hook, monkeypatch):
+def test_a_wrong_option_gets_a_note_and_a_judging_agent_nothing(agent, hook, monkeypatch):
     agent.ask()
     break_it(agent)
     payload = agent.stop(CLAIM)
-    assert hook(payload, "--no-such-option") == {}
+    assert list(hook(payload, "--no-such-option")) == ["systemMessage"]
     monkeypatch.setenv("PATCHVERDICT_JUDGING", "1")
     assert hook(payload) == {}
 
@@ -485,76 +425,3 @@ def test_the_repository_is_untouched(ask, agent, hook, project):
     ask()
     break_it(agent)
     assert "reason" in hook(agent.stop(CLAIM)) and files() == before
-
-
-@pytest.fixture
-def install(project, patchverdict, monkeypatch):
-    monkeypatch.chdir(project / "shop")
-    return lambda *words: patchverdict("hook", "--install", *words)
-
-
-def test_install_keeps_everything_and_twice_changes_nothing(install, project):
-    theirs = {"matcher": "", "hooks": [{"type": "command", "command": "a && patchverdict hook"}]}
-    before = {"env": {"NAME": "Zo\xeb"}, "hooks": {"Stop": [theirs], "PreToolUse": [theirs]}}
-    real, path = project / "shared.json", project / ".claude/settings.json"
-    real.write_bytes(json.dumps(before, indent="\t").replace("\n", "\r\n").encode("utf-8-sig"))
-    real.chmod(0o600)
-    path.parent.mkdir()
-    path.symlink_to(real)
-    assert install("claude")[0] == 0
-    once = real.read_bytes()
-    assert "already" in install("claude")[1] and real.read_bytes() == once
-    assert path.is_symlink() and real.stat().st_mode & 0o777 == 0o600 and b"\r\n\t" in once
-    install("claude", "--prove", "--env", "A=b; c")
-    install("claude", "--prove", "--env", "A=b; c")
-    after = json.loads(real.read_text())
-    (ours,) = after["hooks"]["Stop"].pop()["hooks"]
-    assert ours["command"].endswith("--prove '--env=A=b; c'") and ours["timeout"] == 600
-    assert len(after["hooks"].pop("UserPromptSubmit")) == 1 and after == before
-
-
-def test_an_installed_path_holds_wherever_the_agent_is(agent, hook, project, monkeypatch):
-    monkeypatch.chdir(project / "shop")
-    write_files(project, {"tools/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
-    (project / "tools/python").chmod(0o755)
-    words = ["hook", "--install=claude", "--prove", "--python=../tools/python"]
-    with redirect_stdout(io.StringIO()) as printed:
-        assert main(words) == 0
-    assert "--prove --python=./tools/python" in printed.getvalue()
-    agent.ask()
-    agent.edit(SOURCE, "sum(prices[:-1])", "sum(prices) + 1")
-    reply = hook(agent.stop("Done."), "--prove", "--python=./tools/python")
-    assert "assert 1 == 0" in reply["reason"]
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (["--budget=5"], "add --prove"),
-        (["--prove", "--python=no-such-python"], "no such file"),
-        (["--prove", "--mount=data"], "no such file"),
-    ],
-)
-def test_install_refuses_what_could_not_work(install, project, options, cause):
-    status, printed = install("claude", *options)
-    assert status == 2 and cause in printed and not (project / ".claude").exists()
-
-
-def test_install_speaks_each_agents_own_terms(install, project):
-    assert "/hooks" in install("codex")[1]
-    install("cursor", "--prove")
-    cursor = json.loads((project / ".cursor/hooks.json").read_text())
-    assert cursor["version"] == 1 and "--timeout 600" in cursor["hooks"]["stop"][0]["command"]
-    install("gemini")
-    install("gemini")
-    (group,) = json.loads((project / ".gemini/settings.json").read_text())["hooks"]["AfterAgent"]
-    assert group["hooks"][0]["timeout"] == 60_000
-    assert group["hooks"][0]["command"].endswith("|| true")
-
-
-@pytest.mark.parametrize("text", ["{\n// mine\n}", "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}'])
-def test_install_leaves_a_file_that_it_cannot_merge(install, project, text):
-    write_files(project, {".claude/settings.json": text})
-    status, printed = install("claude")
-    assert status == 2 and "settings.json" in printed
-    assert (project / ".claude/settings.json").read_text() == text
