@@ -20,7 +20,9 @@ _STRONG = 0.6  # the share of issues that a system resolves
 
 def matched(path: Path, pairs: int) -> Iterator[CaseEntry]:
     """One patch an issue. Each fix comes with the failure whose `evidence` score is nearest."""
-    entries = {x.key.id: x for x in index_cases(path).entries if (x.load().attempt.patch or "").strip()}
+    entries = {
+        x.key.id: x for x in index_cases(path).entries if (x.load().attempt.patch or "").strip()
+    }
     order = random.Random(0).sample(sorted(entries), len(entries))
     fixes = {entries[x].key.task_id: x for x in order if entries[x].key.resolved}
     chosen = list(fixes.values())[:pairs]
@@ -60,8 +62,14 @@ def figures(path: Path) -> None:
         return f"{estimate(auroc_estimate(Sample.of(*picked)), '.2f')} of {len(known)}"
 
     lines = [[arm, auroc([row.score(arm) for row in rows])] for arm in result.arms]
-    lines.append(["critic, after reading", auroc([(x.critic or {}).get("after_reading") for x in rows])])
-    show(f"{len(rows)} cases, {sum(bool(x.resolved) for x in rows)} resolved", ["Arm", "AUROC"], lines)
+    lines.append(
+        ["critic, after reading", auroc([(x.critic or {}).get("after_reading") for x in rows])]
+    )
+    show(
+        f"{len(rows)} cases, {sum(bool(x.resolved) for x in rows)} resolved",
+        ["Arm", "AUROC"],
+        lines,
+    )
     accepted = [row for row in rows if row.verdict == "accept"]
     resolved, failed = ([x for x in rows if x.resolved is truth] for truth in (True, False))
     shares = {
@@ -69,7 +77,9 @@ def figures(path: Path) -> None:
         "Resolved, of those": _share(accepted, [bool(x.resolved) for x in accepted]),
         "Resolved, with a counterexample": _share(resolved, list(map(_is_countered, resolved))),
         "Unresolved, with a counterexample": _share(failed, list(map(_is_countered, failed))),
-        "Said to be recalled": _share(rows, [bool(x.critic and x.critic["recalled"]) for x in rows]),
+        "Said to be recalled": _share(
+            rows, [bool(x.critic and x.critic["recalled"]) for x in rows]
+        ),
     }
     show("Shares", ["", "Share"], shares.items())
     print(Counter((row.verdict, row.resolved) for row in rows))

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from pytest_patchverdict.proof._checklist import check_findings, decide
+from pytest_patchverdict.proof.independent._check import INDEPENDENT, check_independent
 
 from benchmarks import dataset
 from benchmarks.replay_trials import Kept
@@ -15,8 +17,6 @@ from benchmarks.tables import estimate, show
 from pytest_patchverdict._files import read_json, write_json
 from pytest_patchverdict.cases import CaseEntry
 from pytest_patchverdict.proof import read_replay
-from pytest_patchverdict.proof._checklist import check_findings, decide
-from pytest_patchverdict.proof.independent._check import INDEPENDENT, check_independent
 from pytest_patchverdict.study.arms import (
     UNTRAINED,
     Example,

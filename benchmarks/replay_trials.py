@@ -14,13 +14,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
+from pytest_patchverdict.proof._checklist import ProofCheck
+from pytest_patchverdict.proof._observe import Observations
 
 from benchmarks import dataset
 from pytest_patchverdict._files import read_json, write_json
 from pytest_patchverdict.cases import CaseEntry
 from pytest_patchverdict.proof import Observer, ReplaySettings, find_checkout, read_tests
-from pytest_patchverdict.proof._checklist import ProofCheck
-from pytest_patchverdict.proof._observe import Observations
 from pytest_patchverdict.proof._settings import Limits
 from pytest_patchverdict.study.arms import Context, GivenTests, Subject
 

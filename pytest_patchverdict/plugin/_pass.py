@@ -3,6 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +32,7 @@ from pytest_patchverdict.study.results import (
     FORMAT_VERSION,
     WORK,
     Result,
+    find_partial,
     read_result,
     weights_of_partial,
 )
@@ -65,6 +68,10 @@ class PassSetup:
         offered = config.hook.pytest_patchverdict_arms(config=config)
         self.panel = Panel(settings, offered=offered)
         self.index = index_cases(self.cases_path)
+        if self.panel.route and self.panel.route.batch:  # each round goes on from the last
+            with suppress(InputError):
+                find_partial(settings.results_dir, self.identity, settings.repeat)
+                self.settings = replace(settings, resume=True)
         if settings.resume and not settings.weights:
             begun_with = weights_of_partial(settings.results_dir, self.identity, settings.repeat)
             if begun_with != self.panel.identity["weights"]:

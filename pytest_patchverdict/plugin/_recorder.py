@@ -18,7 +18,7 @@ from pytest_patchverdict.plugin._gates import auroc_failure, gate_summary
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._plan import recorded_plan
 from pytest_patchverdict.plugin._shared import SHARED, Shared, open_spend_guard
-from pytest_patchverdict.providers import Call, Provenance, SpendGuard, StopError
+from pytest_patchverdict.providers import Call, Provenance, SpendGuard, StopError, write_requests
 from pytest_patchverdict.study.engine import Pair, Record
 from pytest_patchverdict.study.report import summary_lines, summary_markdown
 from pytest_patchverdict.study.results import PassWriter, Result, Stop, find_partial
@@ -128,9 +128,20 @@ class Recorder:
             error = "its worker died" if report.when != "setup" else "an unexpected error"
             self._writer.add(Record(id=pair.entry.key.id, arm=pair.arm, error=error))
 
+    def _write_requests(self, ledger: SpendGuard) -> None:
+        """Those that the batch provider has no answer to."""
+        route = self._setup.panel.route
+        try:
+            stop = write_requests(route, ledger, self._setup.identity) if route else None
+        except StopError as error:
+            stop = error
+        if stop and (self._stop is None or self._stop.failure_class == "pending"):
+            self._stop = Stop(failure_class=stop.kind, message=str(stop))
+
     def _close_ledger(self) -> tuple[list[Call], Provenance]:
         found: tuple[list[Call], Provenance] = [], Provenance()
         if self._spend:
+            self._write_requests(self._spend)
             self._spend.halt()
             with suppress(StopError):
                 found = self._spend.calls(), self._spend.provenance()
@@ -194,7 +205,8 @@ class Recorder:
             self._lines.append(cannot_write(error, summary))
         if stop := result.stop:
             self._lines.append(f"Stopped ({stop.failure_class}): {stop.message}.")
-            self._lines.append("To continue, run the same command with --pv-resume.")
+            if stop.failure_class != "pending":
+                self._lines.append("To continue, run the same command with --pv-resume.")
         return True
 
 

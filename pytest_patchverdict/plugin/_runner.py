@@ -12,7 +12,7 @@ from pytest_patchverdict.plugin._collection import OUTCOME, item_id, name_in
 from pytest_patchverdict.plugin._gates import gate_failure
 from pytest_patchverdict.plugin._pass import PassSetup
 from pytest_patchverdict.plugin._shared import is_worker
-from pytest_patchverdict.providers import StopError
+from pytest_patchverdict.providers import PendingError, StopError
 from pytest_patchverdict.study.engine import Pair, Row, arm_spec, blank_row, by_rank
 from pytest_patchverdict.study.results import total_metrics
 
@@ -100,7 +100,8 @@ class CaseRunner:
         try:
             record = self._setup.record(pair)
         except StopError as stop:
-            self._stop = stop
+            if not isinstance(stop, PendingError):  # the other items have requests to write too
+                self._stop = stop
             self._outcome = {"stop": [stop.kind, str(stop), stop.http_status]}
             raise pytest.skip.Exception(printable(f"the pass stopped: {stop}")) from None
         self._outcome = {"record": msgspec.to_builtins(record)}

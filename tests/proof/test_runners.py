@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from pytest_patchverdict.proof._bench import open_bench
 from pytest_patchverdict.proof._sandbox import Sandbox
-from pytest_patchverdict.proof._settings import ReplaySettings
 from pytest_patchverdict.proof._types import Job
+
+from pytest_patchverdict.proof._settings import ReplaySettings
 from tests.making import FIX, write_files
 from tests.proof.conftest import FILES, WITH_PYTEST, WITH_TEST, changing, rewrite
 

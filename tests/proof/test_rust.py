@@ -1,7 +1,6 @@
 """Telling a Rust file's tests from its code."""
 
 import pytest
-
 from pytest_patchverdict.proof._rust import has_same_code, with_tests_of, without_tests
 
 SHAPES = [

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.providers import Client, Reply, StopError
+from pytest_patchverdict.providers import Client, PendingError, Reply, StopError
 from pytest_patchverdict.study.arms import Request
 from pytest_patchverdict.study.engine._row import Record
 
@@ -73,6 +73,8 @@ class Asker:
                 return future.result()
             request = self._request_of(pair)
             return request and self._client.ask(*request, item=pair.name)
+        except PendingError:
+            raise
         except StopError:
             self._upcoming.clear()
             raise

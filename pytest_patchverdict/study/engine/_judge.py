@@ -22,6 +22,7 @@ from pytest_patchverdict.providers import (
     Client,
     Message,
     NoAnswerError,
+    PendingError,
     RateGuard,
     Reply,
     Schema,
@@ -89,6 +90,7 @@ class Judge:
             scores.match(entry.key for entry in entries)
         self._opened = ExitStack()
         self._asker: Asker | None = None
+        self._pending: PendingError | None = None
         self.expect(())
 
     def pairs(self, entries: Iterable[CaseEntry]) -> list[Pair]:
@@ -120,7 +122,13 @@ class Judge:
                 rows = list(map(self._row, groups[_issue_of(entry.key)]))
                 mark_best(rows, attempts)
                 ready |= {row.id: row for row in rows}
-            yield ready.pop(entry.key.id)
+            row = ready.pop(entry.key.id)
+            if not self._pending:
+                yield row
+        if self.panel.route and self.panel.route.batch and self.panel.needs_model:
+            self._client.end_round([ascii(self._subject(x.key.id).attempt) for x in entries[:1]])
+        if self._pending:
+            raise self._pending
 
     def request(self, pair: Pair) -> Request | None:
         """What the pair asks the model, if anything."""
@@ -175,7 +183,10 @@ class Judge:
     def _row(self, entry: CaseEntry) -> Row:
         row = blank_row(entry.key)
         for pair in self.pairs([entry]):
-            self.record(pair).add_to(row)
+            try:
+                self.record(pair).add_to(row)
+            except PendingError as pending:  # the other pairs have requests to write too
+                self._pending = pending
         self.panel.decider(self.panel.arms).decide(row)
         return row
 

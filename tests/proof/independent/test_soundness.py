@@ -1,6 +1,6 @@
 import pytest
-
 from pytest_patchverdict.proof._types import JobResult, TestResult
+
 from pytest_patchverdict.proof.independent._runs import IndependentRun
 from pytest_patchverdict.proof.independent._soundness import outcomes
 

@@ -1,8 +1,8 @@
 import sys
 
 import pytest
-
 from pytest_patchverdict.proof.independent._material import choose_material, excerpt, new_test_path
+
 from tests.loopback import written
 from tests.making import BUGGY, FIX, ISSUE, case, read_pass, write_files, write_lines
 from tests.proof.conftest import OLD_TESTS, rewrite
