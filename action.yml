@@ -20,6 +20,15 @@ inputs:
   run:
     description: A file with the agent's own record of its run.
     default: ""
+  provider:
+    description: Who answers for the critic, such as anthropic. Give its key in the step's env.
+    default: ""
+  model:
+    description: The model to ask.
+    default: ""
+  max-usd:
+    description: The most dollars that the critic may spend.
+    default: "1"
   args:
     description: Further options for `patchverdict check`, one on each line.
     default: ""
@@ -75,10 +84,16 @@ runs:
         BASE: ${{ inputs.base }}
         ISSUE: ${{ inputs.issue }}
         RUN: ${{ inputs.run }}
+        PROVIDER: ${{ inputs.provider }}
+        MODEL: ${{ inputs.model }}
+        MAX_USD: ${{ inputs.max-usd }}
         ARGS: ${{ inputs.args }}
       run: |
         options=(--pull-request --format=github --allow-no-source "--fail-on=$FAIL_ON")
         if [ "$PROVE" = true ]; then options+=(--prove); fi
+        if [ -n "${PROVIDER:-}" ]; then
+          options+=("--provider=$PROVIDER" "--max-usd=$MAX_USD" ${MODEL:+"--model=$MODEL"})
+        fi
         while read -r option; do
           if [ -n "$option" ]; then options+=("$option"); fi
         done <<<"$ARGS"

@@ -112,6 +112,8 @@ def is_too_large(attempt: Attempt) -> bool:
 
 def typical_requests(attempt: Attempt, has_code: bool, is_proof: bool) -> list[int]:
     """The characters in each request, for a patch that brings no test and needs no repair."""
+    if not (attempt.patch or "").strip():
+        return []
     reading = len(BRIEF) + len(material(attempt, str)) + has_code * CODE_CHARACTERS
     writing = min(len(attempt.issue), MAX_ISSUE) + CODE_CHARACTERS + 10_000
     return [reading + 5_000, writing, reading + 12_000] if is_proof and has_code else [reading]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_patchverdict import critic
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import Settings
 from pytest_patchverdict._text import counted, printable
@@ -22,6 +23,7 @@ from pytest_patchverdict.providers import (
     SpendGuard,
     State,
     plan_requests,
+    plan_writing,
 )
 from pytest_patchverdict.study.arms import AskingArm
 from pytest_patchverdict.study.engine import MODEL_ARMS, Pair, Panel, Row
@@ -43,6 +45,8 @@ def recorded_plan(pairs: Sequence[Pair], panel: Panel) -> dict[str, float]:
             with suppress(InputError):
                 if arm.asks_about(pair.entry.load().attempt):
                     requests[pair.arm] += panel.route.requests_for(arm.questions)
+        elif pair.arm == "critic":
+            requests[pair.arm] += 1  # at least
     plan = {
         "cases": len({pair.entry.key.id for pair in pairs}),
         **{f"{arm}_requests": requests[arm] for arm in MODEL_ARMS},
@@ -127,14 +131,29 @@ class CasePlanner(Planner):
                 for arm, spec in setup.panel.specs.items()
                 if spec.needs_model
             }
+        if "critic" in plans:
+            plans["critic"] = plan_writing(route, self._critic_requests(pairs))
         yield from (f"  {arm}: {counted(plan.requests, 'request')}" for arm, plan in plans.items())
         yield from self._totals(plans.values(), route)
+        if "critic" in plans and setup.settings.prove:
+            yield "The critic's are typical: a patch may need fewer, and repairs may add more."
         if wanted := setup.settings.write_tests:
             yield f"Not counted: writing {counted(wanted, 'test')} an issue, and repairing them."
 
-    def _requests(self, pairs: Iterable[Pair], arm: str) -> Iterator[tuple[str, State, Questions]]:
+    def _due(self, pairs: Iterable[Pair], arm: str) -> Iterator[Pair]:
         for pair in pairs:
             row = self._earlier.get(pair.entry.key.id)
-            is_due = pair.arm == arm and not (row and row.is_answered_by(arm))
-            if is_due and (request := self._setup.judge.request(pair)):
+            if pair.arm == arm and not (row and row.is_answered_by(arm)):
+                yield pair
+
+    def _requests(self, pairs: Iterable[Pair], arm: str) -> Iterator[tuple[str, State, Questions]]:
+        for pair in self._due(pairs, arm):
+            if request := self._setup.judge.request(pair):
                 yield pair.name, *request
+
+    def _critic_requests(self, pairs: Iterable[Pair]) -> Iterator[int]:
+        settings = self._settings
+        for entry in (pair.entry for pair in self._due(pairs, "critic")):
+            has_code = bool(settings.checkouts or settings.image or entry.key.image)
+            with suppress(InputError):
+                yield from critic.typical_requests(entry.load().attempt, has_code, settings.prove)

@@ -5,6 +5,7 @@ from ._keys import load_key as load_key
 from ._plan import (
     RequestPlan as RequestPlan,
     plan_requests as plan_requests,
+    plan_writing as plan_writing,
 )
 from ._rate import RateGuard as RateGuard
 from ._routes import (

@@ -11,6 +11,7 @@ from pytest_patchverdict.providers._systemone import encode_request
 from pytest_patchverdict.providers._types import Inquiry, Questions, ReportedUsage, State
 
 _BYTES_PER_TOKEN = 3.6
+_WRITING_TOKENS = 3_000  # a guess, with thinking
 _THINKING_TOKENS = 1_000  # a guess: it differs widely between models
 
 
@@ -46,6 +47,18 @@ def plan_requests(
             if route.price and plan.usd is not None:
                 plan.usd += route.price.of(ReportedUsage(input_tokens, output_tokens)) or 0.0
     return plan
+
+
+def plan_writing(route: Route, sizes: Iterable[int]) -> RequestPlan:
+    """For requests that are answered in text, each of about so many characters."""
+    tokens = [round(size / _BYTES_PER_TOKEN) + route.own_prompt_tokens for size in sizes]
+    usage = ReportedUsage(sum(tokens), _WRITING_TOKENS * len(tokens))
+    return RequestPlan(
+        requests=len(tokens),
+        input_tokens=sum(tokens),
+        output_tokens=_WRITING_TOKENS * len(tokens),
+        usd=route.price.of(usage) if route.price else None,
+    )
 
 
 def _estimate_input_tokens(state: State, questions: Questions) -> int:
