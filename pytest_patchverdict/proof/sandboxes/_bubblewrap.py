@@ -73,7 +73,9 @@ def _command(options: list[str], inner: list[str]) -> list[str]:
 def _view(mounts: Sequence[Path], hidden: Sequence[Path]) -> list[str]:
     options, sealed = [], []
     for path, is_shown in layers([*system_folders(), *mounts], hidden).items():
-        if is_shown:
+        if is_shown and path.is_symlink() and path in system_folders():
+            options += ["--symlink", str(path.resolve()), str(path)]  # mounts are most of the cost
+        elif is_shown:
             options += ["--ro-bind-try", str(path), str(path)]
         else:
             options += ["--tmpfs", str(path)]
