@@ -58,7 +58,7 @@ def test_work_from_before_an_interruption_is_checked_but_not_the_users_edit_sinc
 def test_a_second_message_may_allow_what_the_first_did_not(agent, hook):
     hook(agent.ask())
     fix_it(agent)
-    hook(agent.interject("Please drop the second assertion."))
+    hook(agent.interject("Remove the redundant test of zeros, too."))
     weaken(agent)
     agent.test(PASSED)
     assert hook(agent.stop(CLAIM)) == {}
