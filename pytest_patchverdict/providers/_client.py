@@ -17,10 +17,12 @@ from pytest_patchverdict.providers._anthropic import Anthropic
 from pytest_patchverdict.providers._batch import Batch, BatchTransport, write_requests
 from pytest_patchverdict.providers._cache import AnswerCache, fingerprint
 from pytest_patchverdict.providers._chat import Chat, OpenAi
+from pytest_patchverdict.providers._claude_code import ClaudeCode
+from pytest_patchverdict.providers._codex import Codex, CodexTransport
 from pytest_patchverdict.providers._failures import Failure
 from pytest_patchverdict.providers._format import Format, ask_for_json
 from pytest_patchverdict.providers._keys import ApiKey, load_key
-from pytest_patchverdict.providers._programs import ClaudeCode, Codex, ProgramTransport
+from pytest_patchverdict.providers._programs import MAX_TURNS, ProgramTransport
 from pytest_patchverdict.providers._rate import RateGuard, pause
 from pytest_patchverdict.providers._routes import OVERHEAD_TOKENS, Route
 from pytest_patchverdict.providers._spend import SpendGuard
@@ -180,8 +182,7 @@ class Client:
 
     def _attempt(self, exchange: Exchange, request: str, item: str) -> Reply | Failure:
         usd = self._highest_price(exchange)
-        # A program may go on for more turns than the one that we can limit.
-        worst = self._highest_price(exchange, _LONGEST_REPLY_TOKENS) if self.route.program else 0
+        worst = self._highest_price(exchange, unlimited=bool(self.route.program))
         response: Response | NoResponseError
         with self._rate.turn(partial(self._spend.check, usd)) as sent:
             call = Call(item=item, started=utc_now(), failure="in_flight")
@@ -207,13 +208,16 @@ class Client:
             self._spend.settle(reservation, replace(call, failure=outcome.kind), None)
         return outcome
 
-    def _highest_price(self, exchange: Exchange, output_tokens: int = 0) -> float:
+    def _highest_price(self, exchange: Exchange, *, unlimited: bool = False) -> float:
+        """A program may write past our limit, and take several turns."""
         route = self.route
         if route.price is None:
             raise StopError("spend_cap", route.notices[0].removesuffix("."))
         # A token is never shorter than a byte.
         tokens = len(exchange.body) + OVERHEAD_TOKENS + route.own_prompt_tokens
-        return route.price.at_most(tokens, max(output_tokens, exchange.max_output_tokens))
+        if unlimited:
+            return route.price.at_most(MAX_TURNS * tokens, _LONGEST_REPLY_TOKENS)
+        return route.price.at_most(tokens, exchange.max_output_tokens)
 
     def _with_usage(self, call: Call, response: Response) -> Call:
         usage = self._format.usage(response.body or b"")
@@ -261,7 +265,7 @@ def _connect(route: Route, key: ApiKey, ledger: SpendGuard) -> Transport:
     if route.mode == "mock":
         return MockTransport()
     if route.program:
-        return ProgramTransport(route)
+        return (CodexTransport if route.program == "codex" else ProgramTransport)(route)
     from pytest_patchverdict.providers._http import HttpTransport
 
     return HttpTransport(route, key)

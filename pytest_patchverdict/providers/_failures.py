@@ -33,7 +33,7 @@ _TOO_LONG = re.compile(r"context.(length|size|limit|window)|(prompt|input) is to
 _ABOUT_THE_PROMPT = re.compile(
     r"(request|prompt|input|message)[ _](is )?too[ _](large|long)|exceeded the .*output token"
     r"|usage polic|content[ _](management[ _])?(filter|polic)|(was|been) flagged|invalid_prompt"
-    r"|safeguards? flagged|prohibited_content|max_output_tokens",
+    r"|safeguards? flagged|prohibited_content|max_output_tokens|exceeds the maximum length",
     re.IGNORECASE,
 )
 _PARAMETER = re.compile(
@@ -83,7 +83,7 @@ def _failure_of(status: int, response: Response) -> Failure:
     said = b" ".join([*_CODES.findall(body), wording.encode()]).decode()
     if _NO_FUNDS.search(said):
         return Failure("no_funds", f"{message} ({_HINTS[402]})", "http_error")
-    if status in _CONTENT_STATUSES and _TOO_LONG.search(said):
+    if status in (*_CONTENT_STATUSES, 429, 500) and _TOO_LONG.search(said):
         return Failure("refused", message, too_long=True)
     if status in (*_CONTENT_STATUSES, 403, 429) and _ABOUT_THE_PROMPT.search(said):
         return Failure("refused", message)

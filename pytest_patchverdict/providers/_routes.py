@@ -194,7 +194,7 @@ _ROUTES = {
             own_prompt_tokens=2_000,
         ),
         _frontier(
-            "codex-cli", "Codex", _GPT, "CODEX_API_KEY", program="codex", own_prompt_tokens=10_000
+            "codex-cli", "Codex", _GPT, "CODEX_API_KEY", program="codex", own_prompt_tokens=4_000
         ),
         _frontier("batch", "batch files", _GPT, None, price=FREE),
     )

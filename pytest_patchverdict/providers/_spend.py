@@ -44,6 +44,7 @@ COMMIT;
 class Reservation(msgspec.Struct, frozen=True):
     row: int
     usd: float
+    if_refused: float  # a refusal is short, however long a reply might have been
 
 
 class SpendGuard:
@@ -127,12 +128,12 @@ class SpendGuard:
     ) -> Reservation | None:
         with self._access() as database, database:
             database.execute("BEGIN IMMEDIATE")
-            usd, fits_now = self._admit(database, usd, worst)
+            reserved, fits_now = self._admit(database, usd, worst)
             if not fits_now:
                 return None
             database.execute(
                 "UPDATE sittings SET calls = calls + 1, usd = usd + ? WHERE name = ?",
-                (usd, self._invocation),
+                (reserved, self._invocation),
             )
             (row,) = database.execute(
                 "INSERT INTO calls (item, request, call) VALUES (?, ?, ?) RETURNING id",
@@ -140,15 +141,16 @@ class SpendGuard:
             ).fetchone()
             database.execute(
                 "INSERT INTO unsettled VALUES (?, ?, ?, ?)",
-                (row, self._invocation, usd, time.time()),
+                (row, self._invocation, reserved, time.time()),
             )
-        return Reservation(row, usd)
+        return Reservation(row, reserved, usd)
 
     def settle(self, reservation: Reservation, call: Call, reply: Reply | None) -> None:
         """Replace the reservation by the reported usage, or keep it if there is none."""
         costs = [cost for cost in (call.cost_usd, call.reported_cost_usd) if cost is not None]
         turned_away = 400 <= (call.http_status or 0) < 500  # before the model did any work
-        usd = max(costs, default=0.0 if turned_away else reservation.usd)
+        unknown = reservation.if_refused if call.failure == "refused" else reservation.usd
+        usd = max(costs, default=0.0 if turned_away else unknown)
         # If the disk is full, the caller still gets the answer in hand; the next request stops.
         with suppress(StopError), self._access() as database, database:
             database.execute("BEGIN IMMEDIATE")

@@ -24,6 +24,7 @@ class Response(Struct, frozen=True):
     headers: Mapping[str, str]  # names in lower case
     body: bytes | None  # None when it was over the size limit
     stderr: str = ""  # from a program
+    tool_calls: int = 0  # by a program
 
 
 class Exchange(Struct, frozen=True):

@@ -23,7 +23,7 @@ if __name__ == "__main__":
         sys.exit()
     with (home / "runs").open("a") as log:
         log.write(json.dumps(run) + "\n")
-    time.sleep(60 if behaviour.get("hang") else 0)
+    time.sleep(60 if behaviour.get("hang") else behaviour.get("seconds", 0))
     print(behaviour["stdout"])
     print(behaviour.get("stderr", ""), file=sys.stderr)
     sys.exit(behaviour.get("status", 0))

@@ -8,7 +8,9 @@ import psutil
 import pytest
 
 from pytest_patchverdict._errors import InputError
-from pytest_patchverdict.providers import Message, NoAnswerError, StopError
+from pytest_patchverdict.providers import Message, NoAnswerError, StopError, resolve_route
+from pytest_patchverdict.providers._codex import CodexTransport
+from tests.making import write_files
 from tests.providers.conftest import KEY, YES_NO, claude_result, codex_events
 
 BOTH = pytest.mark.parametrize("provider", ["claude-cli", "codex-cli"])
@@ -44,6 +46,9 @@ def test_claude_is_asked_with_tools_and_hooks_off(programs, ask, monkeypatch, ve
     assert off <= set(run["arguments"])
     assert "--bare" not in run["arguments"]  # it would ignore a subscription's login
     assert json.loads(*follows(run, "--json-schema"))["required"] == ["q"]
+    switches = json.loads(*follows(run, "--settings"))["env"]
+    assert switches["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
+    assert 0.08 < float(*follows(run, "--max-budget-usd")) < 0.1
     assert "CLAUDECODE" not in run["variables"]
     assert (call.input_tokens, call.output_tokens, call.reported_cost_usd) == (1000, 50, 0.004)
 
@@ -57,9 +62,24 @@ def test_codex_is_asked_with_tools_and_hooks_off(programs, ask):
     (run,), (call,) = programs.runs, ask.spend.calls()
     assert follows(run, "--disable")[:4] == ["shell_tool", "hooks", "apps", "plugins"]
     assert follows(run, "--sandbox") == ["read-only"]
-    assert {"--ephemeral", "--ignore-user-config", 'web_search="disabled"'} <= set(run["arguments"])
+    assert {"agents.enabled=false", "--ignore-user-config", 'web_search="disabled"'} <= set(
+        run["arguments"]
+    )
     assert json.loads(run["files"][follows(run, "--output-schema")[0]])["required"] == ["q"]
     assert (call.input_tokens, call.cost_usd) == (1000, pytest.approx(0.0015))
+
+
+def test_codex_gets_a_home_with_the_login_and_no_instructions(tmp_path, monkeypatch):
+    kept = [".codex/auth.json", ".volta/bin/node"]
+    write_files(tmp_path, dict.fromkeys([*kept, ".codex/AGENTS.md", ".agents/skills/a.md"], "x"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    variables = CodexTransport(resolve_route("codex-cli")).prepare(tmp_path / "scratch")
+    home = Path(variables["HOME"])
+    assert all((home / name).samefile(tmp_path / name) for name in kept)
+    assert (
+        not (home / ".agents").exists() and not Path(variables["CODEX_HOME"], "AGENTS.md").exists()
+    )
 
 
 @BOTH
@@ -72,7 +92,7 @@ def test_a_conversation_goes_on_standard_input_in_an_empty_folder(programs, conn
     (run,) = programs.runs
     places = [run["stdin"].index(text) for text in ("Be brief.", HOSTILE, "No.", "Again.")]
     assert places == sorted(places) and HOSTILE not in str(run["arguments"])
-    assert not run["files"] and not Path(run["folder"]).exists()
+    assert set(run["files"]) <= {"instructions.md"} and not Path(run["folder"]).exists()
     assert run["variables"]["PATCHVERDICT_JUDGING"] == "1"
 
 
