@@ -71,7 +71,10 @@ class Pipeline:
             return
         self._has_started, together = True, self.workspace.together
         own = [x for x in self.seen.own if x in self.nearby.now and self.is_proof]
-        together(lambda: self.suite.run_nearest(self.is_proof), lambda: self._run_before(own))
+        if self.is_proof:
+            together(self.suite.run_nearest, lambda: self._run_other_trees(own))
+        else:
+            self.suite.run_unedited(is_proof=False)
         together(self.suite.settle, lambda: self._find_fix_and_run_snippets(own))
         self._note_written()
 
@@ -126,6 +129,11 @@ class Pipeline:
         if compiled and workspace.borrowed.compiled and not projects.compiles_extensions:
             return f"nothing compiles {listed(compiled)} again; set a build command"
         return None
+
+    def _run_other_trees(self, own: Sequence[str]) -> None:
+        self._run_before(own)
+        if self.seen.source:
+            self.suite.run_unedited(is_proof=True)
 
     def _run_before(self, groups: Sequence[str]) -> None:
         """The patch's tests without its source change."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -26,6 +27,8 @@ from pytest_patchverdict.proof._workspace import SHORT_SECONDS, Workspace
 from pytest_patchverdict.proof.sandboxes import TIMED_OUT
 
 _FIRST_CHARACTERS = 40_000  # of tests, up to which the first run is filled with the next nearest
+_SMALL_CHARACTERS = 600_000  # of tests, in a suite that is tried whole first
+_AMPLE_SECONDS = 60  # with less, the nearest tests must have their turn first
 _QUICK_SECONDS = 10  # a suite that looks this short is run at once
 _INSTANT_SECONDS = 1  # for a job this short, running at the base commit is as cheap as listing
 _HOPEFUL = 3  # the estimate counts the runner's start many times, so it is often this much too long
@@ -52,7 +55,7 @@ class Suite:
         budget: float,
     ) -> None:  # fmt: skip
         self._workspace, self._nearby, self._seen = workspace, nearby, seen
-        self.budget, self._spent, self._has_harness = budget, 0.0, bool(seen.harness)
+        self.budget, self._spent = budget, 0.0
         self._patched = _Side(
             change.edits, [x for x in nearby.all if x in nearby.now], seen.patched
         )
@@ -62,43 +65,57 @@ class Suite:
             self._unedited = _Side(change.source, old, seen.unedited)
         elif change.source:
             seen.unedited = seen.patched
+        self._whole_sides = list(
+            dict.fromkeys([self._patched, self._unedited][: 1 + bool(seen.harness)])
+        )
         self._pace = 0.0  # seconds for a character of tests
         self._listed: set[Job] = set()
         self._noise = 0  # connections that are refused even when nothing fails
-        self.is_done = False
 
     @property
     def seconds(self) -> float:
         """For a run that is outside the budget."""
         return max(self.budget, SHORT_SECONDS)
 
-    def run_nearest(self, is_proof: bool) -> None:
-        """The most telling tests, as the base commit has them and then as the patch has."""
-        nearby, side = self._nearby, self._unedited
-        wanted = {*nearby.own, *(nearby.named or nearby.near[:2])}
-        first, size = [], 0
-        for group in (x for x in side.groups if x in nearby.old):
-            size += len(nearby.texts[group])
-            first += [group] if group in wanted or size < _FIRST_CHARACTERS else []
-        self._workspace.progress("Running the tests of the changed code")
-        self._run(side, first, self._left(0.5))
-        if not is_proof:
-            return
-        if self._estimate(self._patched.groups) < min(_QUICK_SECONDS, self._left()):
-            self.run_all()
+    def run_nearest(self) -> None:
+        """With the whole patch. A suite that looks short is run whole at once."""
+        side, nearby = self._patched, self._nearby
+        is_small = self._size(side.groups) < _SMALL_CHARACTERS and self._left() >= _AMPLE_SECONDS
+        if not is_small:
+            self._workspace.progress("Running the tests of the changed code")
+            self._run(side, self._nearest(side, _FIRST_CHARACTERS), self._left())
+        if is_small or self._estimate(side.groups) < min(_QUICK_SECONDS, self._left()):
+            self._run_whole(side)
+        # The project's own command may pass a new file over.
+        tried = {x for job, _ in side.jobs if not job.is_whole for x in job.targets}
         if own := [
-            x for x in nearby.own if x in nearby.now and x not in self._seen.patched.finished
+            x for x in nearby.own if x in nearby.now and x not in {*side.run.finished, *tried}
         ]:
             self._workspace.progress("Running the patch's own tests")
-            self._run(self._patched, own, min(self.seconds, self._workspace.seconds_left / 2))
+            self._run(side, own, min(self.seconds, self._workspace.seconds_left / 2))
+
+    def run_unedited(self, is_proof: bool) -> None:
+        """The nearest tests as the base commit has them. A score needs no others."""
+        if self._unedited is not self._patched or not is_proof:
+            self._workspace.progress("Running the changed code's tests as they were")
+            groups = self._nearest(self._unedited, 0 if is_proof else _FIRST_CHARACTERS)
+            self._run(self._unedited, groups, self.seconds / 2 if is_proof else self._left())
+
+    def _nearest(self, side: _Side, characters: int) -> list[str]:
+        nearby = self._nearby
+        wanted = {*nearby.own, *(nearby.named or nearby.near[:2])}
+        sizes = accumulate(len(nearby.texts[group]) for group in side.groups)
+        return [
+            x
+            for x, size in zip(side.groups, sizes, strict=True)
+            if x in wanted or size < characters
+        ]
 
     def run_all(self) -> None:
         """Each project's suite as it runs it, or else as much as fits, from the nearest on."""
-        if not self.is_done:
-            self.is_done = True
-            for side in dict.fromkeys([self._patched, self._unedited][: 1 + self._has_harness]):
-                self._run_whole(side)
-                self._run_batches(side)
+        for side in self._whole_sides:
+            self._run_whole(side)
+            self._run_batches(side)
 
     def settle(self) -> None:
         """Find out what the base commit makes of every test that has not passed."""
@@ -145,16 +162,15 @@ class Suite:
                     run.finished -= set(self._seen.own) - set(groups_of(run.tests))
                 ran.add(run)
         side.run.add(ran)
-        self._spent += ran.seconds
-        self._pace = ran.seconds / self._size(groups) if groups else self._pace
+        if side in self._whole_sides and groups:
+            self._spent += ran.seconds
+            self._pace = ran.seconds / self._size(groups)
         return ran
 
     def _run_whole(self, side: _Side) -> None:
         for groups in self._workspace.projects.running(Job(targets=tuple(side.groups))).values():
             is_done = any(job.is_whole and job.targets[0] in groups for job, _ in side.jobs)
-            is_near_done = side.run.finished.union(self._seen.unedited.finished) >= set(
-                self._seen.near
-            )
+            is_near_done = side.run.finished >= set(self._seen.near)
             seconds = self._left() * (1 if is_near_done else 0.75)
             if not is_done and seconds > 0 and self._estimate(groups) < _HOPEFUL * seconds:
                 self._workspace.progress("Running the whole suite")
@@ -285,11 +301,9 @@ class Suite:
             "the time limit was reached" if is_late else f"the budget of {self.budget:g} s ran out"
         )
         seen.left_out, seen.out_of_time = {}, set()
-        for side in dict.fromkeys([self._patched, self._unedited][: 1 + self._has_harness]):
+        for side in self._whole_sides:
             problems = {x: run.problem for job, run in side.jobs for x in job.targets}
             for group in (x for x in side.groups if x not in side.run.finished):
-                is_covered = side is self._patched and group not in seen.own
-                why = problems.get(group, TIMED_OUT)
-                if why and not (is_covered and group in seen.unedited.finished):
+                if why := problems.get(group, TIMED_OUT):
                     seen.left_out[group] = late if why == TIMED_OUT else why
                     seen.out_of_time |= {group} if why == TIMED_OUT else set()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.proof._observations import Observations
-from pytest_patchverdict.proof._results import Run, group_of, groups_of, listed, name_of
+from pytest_patchverdict.proof._results import Run, group_of, listed, name_of
 from pytest_patchverdict.proof.checks._check import Checked, fail, failures, finding_at, items
 from pytest_patchverdict.proof.checks._outcomes import Meanings, is_own, meanings
 from pytest_patchverdict.verdict import Check, Item
@@ -44,13 +44,7 @@ def check_existing(seen: Observations) -> Checked:
 
 
 def existing_tests(seen: Observations) -> tuple[Run, Meanings]:
-    """With the whole patch. A group that ran only beside the old tests counts too."""
-    run = seen.patched
-    if run is not seen.unedited and not seen.harness:
-        same = set(groups_of(seen.unedited.tests)) - {*seen.own, *run.finished}
-        tests = {x: y for x, y in seen.unedited.tests.items() if group_of(x) in same}
-        run = Run(tests=tests, finished=same & seen.unedited.finished).add(run)
-    found = meanings(seen, run)
+    run, found = seen.patched, meanings(seen, seen.patched)
     for tests_found in found.values():
         tests_found[:] = [x for x in tests_found if not is_own(seen, x) or _is_kept(seen, run, x)]
     return run, found

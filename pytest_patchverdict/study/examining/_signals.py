@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from statistics import fmean
 
 from msgspec import Struct, field
@@ -75,7 +75,9 @@ def read_signals(attempts: Attempts, subject: Subject) -> Signals:
     key = subject.derive(attempt_key)
     seen, others = attempts.seen[key], [x for x in attempts.keys if attempts.seen[x].source]
     others.remove(key)
-    signals = Signals(unrun=[group for group in seen.near if group not in seen.unedited.finished])
+    signals = Signals(
+        unrun=[group for group in seen.near if group not in _old_tests(seen).finished]
+    )
     signals.unfinished = list(
         _unknowns(seen, [x.runs[key] for x in attempts.shared if key in x.authors])
     )
@@ -132,22 +134,34 @@ def _read_imports(signals: Signals, loads: Comparison) -> None:
         signals.imports = not signals.import_error
 
 
+def _old_tests(seen: Observations) -> Run:
+    """With the new source. A proof runs those that the patch leaves alone with the whole patch."""
+    near = set(seen.near) - set(seen.own)
+    tests = {name: test for name, test in seen.patched.tests.items() if group_of(name) in near}
+    return Run(tests=tests, finished=near & seen.patched.finished).add(seen.unedited)
+
+
 def _read_nearby(signals: Signals, seen: Observations, others: Sequence[Observations]) -> None:
     """As the base commit has them. One that passes with the patch did not have to run there."""
 
-    def status(each: Observations, test: str) -> str:
-        now = each.unedited.of(test).status
-        return "unknown" if now == "failed" and each.base.of(test).status != "passed" else now
+    def statuses_of(each: Observations) -> Callable[[str], str]:
+        run = _old_tests(each)
+        return lambda x: (
+            "unknown"
+            if run.of(x).is_red and each.base.of(x).status != "passed"
+            else run.of(x).status
+        )
 
-    for name in dict.fromkeys([*seen.unedited.having("passed"), *seen.base.having("passed")]):
-        now = status(seen, name)
+    run, (own, *theirs) = _old_tests(seen), map(statuses_of, [seen, *others])
+    for name in dict.fromkeys([*run.having("passed"), *seen.base.having("passed")]):
+        now = own(name)
         if now not in ("passed", "failed") or seen.base.of(name).is_red:
             continue
         signals.nearby_broken.count(now == "failed")
-        statuses = [status(other, name) for other in others]
+        statuses = [status(name) for status in theirs]
         broken, kept = statuses.count("failed"), statuses.count("passed")
         if now == "failed":
-            signals.broken_by_error += seen.unedited.of(name).cause not in ("assertion", "")
+            signals.broken_by_error += run.of(name).cause not in ("assertion", "")
             signals.broken_alone += kept > broken
             signals.broken_by_most += broken > kept
             signals.first_broken = signals.first_broken or name
