@@ -124,9 +124,12 @@ class _Chat:
         self._empty.update(map("".join, _CREATED.findall(notes)))
         edits = list(self._edits(reply, notes))
         self._session.say(_prose(reply) if edits else reply.strip())
+        commits = _COMMIT.findall(notes.partition("Applied edit to")[2])
+        if commits[1:]:  # the linter's, whose changes the history does not show
+            edits += [ToolCall(name="edit", arguments={"path": call.path}) for call in edits]
         for call in edits:
             self._session.do(call)
-        self._commits.update(dict.fromkeys(_COMMIT.findall(notes)[-1:], edits))
+        self._commits.update(dict.fromkeys(commits[:1], edits))
         for command in _RUNNING.findall(notes.partition("Run shell command")[2]):
             self._command(command, "", False)
         failed = "Attempt to fix test errors?" in notes
@@ -143,7 +146,7 @@ class _Chat:
     def _edits(self, reply: str, notes: str) -> Iterator[ToolCall]:
         """Only those that Aider says it made."""
         blocks = list(search_blocks(reply)) or list(_diff_hunks(reply))
-        paths = _APPLIED.findall(notes)
+        paths = [path.strip() for path in _APPLIED.findall(notes)]
         if _PARTLY_APPLIED.search(notes):  # then it quotes the blocks that failed
             quoted = "".join(notes.split())
             blocks = [x for x in blocks if "".join(f"{x[1]}======={x[2]}>".split()) not in quoted]

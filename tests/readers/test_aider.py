@@ -93,3 +93,10 @@ def test_a_test_run_is_as_known_as_the_history_makes_it(history, options, after,
     (case,) = history(start(options=options) + FIX + after)
     test = extract_facts(case.attempt).run.last_test
     assert (test and test.outcome, case.attempt.issue) == (outcome, "Fix\nx")
+
+
+def test_a_linters_commit_leaves_the_patch_incomplete(history):
+    (exact,) = history(start() + FIX)
+    (linted,) = history(start() + FIX + notes("Commit def5678 Run the linter"))
+    assert linted.attempt.patch == exact.attempt.patch
+    assert linted.attempt.patch_source != exact.attempt.patch_source

@@ -25,7 +25,7 @@ def test_fewer_steps_is_measured_on_the_runs_that_are_on_record(tmp_path):
 )
 def test_scores_far_from_the_share_resolved_are_marked(tmp_path, count, score, marked):
     rows = [row(n, score, n % 5 > 0) for n in range(count)]
-    assert ("unlike training" in marks(read_result(save(tmp_path, rows)))) == marked
+    assert ("miscalibrated" in marks(read_result(save(tmp_path, rows)))) == marked
 
 
 @pytest.mark.parametrize(
