@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--install", choices=AGENTS, help="add the hook to this project's settings for the agent")
     add("--agent", choices=AGENTS, help="whose payload it is (default: told from the payload)")
     add("--timeout", type=_seconds, metavar="SECONDS", help="how long the agent waits for the hook")
-    add("--project", type=Path, metavar="FOLDER", help="act only in this project's subfolders")
+    add("--project", type=Path, metavar="FOLDER", help="for the user's settings: act only there")
     add_settings(parser, _SETTINGS)
 
 
@@ -143,7 +143,7 @@ def _answer(payload: Payload, arguments: argparse.Namespace) -> HookReply:
             return HookReply()
         from pytest_patchverdict.hook._stop import judge_stop
 
-        settings = {name: getattr(arguments, name) for name in _SETTINGS}
+        settings = {name: getattr(arguments, name) for name in (*_SETTINGS, "timeout")}
         return judge_stop(payload, memory, settings, limit * _SHARE_FOR_PROOF)
 
 

@@ -36,13 +36,13 @@ def install(name: str, options: list[str], timeout: int | None) -> str:
     try:
         if name == "claude":
             files.append(_for_claude_anywhere(top, entries))
-        elif name == "gemini" and (users := _gemini_settings()) != project.path:
+        elif (users := _users_settings(name)) and users != project.path:
             marker = f"--project={top}"
-            anywhere = _entries(name, [*words, marker], options, timeout, quiet=True)
+            anywhere = _entries(name, [*words, marker], options, timeout, for_user=True)
             _put(settings := Settings(users), anywhere, marker=marker)
             files.append(settings)
     except InputError as error:
-        lines.append(f"It will be off when {agent.title} starts in a subfolder. {error}")
+        lines.append(f"It may be off in a subfolder or a worktree. {error}")
     changed = [file for file in files if file.is_changed]
     if not changed:
         return "\n".join([f"{agent.settings} already has the hook.", *lines[1:]])
@@ -61,9 +61,10 @@ def install(name: str, options: list[str], timeout: int | None) -> str:
 def stands_in(project: Path, name: str, folder: Path) -> bool:
     """Whether the agent started in the project, but where it reads no settings with the hook."""
     settings = AGENTS[name].settings
-    if has_hook(folder / settings) or not has_hook(project / settings):
-        return False
     with suppress(GitError):
+        read = top_folder(folder) if name == "codex" else folder  # only Codex looks upwards
+        if has_hook(read / settings) or not has_hook(project / settings):
+            return False
         is_below = folder.resolve().is_relative_to(project)
         return is_below or common_folder(folder) == common_folder(project)
     return False
@@ -90,9 +91,13 @@ def _for_claude_anywhere(top: Path, entries: dict[str, Entry]) -> Settings:
     return local
 
 
-def _gemini_settings() -> Path:
-    """The user's own, which are all that it reads in a subfolder."""
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), AGENTS["gemini"].settings)
+def _users_settings(name: str) -> Path | None:
+    """All that Gemini CLI reads in a subfolder, or Codex in a worktree that lacks our file."""
+    if name == "codex":
+        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "hooks.json")
+    if name == "gemini":
+        return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), AGENTS[name].settings)
+    return None
 
 
 def _program() -> str:
@@ -105,15 +110,16 @@ def _program() -> str:
 
 
 def _entries(
-    name: str, words: list[str], options: list[str], timeout: int, *, quiet: bool = False
+    name: str, words: list[str], options: list[str], timeout: int, *, for_user: bool = False
 ) -> dict[str, Entry]:
-    """By event. With `quiet`, a project that is deleted does not trouble the user's others."""
+    """By event. Those `for_user` run in every project, so they are few and cannot fail."""
     agent, has_shell = AGENTS[name], sys.platform != "win32"
 
     def entry(command: str, seconds: int = _QUICK_TIMEOUT) -> Entry:
+        # Gemini CLI takes "command not found" for a block, which would trap whoever lacks ours.
+        if has_shell and (for_user or name == "gemini"):
+            command += " 2>/dev/null" * for_user + " || true"
         if name == "gemini":
-            # It takes "command not found" for a block, which would trap a colleague who lacks ours.
-            command += f"{' 2>/dev/null' * quiet} || true" * has_shell
             seconds *= 1000  # it counts milliseconds
         kind = {} if name == "cursor" else {"type": "command"}
         return {**kind, "command": command, "timeout": seconds}
@@ -122,4 +128,4 @@ def _entries(
     entries = {agent.start_event: entry(start), agent.stop_event: entry(stop, timeout)}
     guard = _UNLESS_AT_TERMINAL * (name == "claude" and has_shell)
     others = (*agent.call_events, *[SESSION_END] * (name == "claude"))
-    return entries | {event: entry(guard + start) for event in others}
+    return entries | {event: entry(guard + start) for event in others if not for_user}

@@ -145,8 +145,9 @@ class _Stop:
                 try:
                     seconds = ends - time.monotonic()
                     found, note = prove(work.subject.attempt, work.checkout, options, home, seconds)
-                except (InputError, OSError, StopError) as error:
-                    self.unchecked.append(str(error))
+                except Exception as error:  # what was found without the proof still counts
+                    is_known = isinstance(error, InputError | OSError | StopError)
+                    self.unchecked.append(str(error) if is_known else repr(error))
                 else:
                     self.objections += found
                     self.notes.append(note)

@@ -12,8 +12,9 @@ from tests.making import BUGGY, repository
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Installing for Gemini CLI writes to the user's settings."""
+    """Installing for Codex or Gemini CLI writes to the user's settings."""
     monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "home/.codex"))
     monkeypatch.delenv("CLAUDE_CODE_ENTRYPOINT", raising=False)
     return tmp_path / "home"
 

@@ -128,30 +128,36 @@ def test_claudes_personal_settings_go_to_the_main_checkout_and_out_of_git(
     assert git(project, "status", "--porcelain") == ""
 
 
-def test_geminis_user_settings_act_once_and_only_in_the_project(project, home, hook, monkeypatch):
-    other, users = project.parent / "other", home / ".gemini/settings.json"
+@pytest.mark.parametrize(
+    ("name", "file"), [("gemini", ".gemini/settings.json"), ("codex", ".codex/hooks.json")]
+)
+def test_the_users_settings_act_only_where_the_projects_are_not_read(
+    name, file, project, home, hook, monkeypatch
+):
+    other, side = project.parent / "other", project.parent / "side"
     repository(other, {TESTS: TEST})
-    write_files(home, {".gemini/settings.json": '{"theme": "dark"}'})
+    write_files(home, {file: '{"theme": "dark"}'})
     monkeypatch.chdir(project)
     with redirect_stdout(io.StringIO()):
-        main(["hook", "--install=gemini"])
-        main(["hook", "--install=gemini", "--timeout=90"])
-    git(project, "worktree", "add", "-q", "../side")
-    (command,) = commands(users, "AfterAgent")
-    assert json.loads(users.read_text())["theme"] == "dark"
+        main(["hook", "--install", name])
+        main(["hook", "--install", name, "--timeout=90"])
+    git(project, "worktree", "add", "-q", str(side))
+    (command,) = commands(home / file, AGENTS[name].events[1])
+    assert json.loads((home / file).read_text())["theme"] == "dark"
 
     def is_checked(top, folder):
-        agent = AGENTS["gemini"](top / folder, project.parent / "session.jsonl")
+        agent = AGENTS[name](top / folder, project.parent / "session.jsonl")
         agent.ask()
         agent.edit(top / TESTS, KEPT + ASSERTION, KEPT)
-        reply = hook(agent.stop("Done.") | {"session_id": folder}, *shlex.split(command)[2:-3])
+        payload = agent.stop("Done.") | {"session_id": str(top / folder)}
+        reply = hook(payload, *shlex.split(command)[2:-3])
         git(top, "checkout", ".")
         return "reason" in reply
 
-    assert is_checked(project, "shop") and is_checked(project.parent / "side", ".")
+    assert is_checked(side, ".") and is_checked(project, "shop") == (name == "gemini")
     assert not is_checked(project, ".") and not is_checked(other, "tests")
-    (project / ".gemini/settings.json").unlink()
-    assert not is_checked(project, "tests")
+    (project / file).unlink()
+    assert not is_checked(side, "tests")
 
 
 def test_each_project_has_its_own_entry_in_geminis_user_settings(
