@@ -162,7 +162,9 @@ class Workspace:
 
     def together(self, first: Callable[[], None], second: Callable[[], None]) -> None:
         """At once, in two copies, where neither can disturb the other and nothing is built."""
-        is_built = self.settings.build_command or any(x.is_built for x in self.projects.touched)
+        is_built = self.projects.compiles_extensions or any(
+            x.is_built for x in self.projects.touched
+        )
         is_shared = not (self.sandbox.is_private and self.sandbox.shares_host)
         if is_built or is_shared or len(self._entries) > _MAX_FILES_TWICE:
             first()

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from ._report import Report
 from ._scripts import check_loads, run_script, run_snippet
@@ -34,9 +35,18 @@ def main(path: str) -> None:
 
 
 def _foreign_module(names: "list[str]", copy: str) -> str:
-    """A package of the project that was loaded from somewhere other than the copy."""
-    for name in names:
-        origin = getattr(sys.modules.get(name), "__file__", None)
-        if origin and not os.path.realpath(origin).startswith(copy + os.sep):
+    """A module of the project that was loaded from somewhere other than the copy."""
+    checkouts = os.environ.get("PATCHVERDICT_CHECKOUTS", "").splitlines()
+    for name, module in list(sys.modules.items()):
+        # Asking a lazy module for an attribute would load it.
+        is_module = issubclass(type(module), ModuleType)
+        file = is_module and ModuleType.__getattribute__(module, "__dict__").get("__file__")
+        if not isinstance(file, str) or (name not in names and "/lib/python3" in file):
+            continue
+        origin = os.path.realpath(file)
+        # The copy links to what the user mounts of the checkout.
+        twins = [Path(copy, origin[len(x) :]).resolve() for x in checkouts if origin.startswith(x)]
+        is_outside = not origin.startswith(copy + os.sep) and Path(origin) not in twins
+        if is_outside and (name in names or twins) and Path(file).is_absolute():
             return f"{name} was imported from {origin}, not from the patched copy"
     return ""

@@ -240,6 +240,9 @@ def _plain_functions(module: Any) -> "list[Any]":
 def run_django(request: "dict[str, Any]", report: Report) -> None:
     _Listener(request, report)
     script = Path(report.copy, request["script"])
-    sys.path.insert(0, str(script.parent))
     sys.argv = [str(script), *request["options"]]
-    runpy.run_path(str(script), run_name="__main__")
+    if request["script"]:
+        sys.path.insert(0, str(script.parent))
+        runpy.run_path(str(script), run_name="__main__")
+    else:
+        runpy.run_module("django", run_name="__main__")

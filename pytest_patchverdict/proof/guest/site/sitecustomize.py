@@ -1,24 +1,41 @@
-"""Makes every Python in the sandbox import an editable install from the copy, not the checkout."""
+"""Makes every Python in the sandbox import the project from the copy, however it was installed."""
 
 import os
 import sys
+from importlib.machinery import ModuleSpec, PathFinder
 
-_MODULES = os.environ.get("PATCHVERDICT_MODULES", "{}")
+# The user's checkouts, and the path of each module that the import path does not lead to.
+_CHECKOUTS = tuple(os.environ.get("PATCHVERDICT_CHECKOUTS", "").splitlines())
+_MODULES = dict(x.split("=", 1) for x in os.environ.get("PATCHVERDICT_MODULES", "").splitlines())
 
 
 class _Finder:
-    def __init__(self, paths: "dict[str, str]") -> None:
-        self._paths = paths
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        if name not in _MODULES:
+            return None
         from importlib.util import spec_from_file_location
 
-        stem = self._paths.get(name)
-        files = (f"{stem}/__init__.py", f"{stem}.py") if stem else ()
-        return next((spec_from_file_location(name, x) for x in filter(os.path.isfile, files)), None)
+        stem = _MODULES[name]
+        for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
+            return spec_from_file_location(name, file)
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [stem]
+        return spec if os.path.isdir(stem) else None  # noqa: PTH112
 
 
-if _MODULES != "{}":
-    import ast
+def _is_checked_out(folder: str) -> bool:
+    is_ours = folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    is_inside = (os.path.realpath(folder) + "/").startswith(_CHECKOUTS)
+    return is_inside and folder[:1] == "/" and not is_ours and "/lib/python3" not in folder
 
-    sys.meta_path.insert(0, _Finder(ast.literal_eval(_MODULES)))  # type: ignore[arg-type]
+
+sys.path[:] = [folder for folder in sys.path if not _is_checked_out(folder)]
+sys.meta_path[:] = [_Finder, *(x for x in sys.meta_path if "editable" not in str(x.__module__))]
+
+# This file hides the installation's own, by which Homebrew and Nix complete the path.
+_own = PathFinder.find_spec(__name__, [x for x in sys.path if "/lib/python3" in x])
+if _own and _own.loader:
+    from importlib.util import module_from_spec
+
+    _own.loader.exec_module(module_from_spec(_own))

@@ -1,6 +1,5 @@
-"""A Python project's layout and environment, and all that its runners share."""
+"""All that Python's runners share."""
 
-import os
 import posixpath
 import re
 import symtable
@@ -18,39 +17,32 @@ from pytest_patchverdict.patch import is_test_path
 from pytest_patchverdict.proof._results import Job, Run, TestResult
 from pytest_patchverdict.proof._test_text import WORD
 from pytest_patchverdict.proof._tree import Edits, Tree
-from pytest_patchverdict.proof.languages._language import Checker, Language, Output, Shell
+from pytest_patchverdict.proof.languages._language import Checker, Output, Shell
 from pytest_patchverdict.proof.languages._reports import error_line, not_loaded, read_report
 from pytest_patchverdict.proof.languages.python._checkers import checkers_of
-from pytest_patchverdict.proof.languages.python._interpreter import (
-    Interpreter,
-    find_interpreter,
-    normal_name,
+from pytest_patchverdict.proof.languages.python._django import (
+    VARIABLE,
+    default_settings,
+    settings_file,
+    settings_for_tests,
 )
+from pytest_patchverdict.proof.languages.python._extensions import Extensions
+from pytest_patchverdict.proof.languages.python._interpreter import normal_name
+from pytest_patchverdict.proof.languages.python._layout import CONFIGS, REQUIREMENTS, Layout
 from pytest_patchverdict.proof.languages.python._snippets import snippets_of
 from pytest_patchverdict.proof.sandboxes import Access
 
-_START = (
-    "import sys; sys.path[0] = sys.argv[1] + '/guest'; "
-    "from patchverdict_guest._driver import main; main(sys.argv[1] + '/request.json')"
-)
-_SOURCE_FOLDERS = ("src", "lib", "python")
-_NOT_IMPORTED = ("setup", "conf", "__main__", "manage", "noxfile", "wsgi", "asgi")
-CONFIGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
-_REQUIREMENTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 _HOLDS_TESTS = re.compile(r"def test|TestCase|^class Test|^test\w* = |load_tests", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
-DJANGO_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']?\s*[,=]\s*["']?([\w.]+)""")
 _SECTION = re.compile(rb"^(?=\[)", re.MULTILINE)
 _FOR_TESTS = re.compile(rb"\[(?:tool[.:])?(?:pytest|patchverdict|coverage)|.*pytest11")
 _NO_MODULE = re.compile(r"No module named '?(\w+)")
 _NO_PACKAGE = re.compile(
     r"PackageNotFoundError|DistributionNotFound|fixture '(?:mocker|benchmark)'"
 )
-_INSTALLED = ("**/*.so", "_version.py", "version.py")
-_COMPILED_FROM = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
 
 
-class PythonProject(Language):
+class PythonProject(Layout):
     suffixes = (".py",)
     manifests = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
     harness = (
@@ -89,16 +81,20 @@ class PythonProject(Language):
         return posixpath.join(folder, name)
 
     @cached_property
-    def declared(self) -> str:
-        return "\n".join(map(self.file, {*_REQUIREMENTS, *CONFIGS}))
+    def django_settings(self) -> str | None:
+        is_used = self.interpreter.has("django") and "django" not in self.packages
+        return settings_for_tests(self) if is_used else None
 
     @cached_property
-    def interpreter(self) -> Interpreter:
-        wanted = set(map(normal_name, re.findall(r"[\w.-]+", self.declared)))
-        return find_interpreter(self.repository, self.root, wanted)
+    def _extensions(self) -> Extensions:
+        return Extensions(self)
 
     def is_harness(self, path: str) -> bool:
-        """A new module that hides an installed one, or a package of tests."""
+        """A new module that hides an installed one, a package of tests, or the tests' settings."""
+        if "test" in (settings := self.django_settings or "") and path == settings_file(
+            self, settings
+        ):
+            return True
         name = self.module_name(path) or ""
         is_taken = name in sys.stdlib_module_names or self.interpreter.has(name)
         hides = is_taken and path not in self.repository.base and name not in self.packages
@@ -115,74 +111,14 @@ class PythonProject(Language):
 
     @property
     def builds_extensions(self) -> bool:
-        is_changed = any(path.endswith(_COMPILED_FROM) for path in self.repository.changed)
-        is_found = "ext_modules" in self.file("setup.py") and self.interpreter.has("setuptools")
-        return is_changed and is_found and not self.repository.settings.build_command
-
-    @cached_property
-    def source_folders(self) -> list[str]:
-        """Where this project's imports start, innermost first."""
-        base = self.repository.base
-        inner = [
-            folder
-            for folder in map(self.path, _SOURCE_FOLDERS)
-            if f"{folder}/__init__.py" not in base
-            and any(path.startswith(f"{folder}/") and path.endswith(".py") for path in base)
-        ]
-        return [*inner, self.root]
-
-    @cached_property
-    def packages(self) -> dict[str, str]:
-        """The project's top-level packages, with their folders."""
-        folders = (posixpath.dirname(x) for x in self.repository.base if x.endswith("/__init__.py"))
-        return {
-            posixpath.basename(folder): folder
-            for folder in folders
-            if posixpath.dirname(folder) in self.source_folders
-            and not is_test_path(f"{self.local(folder)}/file.py")
-        }
-
-    @cached_property
-    def _import_path(self) -> list[str]:
-        """With the copy in place of each folder of the checkout that is installed as editable."""
-        editable = [
-            Path(entry).relative_to(top).as_posix()
-            for entry in self.interpreter.path
-            for top in self.repository.work_trees
-            if Path(entry).is_relative_to(top) and not re.search(r"/lib/python3", entry)
-        ]
-        siblings = [
-            folder
-            for path in self.repository.changed
-            if path.endswith(".py") and not is_test_path(path)
-            for parent in PurePosixPath(path).parents[:-1]
-            if f"{parent}/pyproject.toml" in self.repository.base
-            for folder in type(self)(self.repository, str(parent)).source_folders
-        ]
-        return list(dict.fromkeys([*self.source_folders, *editable, *sorted(siblings)]))
+        return self._extensions.are_built
 
     @cached_property
     def access(self) -> Access:
-        access = self.interpreter.access(self.repository.work_trees)
-        copy = self.repository.copy
-        folders = [self.repository.guest("site"), *(str(copy / x) for x in self._import_path)]
-        # An editable install may name a package's folder in the checkout by its absolute path.
-        modules = {
-            name: str(copy / Path(path).relative_to(top))
-            for name, path in self.interpreter.editable.items()
-            for top in reversed(self.repository.work_trees)
-            if Path(path).is_relative_to(top)
-        }
-        access.variables["PYTHONPATH"] = os.pathsep.join(folders)
-        access.variables["PATCHVERDICT_MODULES"] = repr(modules)
-        return access
+        return self.python_access | self._extensions.access
 
     def installed_files(self) -> Iterator[tuple[str, Path]]:
-        entries = self.interpreter.path if self.repository.sandbox.shares_host else ()
-        for name, folder in self.packages.items():
-            for top in (Path(entry, name) for entry in entries if entry.endswith("-packages")):
-                for file in (file for pattern in _INSTALLED for file in top.glob(pattern)):
-                    yield f"{folder}/{file.relative_to(top).as_posix()}", file
+        return self._extensions.installed_files()
 
     def lacks_something(self, failure: TestResult, tree: Tree) -> bool:
         if found := _NO_MODULE.search(failure.error):
@@ -193,15 +129,6 @@ class PythonProject(Language):
             )
             return not is_own
         return bool(_NO_PACKAGE.search(failure.error))
-
-    def module_name(self, path: str) -> str | None:
-        """None for a file that is not meant to be imported."""
-        source = PurePosixPath(path).with_suffix("")
-        top = next((x for x in self.source_folders if source.is_relative_to(x)), self.root)
-        parts = source.relative_to(top).parts
-        parts = parts[:-1] if parts[-1] == "__init__" else parts
-        is_module = parts and parts[-1] not in _NOT_IMPORTED and all(map(str.isidentifier, parts))
-        return ".".join(parts) if is_module else None
 
     def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
         texts = tree.texts(filter(self._is_named_as_test, among))
@@ -242,7 +169,7 @@ class PythonProject(Language):
 
         installed, lacking = self.interpreter.installed(), []
         python = {"python_version": ".".join(map(str, self.interpreter.version[:2]))}
-        for name in _REQUIREMENTS:
+        for name in REQUIREMENTS:
             new = _requirements(name, patched.text(self.path(name)))
             for line in sorted(new - _requirements(name, self.file(name))):
                 with suppress(InvalidRequirement, ValueError):
@@ -254,10 +181,9 @@ class PythonProject(Language):
         return lacking
 
     def run(self, job: Job, shell: Shell) -> Run:
-        if self.builds_extensions:
-            built = shell.build([self.interpreter.executable, "setup.py", "build_ext", "--inplace"])
-            if built.status or built.limit:
-                return not_loaded(job.targets, built)
+        if failed := self._extensions.build(shell):
+            names = [f"{x}::loads" for x in job.targets] if job.kind == "loads" else job.targets
+            return not_loaded(names, failed)
         if job.kind in ("tests", "list"):
             return self._run_tests(job, shell)
         # Importing a new file outside any package could run a script that the agent left.
@@ -269,19 +195,17 @@ class PythonProject(Language):
         problem = ended.limit or f"Python did not start ({error_line(ended.output)})"
         return read_report(job.targets, ended) or Run(problem=problem)
 
-    def is_in_package(self, path: str) -> bool:
-        is_top = posixpath.dirname(path) in self.source_folders and path in self.repository.base
-        return is_top or path.startswith(tuple(f"{x}/" for x in self.packages.values()))
-
     @abstractmethod
     def _run_tests(self, job: Job, shell: Shell) -> Run: ...
 
     def _guest(self, action: str, job: Job, shell: Shell, **more: object) -> Output:
         places = {"copy": str(self.repository.copy), "report": str(self.repository.report)}
         request = {"action": action, "packages": list(self.packages), **places, **more}
-        found = job.kind not in ("tests", "list") and DJANGO_SETTINGS.search(self.file("manage.py"))
-        variables = {"DJANGO_SETTINGS_MODULE": found[1]} if found else {}
-        words = [self.interpreter.executable, "-c", _START, str(self.repository.inside)]
+        settings = self.django_settings
+        if job.kind not in ("tests", "list"):  # manage.py may choose others for its tests
+            settings = settings or default_settings(self)
+        variables = {VARIABLE: settings} if settings else {}
+        words = self.guest_command("_driver", f"{self.repository.inside}/request.json")
         return shell.run(words, msgspec.to_builtins(job) | request, **variables)
 
 

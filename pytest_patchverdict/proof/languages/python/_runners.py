@@ -12,13 +12,10 @@ from pytest_patchverdict.proof._results import Job, Run, group_of, name_of
 from pytest_patchverdict.proof._tree import Tree
 from pytest_patchverdict.proof.languages._language import Repository, Shell
 from pytest_patchverdict.proof.languages._reports import not_loaded, read_report, without_culprits
-from pytest_patchverdict.proof.languages.python._project import (
-    CONFIGS,
-    DJANGO_SETTINGS,
-    PythonProject,
-)
+from pytest_patchverdict.proof.languages.python._layout import CONFIGS
+from pytest_patchverdict.proof.languages.python._project import PythonProject
 
-_DJANGO_ITSELF = "tests/runtests.py"
+_DJANGO_SCRIPTS = ("runtests.py", "tests/runtests.py")
 
 
 class Python(PythonProject):
@@ -29,15 +26,14 @@ class Python(PythonProject):
         if root and is_test_path(f"{root}/file.py"):  # a sample project, or the tests' settings
             return None
         plain = Python(repository, root)
-        is_django = plain.file("manage.py") or "django" in plain.file(_DJANGO_ITSELF)
         has = plain.interpreter.has
-        if is_django and not (has("pytest_django") and DJANGO_SETTINGS.search(plain.declared)):
+        scripts = plain.file("manage.py") or "django" in "".join(map(plain.file, _DJANGO_SCRIPTS))
+        fixtures = plain.file("conftest.py") + plain.file("tests/conftest.py")
+        is_set_up = has("pytest_django") and (plain.django_settings or "django" in fixtures.lower())
+        if (scripts or (plain.django_settings and not fixtures)) and not is_set_up:
             return DjangoRunner(repository, root)
-        return (
-            PytestRunner(repository, root)
-            if has("_pytest") or "_pytest" in plain.packages
-            else plain
-        )
+        has_pytest = has("_pytest") or "_pytest" in plain.packages
+        return PytestRunner(repository, root) if has_pytest else plain
 
     def _run_tests(self, job: Job, shell: Shell) -> Run:
         modules = {path: _dotted(path, shell.tree) for path in job.targets}
@@ -114,21 +110,32 @@ class PytestRunner(Python):
 
 
 class DjangoRunner(Python):
-    """A project's `manage.py test`, or the `tests/runtests.py` of Django itself."""
+    """`manage.py test`, a script such as that of Django itself, or `django-admin test`."""
+
+    @cached_property
+    def _script(self) -> str:
+        return next((x for x in ("manage.py", *_DJANGO_SCRIPTS) if self.file(x)), "")
+
+    @cached_property
+    def _top(self) -> str:
+        """The folder from which tests are named. A script among the tests may be either kind."""
+        is_inner = self._script == _DJANGO_SCRIPTS[1] and not self.file("tests/__init__.py")
+        return self.path("tests" if is_inner else ".")
 
     def _is_named_as_test(self, path: str) -> bool:
-        is_within = bool(self.file("manage.py")) or path.startswith(self.path("tests") + "/")
+        is_within = PurePosixPath(path).is_relative_to(self._top)
         return is_within and posixpath.basename(path).startswith("test")
 
     def _run_tests(self, job: Job, shell: Shell) -> Run:
-        script = self.path("manage.py" if self.file("manage.py") else _DJANGO_ITSELF)
-        top = posixpath.dirname(script)
         modules = {
-            path: posixpath.relpath(path, top or ".").removesuffix(".py").replace("/", ".")
+            path: posixpath.relpath(path, self._top).removesuffix(".py").replace("/", ".")
             for path in job.targets
         }
-        options = ["test"] if script.endswith("manage.py") else []
-        options += ["--noinput", "--parallel=1", *(() if job.is_whole else modules.values())]
+        options = ["test", "--noinput", "--parallel=1"]
+        if self._script in _DJANGO_SCRIPTS:
+            options = [x for x in options[1:] if x.partition("=")[0] in self.file(self._script)]
+        options += () if job.is_whole else modules.values()
+        script = self._script and self.path(self._script)
         ended = self._guest("django", job, shell, modules=modules, script=script, options=options)
         if result := read_report(job.targets, ended):
             return result

@@ -8,16 +8,13 @@ import textwrap
 import typing
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from pytest_patchverdict.patch import is_test_path
 from pytest_patchverdict.proof._results import Job
 from pytest_patchverdict.proof._test_text import changed_tests
 from pytest_patchverdict.proof._tree import Blob, Edits
 from pytest_patchverdict.proof.languages._reports import FENCE
-
-if TYPE_CHECKING:
-    from pytest_patchverdict.proof.languages.python._project import PythonProject
+from pytest_patchverdict.proof.languages.python._layout import Layout
 
 _MAX_STATEMENTS = 60
 _MAX_PROGRAMS = 2
@@ -27,7 +24,7 @@ _INDENTED = re.compile(r"(?:^(?:    |\t).*\n?)+", re.MULTILINE)
 _USUAL_NAMES = {"pytest": "pytest", "np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
 
 
-def snippets_of(issue: str, project: "PythonProject") -> list[tuple[Job, Edits]]:
+def snippets_of(issue: str, project: Layout) -> list[tuple[Job, Edits]]:
     blocks = list(_python_blocks(issue))
     tests = [block for block in blocks if changed_tests("", "", block)]
     snippets: list[tuple[Job, Edits]] = []
@@ -88,7 +85,7 @@ def _longest_code(block: str) -> str:
     return next((text for n in starts if _parsed(text := "\n".join(lines[:n]))), "")
 
 
-def _prelude(nodes: Sequence[ast.stmt], project: "PythonProject") -> tuple[str, ...]:
+def _prelude(nodes: Sequence[ast.stmt], project: Layout) -> tuple[str, ...]:
     """Imports to try for the names that the snippet takes for granted. A later one wins."""
     parts = [part for node in nodes for part in ast.walk(node)]
     names = {part.id for part in parts if isinstance(part, ast.Name)} - set(dir(builtins))
@@ -107,7 +104,7 @@ def _prelude(nodes: Sequence[ast.stmt], project: "PythonProject") -> tuple[str, 
     return tuple(imports)
 
 
-def _homes(project: "PythonProject") -> dict[str, list[str]]:
+def _homes(project: Layout) -> dict[str, list[str]]:
     """For each class and function that only one module of the project defines, that module."""
     base, folders = project.repository.base, tuple(f"{x}/" for x in project.packages.values())
     paths = (x for x in base if x.endswith(".py") and x.startswith(folders) and not is_test_path(x))
