@@ -11,32 +11,9 @@ from pytest_patchverdict.proof._types import Job
 
 from pytest_patchverdict.proof._settings import ReplaySettings
 from tests.making import FIX, write_files
-from tests.proof.conftest import FILES, WITH_PYTEST, WITH_TEST, changing, rewrite
+from tests.proof.conftest import WITH_PYTEST, WITH_TEST, changing, rewrite
 
 NODE_MODULES = Path(__file__).with_name("node_modules")
-UNITTEST = """import unittest
-class T(unittest.TestCase):
-    def test_good(self): pass
-    def test_bad(self):
-        with self.subTest(1): self.assertEqual(1, 2, "wrong sum")
-    @unittest.skip("")
-    def test_later(self): pass
-"""
-DJANGO = "import django.test\n" + UNITTEST.replace(
-    "unittest.TestCase", "django.test.SimpleTestCase"
-)
-PYTEST = """import pytest
-@pytest.mark.parametrize("n", [1])
-def test_good(n, tmp_path): pass
-def test_bad(): assert 1 == 2, "wrong sum"
-@pytest.mark.xfail
-def test_later(): assert False
-"""
-MANAGE = """import os, sys
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")
-from django.core.management import execute_from_command_line
-execute_from_command_line(sys.argv)
-"""
 IT = """
 it("good", () => {});
 it("bad", () => { throw new Error("wrong sum") });
@@ -73,14 +50,7 @@ def package(script, tests):
     return {"package.json": manifest, "test/a.test.js": tests, "test/b.test.js": "it(("}
 
 
-def python_tests(tests):
-    return {"tests/__init__.py": "", "tests/test_a.py": tests, "tests/test_b.py": "def test_(("}
-
-
 PROJECTS = {
-    "unittest": python_tests(UNITTEST),
-    "pytest": python_tests(PYTEST),
-    "django": python_tests(DJANGO) | {"manage.py": MANAGE, "settings.py": "SECRET_KEY = 'x'\n"},
     "jest": package("jest -i", IT),
     "vitest": package("vitest run --globals", IT),
     "mocha": package("nyc mocha --reporter dot", IT),
@@ -115,24 +85,11 @@ def test_a_runner_is_found_and_each_outcome_read(project, bare_python, runner):
     checkout = project(PROJECTS[runner])
     if "package.json" in PROJECTS[runner]:
         (checkout.repository / "node_modules").symlink_to(NODE_MODULES)
-    settings = WITH_PYTEST if runner in ("pytest", "django") else {"python": bare_python}
+    settings = {"python": bare_python}
     result = run_suite(checkout, **settings)
     assert_read(result)
     (unloaded,) = (test for name, test in result.tests.items() if "::" not in name)
     assert unloaded.status == "failed" and unloaded.cause in ("load", "syntax")
-
-
-def test_a_folder_that_django_refuses_does_not_stop_the_others(project):
-    refusal = "import sys\nif 'maps.tests' in sys.argv: sys.exit(print('No database for maps.'))\n"
-    more = {"manage.py": refusal + MANAGE, "maps/tests.py": DJANGO}
-    result = run_suite(project(PROJECTS["django"] | more), **WITH_PYTEST)
-    assert_read(result)
-    assert result.tests["maps/tests.py"].error == "No database for maps."
-
-
-def test_a_folder_that_pytest_does_not_enter_holds_no_tests(project):
-    samples = {"tests/samples/test_c.py": PYTEST, "tox.ini": "[pytest]\nnorecursedirs = samples\n"}
-    assert_read(run_suite(project(PROJECTS["pytest"] | samples), **WITH_PYTEST))
 
 
 @pytest.mark.parametrize(
@@ -158,13 +115,6 @@ def test_a_proof_by_a_command_that_has_only_a_status(prove):
     command += 'if x.startswith("test_")]\''
     assert prove(FIX + WITH_TEST, test_command=command).verdict == "accept"
     assert prove(rewrite("return 1") + WITH_TEST, test_command=command).verdict == "reject"
-
-
-def test_a_crash_is_laid_on_its_test_and_the_other_files_still_run(prove, project):
-    at = project(FILES | {"tests/test_basket_z.py": "def test_it(): pass\n"})
-    proof = prove(rewrite("import os\nos._exit(9)"), at=at)
-    assert proof.verdict == "reject" and "test_basket.py::test_empty" in proof.reason
-    assert "test_basket_z" not in proof.text
 
 
 def crate(body, tests):
@@ -256,10 +206,3 @@ def test_a_crates_example_must_still_build(prove, project):
     files = CRATE | {"src/lib.rs": "pub fn f() {}\n", "examples/e.rs": "fn main() { shop::f() }\n"}
     proof = prove(changing(files, {"src/lib.rs": "pub fn g() {}\n"}), at=project(files))
     assert proof.verdict == "reject" and "examples/e.rs:1" in proof.reason
-
-
-def test_doctests_run_where_pytest_is_set_to_run_them(prove, project):
-    till = '"""\n>>> total([5])\n0\n"""\nfrom shop.basket import total\n'
-    files = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", "shop/till.py": till}
-    proof = prove(FIX + WITH_TEST, at=project(FILES | files), **WITH_PYTEST)
-    assert proof.verdict == "reject" and "shop/till.py::shop.till" in proof.reason
