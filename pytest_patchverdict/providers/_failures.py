@@ -166,6 +166,6 @@ def _message_in(value: object) -> str:
         case {"loc": [*place], "msg": str(message)}:
             return f"{'.'.join(map(str, place))}: {message}"
         case dict():
-            names = ("error", "message", "detail", "msg", "error_type", "type")
+            names = ("error", "message", "detail", "msg", "error_type", "type", "code")
             return next(filter(None, (_message_in(value.get(name)) for name in names)), "")
     return ""

@@ -162,6 +162,8 @@ class SpendGuard:
                 "UPDATE calls SET call = ?, reply = ? WHERE id = ?",
                 (msgspec.json.encode(call), reply and msgspec.json.encode(reply), reservation.row),
             )
+            if call.failure == "pending":  # it is recorded in the round that reads its answer
+                database.execute("DELETE FROM calls WHERE id = ?", (reservation.row,))
             database.execute("DELETE FROM unsettled WHERE id = ?", (reservation.row,))
 
     def halt(self, stop: StopError | None = None) -> None:
