@@ -62,7 +62,8 @@ def test_a_submodule_that_is_not_checked_out_is_named(prove, project):
 
 
 def test_too_much_output_is_unknown(prove, project):
-    proof = prove(GOOD, at=project(starting_with("print('x' * 17_000_000)")))
+    loud = starting_with("print('x' * 17_000_000, flush=True); __import__('time').sleep(60)")
+    proof = prove(GOOD, at=project(loud))
     assert proof.verdict == "review" and TOO_MUCH_OUTPUT in proof.reason
 
 

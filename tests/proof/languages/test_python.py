@@ -200,19 +200,19 @@ def install(kind, packages, source):
 @pytest.mark.parametrize(
     "kind", ["path", "link", "tree of links", "copy", "finder", "redirection", "finder of a clone"]
 )
-def test_an_installed_project_is_tested_in_the_copy(prove, project, kind):
-    """The user's checkout can be seen, and holds the fix, with a module that the base lacks."""
+def test_an_installed_project_is_tested_in_the_copy(project, kind):
+    """The user's checkout can be seen, and differs from the commit."""
     folder = "code/shop" if kind == "path" else "code/main"
     files = {x.replace("shop/", f"{folder}/"): y for x, y in FILES.items()}
-    files |= {"pyproject.toml": "[project]\nname = 'shop'\n"}
-    files[f"{folder}/basket.py"] += "try: from .sums import total\nexcept ImportError: pass\n"
+    files["pyproject.toml"] = "[project]\nname = 'shop'\n"
+    files[f"{folder}/__init__.py"] = (
+        "import importlib.util as x\nassert not x.find_spec('shop.new')"
+    )
     at = project(files)
     top = project(files).repository if "clone" in kind else at.repository
-    write_files(top, {f"{folder}/sums.py": FIXED})
+    write_files(top / folder, {"new.py": "", "basket.py": "1 / 0"})
     install(kind, environment(at.repository / ".venv"), top / folder)
-    patch = diff(f"{folder}/sums.py", None, FIXED) + WITH_TEST
-    proof = prove(patch, at=at, issue="Add the module sums", python=None, mount=[top])
-    assert proof.verdict == "accept", proof
+    assert run_suite(at, mount=[top]).having("passed") == ["tests/test_basket.py::test_empty"]
 
 
 def test_a_module_that_comes_from_the_checkout_gives_no_verdict(prove, project, tmp_path):
