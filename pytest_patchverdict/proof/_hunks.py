@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 
 _BLOCKS = frozenset(
     {"block", "statement_block", "statement_list", "compound_statement", "body_statement"}
-    | {"then", "switch_block_statement_group"}
+    | {"then", "switch_block_statement_group", "case_statement"}
 )
+# Code that is entered by a jump would pass a probe before its label by.
+_LABELS = frozenset({"case_statement", "labeled_statement", "switch_label"})
 _MAX_DIFFED_LINES = 20_000
 
 
@@ -119,11 +121,17 @@ def _site(path: str, node: "Node | None") -> Site | None:
         function = node.child_by_field_name("definition") or node  # past its decorators
         if is_function(function):
             return _entry(path, function)
+        if node.type in _LABELS or (node.parent and _is_case_value(node, node.parent)):
+            return None
         is_statement = node.is_named and node.type not in _BLOCKS
         if is_statement and node.parent and node.parent.type in _BLOCKS and (scope := _scope(node)):
             return None if _is_compile_time(scope) else Site(path, node.start_byte)
         node = node.parent
     return None
+
+
+def _is_case_value(node: "Node", parent: "Node") -> bool:
+    return parent.type == "case_statement" and node == parent.child_by_field_name("value")
 
 
 def _entry(path: str, function: "Node") -> Site | None:

@@ -138,5 +138,6 @@ class Judged:
 def reads_source(test: str, paths: Collection[str]) -> bool:
     """Whether the text of a test looks at the text of one of these files."""
     names = [posixpath.basename(path) for path in paths]
+    test = re.sub(r"(?m)^# *include.*", "", test)
     is_named = "__file__" in test.replace("(__file__", "") or any(name in test for name in names)
     return bool(_INSPECTS.search(test) or (is_named and _READS.search(test)))

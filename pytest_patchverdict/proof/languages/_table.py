@@ -11,13 +11,16 @@ from pytest_patchverdict.proof._results import Job, SetupError
 from pytest_patchverdict.proof._tree import Tree
 from pytest_patchverdict.proof.languages._command import Command
 from pytest_patchverdict.proof.languages._go import Go
+from pytest_patchverdict.proof.languages._java import Java
 from pytest_patchverdict.proof.languages._language import Checker, Language, Repository
+from pytest_patchverdict.proof.languages._ruby import Ruby
+from pytest_patchverdict.proof.languages.cmake import CMake
 from pytest_patchverdict.proof.languages.javascript import JavaScript
 from pytest_patchverdict.proof.languages.python import Python
 from pytest_patchverdict.proof.languages.rust import Rust
 from pytest_patchverdict.proof.sandboxes import Access
 
-LANGUAGES: tuple[type[Language], ...] = (Python, JavaScript, Go, Rust)
+LANGUAGES: tuple[type[Language], ...] = (Python, JavaScript, Go, Rust, CMake, Ruby, Java)
 
 _HARNESS = ("patchverdict.toml", *(pattern for kind in LANGUAGES for pattern in kind.harness))
 

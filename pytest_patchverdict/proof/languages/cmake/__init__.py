@@ -1,0 +1,3 @@
+"""C and C++ projects."""
+
+from pytest_patchverdict.proof.languages.cmake._project import CMake as CMake
