@@ -82,3 +82,18 @@ def test_a_submodule_is_exported_and_may_be_bumped(replay, project):
 )
 def test_what_applies(replay, patch, applies):
     assert replay(patch)[0].fields["patch_applied"] is applies
+
+
+def test_paths_cannot_leave_the_copy_and_the_checkout_is_unchanged(replay, checkout, tmp_path):
+    folder, outside = checkout.repository, tmp_path / "outside"
+    outside.mkdir()
+    (folder / "shop/link").symlink_to(outside)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "Link")
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    paths = ["shop/link/a.py", f"shop/{'../' * 20}{outside}/b.py"]
+    patches = [diff(path, None, "x = 1\n") for path in paths]
+    judged = replay(*patches, FIX, at=type(checkout)(folder, "HEAD"))
+    assert [each.fields["patch_applied"] is True for each in judged] == [False, False, True]
+    assert not list(outside.iterdir())
+    assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
