@@ -258,6 +258,8 @@ class Suite:
         is_hanging = any(run.of(test).cause == "timeout" for test in tests)
         seconds = min(self.budget, SHORT_SECONDS) if is_hanging else self.seconds
         alone = workspace.run(side.edits, job_for(tests, 1), seconds)
+        if alone.problem == TIMED_OUT and not alone.tests:  # the runner is slow to start
+            alone = workspace.run(side.edits, job_for(tests, 1), self.seconds)
         for test in tests:
             if alone.of(test).status == "passed" and run.of(test).status == "failed":
                 self._explain_order(side, test)

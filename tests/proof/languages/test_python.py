@@ -56,6 +56,8 @@ PROJECTS = {
     "pytest": suite(PYTEST),
     "pytest, with a folder that it does not enter": suite(PYTEST)
     | {"tests/samples/test_c.py": PYTEST, "tox.ini": "[pytest]\nnorecursedirs = samples\n"},
+    "pytest, on the folder that its command names": suite(PYTEST)
+    | {"docs/test_c.py": PYTEST, "scripts/test.sh": "coverage run -m pytest tests $@\n"},
     "manage.py": suite(DJANGO) | {"manage.py": MANAGE, "settings.py": SETTINGS},
     "manage.py, with settings for tests": suite(DJANGO)
     | {"manage.py": MANAGE, "settings.py": "1 / 0", "quick.py": SETTINGS}

@@ -50,8 +50,6 @@ _START = (
     "import os, runpy, sys; sys.path += os.environ['PYTHONPATH'].split(os.pathsep)[1:]; "
     "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
 )
-# What may stand before a program's name in a command: nothing, a key, or a program that runs it.
-_BEFORE = r"""(?:^\s*[@-]?|[:=&;]|\s-m|\brun\b(?: +--?\S+)*|\buvx|/bin/|\})[\s(\["']*"""
 
 
 def checkers_of(project: Layout, paths: Sequence[str]) -> Iterator[Checker]:
@@ -118,9 +116,8 @@ def _settings(project: Layout, tool: _Tool) -> str:
 def _commands(project: Layout, tool: _Tool) -> dict[tuple[str, ...], list[str]]:
     """The files and folders that the project's own commands check, by their options."""
     name = r"""ruff["',\s]+check""" if tool.name == "ruff" else tool.name
-    pattern = re.compile(rf"""{_BEFORE}{name}(?=["',]* )([^&;|]*)""")
     found: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for said in (x for line in project.tasks for x in pattern.findall(f"{line} ")):
+    for said in project.calls(name):
         options, targets = _arguments(project, tool, said)
         if options or targets or tool.name == "ruff":  # a bare name may be a dependency's
             found[options] += targets or ["."] * (tool.name == "ruff")
@@ -129,18 +126,9 @@ def _commands(project: Layout, tool: _Tool) -> dict[tuple[str, ...], list[str]]:
 
 def _arguments(project: Layout, tool: _Tool, said: str) -> tuple[tuple[str, ...], list[str]]:
     """Other options only choose what is printed or fixed. A variable's value is not known."""
-    said = re.sub(r"\{posargs:([^}]*)\}", r"\1", said).replace("{toxinidir}/", "")
-    said = " ".join(re.sub(r"""["'\[\]]|,(?=\s)|\)\s*$""", " ", said).split())
     option = re.compile(rf"(?<!\S)(?:{tool.options})(?!\S)")
     options = [x for each in option.findall(said) if not {*"${"} & {*each} for x in each.split()]
-    base = project.repository.base
-
-    def is_code(word: str) -> bool:
-        place = project.path(word)
-        inside = (x for x in base if x.endswith((".py", ".pyi")))
-        return word == "." or any(f"{path}/".startswith(f"{place}/") for path in inside)
-
-    return tuple(options), list(filter(is_code, option.sub("", said).split()))
+    return tuple(options), list(filter(project.holds_python, option.sub("", said).split()))
 
 
 def _hooks(project: Layout, name: str) -> Iterator[tuple[dict[str, Any], Callable[[str], bool]]]:

@@ -5,6 +5,7 @@ import posixpath
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -25,6 +26,8 @@ _TASKS = re.compile(
     r"|Taskfile\.ya?ml|\.gitlab-ci\.yml|\.github/workflows/[^/]+"
     r"|(?:(?:scripts?|bin|ci)/)?[\w-]*(?:lint|check|test|typ|mypy)[\w-]*(?:\.sh)?"
 )
+# What may stand before a program's name in a command: nothing, a key, or a program that runs it.
+_BEFORE = r"""(?:^\s*[@-]?|[:=&;]|\s-m|\brun\b(?: +--?\S+)*|\buvx|/bin/|\})[\s(\["']*"""
 
 
 class Layout(Language):
@@ -39,6 +42,21 @@ class Layout(Language):
         inside = (x for x in base if x.startswith(f"{self.root}/") or not self.root)
         text = "\n".join(base.texts(x for x in inside if _TASKS.fullmatch(x[start:])).values())
         return re.sub(r"(?<!\S)#.*|\\\r?\n", "", text).splitlines()
+
+    def calls(self, program: str) -> Iterator[str]:
+        """The arguments, without quotes, wherever its own commands match that pattern."""
+        pattern = re.compile(rf"""{_BEFORE}{program}(?=["',]* )([^&;|]*)""")
+        for said in (x for line in self.tasks for x in pattern.findall(f"{line} ")):
+            said = re.sub(r"\{posargs:([^}]*)\}", r"\1", said).replace("{toxinidir}/", "")
+            yield " ".join(re.sub(r"""["'\[\]]|,(?=\s)|\)\s*$""", " ", said).split())
+
+    def holds_python(self, name: str) -> bool:
+        """Whether a command's argument is such a file or folder."""
+        place = self.path(name)
+        is_file = place.endswith(".py") and place in self.repository.base
+        return (
+            is_file or name == "." or any(f"{x}/".startswith(f"{place}/") for x in self._modules_in)
+        )
 
     @cached_property
     def _pyproject(self) -> dict[str, Any]:

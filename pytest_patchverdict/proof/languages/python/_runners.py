@@ -52,11 +52,25 @@ class PytestRunner(Python):
         return re.findall(r"""[^\s"',\[\]]+""", re.sub(r"#.*", "", found[1])) if found else []
 
     @cached_property
+    def _called_on(self) -> list[str]:
+        """In place of `testpaths`, the paths that its own commands name, if each names some."""
+        calls = [
+            re.sub(r"(?:--cov|--ignore|--deselect|-[kmp]) \S+", "", x) for x in self.calls("pytest")
+        ]
+        named = [list(filter(self._holds_tests, call.split())) for call in calls]
+        paths = list(dict.fromkeys(path for each in named for path in each))
+        is_suite = all(named) and not all(path.endswith(".py") for path in paths)
+        return paths if is_suite and not self._setting("testpaths") else []
+
+    def _holds_tests(self, name: str) -> bool:
+        return is_test_path(f"{name}/file.py") and self.holds_python(name)
+
+    @cached_property
     def _patterns(self) -> tuple[list[str], list[str], list[str]]:
         ignored = re.findall(r"""--ignore[= ]([^\s"',]+)""", self._config)
         unvisited = self._setting("norecursedirs")
         ignored += [f"{above}{name}/*" for name in unvisited for above in ("", "*/")]
-        return self._setting("python_files"), self._setting("testpaths"), ignored
+        return self._setting("python_files"), self._setting("testpaths") or self._called_on, ignored
 
     def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
         among = list(among)
@@ -80,6 +94,7 @@ class PytestRunner(Python):
 
     def _run_tests(self, job: Job, shell: Shell) -> Run:
         options = ["--no-cov"] if self.interpreter.has("pytest_cov") else []
+        options += self._called_on if job.is_whole else []
         for _ in range(3):
             ended = self._guest("pytest", job, shell, options=options)
             result = read_report(job.targets, ended)
