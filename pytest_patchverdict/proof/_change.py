@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from pytest_patchverdict.proof._test_text import WORD
 from pytest_patchverdict.proof._tree import LINK, Blob, Edits, Tree
 from pytest_patchverdict.proof._workspace import Workspace
 from pytest_patchverdict.proof.languages import language_of, with_tests_of
+from pytest_patchverdict.timeline import RebuildError, is_pieced, rebuild_patch
 
 _EXIT = re.compile(r"\b(?:_?[Ee]xit!?|quit|reallyExit|halt) ?\(|\bSystemExit\b|^\s*exit\b", re.M)
 
@@ -89,14 +91,20 @@ def apply_change(attempt: Attempt, facts: PatchFacts, workspace: Workspace) -> C
     base = workspace.base
     if facts.state in ("empty", "unknown") or attempt.patch is None:
         return Change(base, notes=[f"the patch is {facts.state}"])
+    if is_pieced(attempt):
+        with suppress(RebuildError):
+            attempt = rebuild_patch(
+                attempt, workspace.checkout.repository, workspace.checkout.commit
+            )
+    text = attempt.patch or ""
     try:
-        patch = attempt.patch.encode(attempt.patch_encoding or "utf-8", "surrogateescape")
+        patch = text.encode(attempt.patch_encoding or "utf-8", "surrogateescape")
         applied = workspace.apply(patch)
     except (RefusedError, UnicodeError) as refusal:
         # The agent's own patch may be right where one that we pieced together, or that lost
         # bytes on its way to us, is wrong.
         is_ours = (attempt.patch_source or "").startswith(RECORDED_EDITS)
-        is_lossy = "\ufffd" in attempt.patch or isinstance(refusal, UnicodeError)
+        is_lossy = "\ufffd" in text or isinstance(refusal, UnicodeError)
         is_sure = facts.state == "readable" and not is_ours and not is_lossy
         return Change(base, False if is_sure else None, [f"the patch does not apply ({refusal})"])
     workspace.repository.changed.update(applied.edits)
