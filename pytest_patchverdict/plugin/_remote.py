@@ -113,6 +113,8 @@ class RemoteSetup(PassSetup):
         self.settings = _with_files(
             config, Settings(**unpack(briefing["settings"])), briefing["files"]
         )
+        if self.settings.checkouts and not self.settings.checkouts.is_dir():
+            raise InputError(f"it has no folder of checkouts at {self.settings.checkouts}")
         own = {name: id for name in (self.settings.arms or "").split(",") if name not in ARMS}
         self.panel = Panel(self.settings, offered=[own], weights_named=briefing["weights"])
         if not self.panel.source_hashes.items() <= briefing["code"].items():

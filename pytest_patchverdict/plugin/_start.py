@@ -95,7 +95,8 @@ def _case_parts(config: pytest.Config, settings: Settings) -> list[object]:
             load_key(setup.panel.route, settings.key_file)
             RateGuard(setup.panel.route, settings.lock)
         parts.append(Recorder(setup))
-        if setup.panel.needs_checkout and config.getoption("tx", None):
+        may_run = any(x.needs_checkout or x.reads_checkout for x in setup.panel.specs.values())
+        if may_run and config.getoption("tx", None):
             from pytest_patchverdict.plugin._schedule import IssuesTogether
 
             parts.append(IssuesTogether(setup.pairs))

@@ -76,10 +76,12 @@ def test_one_cap_holds_across_workers_and_the_key_stays_here(pytester, give, liv
     assert all("made-up-key-123" in each.headers["authorization"] for each in server.requests)
 
 
-def test_a_worker_that_lacks_the_checkouts_says_so(pytester, give, remote):
+@pytest.mark.parametrize("arm", ["replay", "critic"])
+def test_a_worker_that_lacks_the_checkouts_says_so(pytester, give, remote, arm):
     give(numbered(2))
     pytester.mkdir("checkouts")
-    run = pytester.runpytest("--pv-arms=replay", "--pv-checkouts=checkouts", *remote(1))
+    options = [f"--pv-arms={arm}", "--pv-provider=mock", "--pv-checkouts=checkouts"]
+    run = pytester.runpytest(*options, *remote(1))
     assert run.ret == 2 and not read_passes(pytester.path)
     run.stdout.fnmatch_lines(["*cannot judge*checkouts*"])
 
