@@ -1,5 +1,6 @@
 """Runs pytest in a folder of its own, and measures it."""
 
+import os
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ PYTEST = (sys.executable, "-m", "pytest", "-q")
 
 class Measured(NamedTuple):
     seconds: float
+    cpu_seconds: float  # of all its processes; other work on the machine changes this less
     megabytes: float  # the most that one process was seen to hold
 
 
@@ -23,7 +25,7 @@ def start_pytest(folder: Path, *options: str) -> psutil.Popen:
 
 
 def run_pytest(folder: Path, *options: str) -> Measured:
-    start, most = time.monotonic(), 0
+    start, cpu, most = time.monotonic(), _children_cpu(), 0
     with start_pytest(folder, *options) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -32,4 +34,9 @@ def run_pytest(folder: Path, *options: str) -> Measured:
         status = process.wait()
     if status:
         raise SystemExit(f"pytest {' '.join(options)} ended with status {status}")
-    return Measured(time.monotonic() - start, most / 1e6)
+    return Measured(time.monotonic() - start, _children_cpu() - cpu, most / 1e6)
+
+
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import dataset
-from benchmarks.processes import PYTEST, run_pytest
+from benchmarks.processes import PYTEST, Measured, run_pytest
 from benchmarks.tables import show
 from pytest_patchverdict.cases import encode_case
 from pytest_patchverdict.study.arms import Context, Evidence, Subject, load_weights
@@ -21,6 +21,7 @@ from tests.making import FIX, ISSUE, numbered, write_lines
 _DISABLED = ("-p", "no:pytest_patchverdict")
 _COMMAND = Path(sys.executable).with_name("patchverdict")
 _TRIES = 3
+_STEPS = [{"edit": "shop/basket.py"}, {"command": "pytest -q", "output": "3 passed in 0.1s"}]
 
 Figure = tuple[str, str]
 
@@ -41,19 +42,33 @@ def unrelated(folder: Path, data: Path) -> Iterator[Figure]:
 
 
 def small_cases(folder: Path, data: Path) -> Iterator[Figure]:
-    steps = [{"edit": "shop/basket.py"}, {"command": "pytest -q", "output": "3 passed in 0.1s"}]
-    write_lines(folder / "cases/a.jsonl", numbered(10_000, steps=steps))
+    write_lines(folder / "cases/a.jsonl", numbered(10_000, steps=_STEPS))
     empty = "import pytest\n@pytest.mark.parametrize('n', range(10_000))\ndef test(n): pass\n"
     (folder / "test_empty.py").write_text(empty)
     pairs = [
-        (run_pytest(folder, "--pv-arms=code").seconds, run_pytest(folder, *_DISABLED).seconds)
+        [run_pytest(folder, *options).cpu_seconds for options in (["--pv-arms=code"], _DISABLED)]
         for _ in range(_TRIES)
     ]
     ours, bare = map(median, zip(*pairs, strict=True))
     yield (
-        "10,000 small cases against empty tests",
+        "10,000 small cases against empty tests, CPU time",
         f"{ours / bare:.2f}x ({ours:.1f} s, {bare:.1f} s)",
     )
+
+
+def many_runs(folder: Path, data: Path) -> Iterator[Figure]:
+    """Ten attempts at each issue, each too long to be kept in memory."""
+    steps = [{"command": "cat shop/basket.py", "output": "    prices = []\n" * 100}, *_STEPS]
+    runs = (x | {"task_id": f"t{n // 10}"} for n, x in enumerate(numbered(100_000, steps=steps)))
+    write_lines(folder / "cases/a.jsonl", runs)
+    whole = run_pytest(folder, "--pv-arms=evidence")
+    yield "100,000 runs in one process", _shown(whole)
+    shard = run_pytest(folder, "--pv-arms=evidence", "--pv-shard=1/10")
+    yield "One of ten shards of them", _shown(shard)
+
+
+def _shown(run: Measured) -> str:
+    return f"{run.seconds:.0f} s, {run.cpu_seconds:.0f} s of CPU, {run.megabytes:.0f} MB"
 
 
 def concurrency(folder: Path, data: Path) -> Iterator[Figure]:
@@ -72,15 +87,15 @@ def concurrency(folder: Path, data: Path) -> Iterator[Figure]:
 
 def real_cases(folder: Path, data: Path) -> Iterator[Figure]:
     runs = run_pytest(folder, f"--pv-cases={dataset.cases_folder(data, 'runs').resolve()}", "-n2")
-    yield "All real runs, -n 2", f"{runs.seconds:.0f} s, {runs.megabytes:.0f} MB"
+    yield "All real runs, -n 2", _shown(runs)
     with (folder / "tenth.jsonl").open("wb") as file:
         file.writelines(encode_case(x.load()) for x in dataset.entries(data, "patches")[::10])
     whole, tenth = (
         run_pytest(folder, f"--pv-cases={path}", "--pv-arms=evidence", "-n2")
         for path in (dataset.cases_folder(data, "patches").resolve(), "tenth.jsonl")
     )
-    ratio = f"{whole.seconds / tenth.seconds:.1f}x a tenth of them"
-    yield "All real patches, -n 2", f"{whole.seconds:.0f} s, {whole.megabytes:.0f} MB, {ratio}"
+    ratio = f"{whole.cpu_seconds / tenth.cpu_seconds:.1f}x a tenth of them"
+    yield "All real patches, -n 2", f"{_shown(whole)}, {ratio}"
 
 
 def one_case(folder: Path, data: Path) -> Iterator[Figure]:
@@ -101,7 +116,9 @@ def one_case(folder: Path, data: Path) -> Iterator[Figure]:
     yield "patchverdict check, from start to end", f"{time.monotonic() - start:.2f} s"
 
 
-MEASURES = {x.__name__: x for x in (unrelated, small_cases, concurrency, real_cases, one_case)}
+MEASURES = {
+    x.__name__: x for x in (unrelated, small_cases, many_runs, concurrency, real_cases, one_case)
+}
 
 
 def main() -> None:
