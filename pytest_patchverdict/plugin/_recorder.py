@@ -131,6 +131,7 @@ class Recorder:
     def _write_requests(self, ledger: SpendGuard) -> None:
         """Those that the batch provider has no answer to."""
         route = self._setup.panel.route
+        stop: StopError | None
         try:
             stop = write_requests(route, ledger, self._setup.identity) if route else None
         except StopError as error:

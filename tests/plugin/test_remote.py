@@ -76,6 +76,13 @@ def test_one_cap_holds_across_workers_and_the_key_stays_here(pytester, give, liv
     assert all("made-up-key-123" in each.headers["authorization"] for each in server.requests)
 
 
+def test_the_critics_batch_requests_are_written_on_the_controller(pytester, give, remote):
+    give(numbered(3))
+    batch = ["--pv-provider=batch", "--pv-batch=batch", "--pv-model=any", "--pv-arms=critic"]
+    assert pytester.runpytest(*batch, *remote(1)).ret == 2
+    assert len((pytester.path / "batch/requests.jsonl").read_text().splitlines()) == 3
+
+
 @pytest.mark.parametrize("arm", ["replay", "critic"])
 def test_a_worker_that_lacks_the_checkouts_says_so(pytester, give, remote, arm):
     give(numbered(2))
