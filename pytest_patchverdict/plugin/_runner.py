@@ -1,5 +1,6 @@
 """Runs the items, in whichever process gets them, and puts plain data on their reports."""
 
+import gc
 from collections.abc import Generator
 from functools import cached_property
 from typing import Any
@@ -46,14 +47,23 @@ class CaseRunner:
         self._decider = self._setup.panel.decider(arms)
         self._verdict_arm = self._decider.arm or arms[0]  # whose item carries the verdict
         self._running_arms = [arm for arm in arms if arm_spec(arm).needs_checkout]
+        # The cases and items live to the end, so the collector need not walk them again and again.
+        gc.freeze()
+        self._config.add_cleanup(gc.unfreeze)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> None:
+        # As an argument, `request` would have pytest define a new fixture for every item.
+        if request.fixturename == "pv_gate_failure":
+            self._setup.request = request
 
     @pytest.fixture
-    def pv_gate_failure(self, request: pytest.FixtureRequest) -> str | None:
+    def pv_gate_failure(self) -> str | None:
         """Judges the item's case with its arm, and gives the reason if it fails the gate."""
-        if self._only_lists:
+        request = self._setup.request
+        if self._only_lists or request is None:
             return None
         pair: Pair = request.param
-        self._setup.request = request
         row = self._earlier.get(pair.entry.key.id)
         if row is None or not row.is_answered_by(pair.arm):
             row = self._run(pair)

@@ -94,7 +94,9 @@ class Judge:
         self.expect(())
 
     def pairs(self, entries: Iterable[CaseEntry]) -> list[Pair]:
-        if self.panel.needs_peers:  # so that an issue's attempts are loaded only once
+        # Together, an issue and its attempts are read once. But a cap on a model's requests
+        # should leave a sample of all the issues.
+        if self.panel.needs_peers or not self.panel.needs_model:
             entries = sorted(entries, key=lambda entry: entry.key.task_id or "")
         return [Pair(entry, arm) for entry in entries for arm in self.panel.arms]
 

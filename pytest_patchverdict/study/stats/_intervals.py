@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pytest_patchverdict.study.stats._metrics import Floats, Indices, Sample, auroc, rows_by_group
 
@@ -68,15 +69,16 @@ def _estimate(statistic: Statistic, issues: int) -> Estimate:
     value = float(statistic(np.ones((1, issues)))[0])
     if issues < 2:
         return Estimate(value, None)
-    random = np.random.default_rng(_SEED)
-    batches = [statistic(_draw(random, issues)) for _ in range(RESAMPLES // _BATCH)]
+    batches = [statistic(drawn.astype(np.float64)) for drawn in _resamples(issues)]
     low, high = np.nanpercentile(np.concatenate(batches), [2.5, 97.5])
     return Estimate(value, (float(low), float(high)))
 
 
-def _draw(random: np.random.Generator, issues: int) -> Floats:
-    picks = random.integers(issues, size=(_BATCH, issues))
-    return np.array([np.bincount(row, minlength=issues) for row in picks], dtype=np.float64)
+@lru_cache(maxsize=1)  # most figures of a pass are over the same issues
+def _resamples(issues: int) -> list[NDArray[np.uint8]]:
+    random = np.random.default_rng(_SEED)
+    picks = (random.integers(issues, size=(_BATCH, issues)) for _ in range(RESAMPLES // _BATCH))
+    return [np.array([np.bincount(x, minlength=issues) for x in rows], np.uint8) for rows in picks]
 
 
 def _auroc_of(sample: Sample, rows: Indices | slice = slice(None)) -> Statistic:

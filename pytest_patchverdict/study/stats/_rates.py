@@ -5,14 +5,14 @@ Each is about new issues like the sampled ones, so attempts at one issue count t
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from pytest_patchverdict.study.stats._metrics import Flags, Floats, Sample
 
-_Z = float(ndtri(0.975))
+_Z = NormalDist().inv_cdf(0.975)
 _FEWEST_ISSUES = 20  # labelled; with fewer, the scores' weight is mostly noise
 _SIGNIFICANCE = 0.01
 
