@@ -61,6 +61,7 @@ def test_a_malformed_answer_is_an_error_on_one_item(pytester, give, live, server
 def test_a_paid_route_spends_nothing_unasked(pytester, give, live, server, monkeypatch):
     give(numbered(2))
     monkeypatch.setenv("TYPESAFE_API_KEY", "sk-test-0123456789")
+    live.remove("--pv-price=0,0")
     assert pytester.runpytest(*live, "--pv-provider=typesafe").ret == 2
     assert not server.requests
     assert read_pass(pytester.path)["stop"]["failure_class"] == "spend_cap"
