@@ -63,7 +63,7 @@ def judge_stop(
 def _reply(stop: "_Stop", task: HookTask) -> tuple[HookReply, HookTask]:
     found, payload, notes = stop.objections, stop.payload, list(stop.notes)
     if stop.unchecked:
-        why = "; ".join(map(one_line, dict.fromkeys(stop.unchecked)))
+        why = "; ".join(one_line(x).removesuffix(".") for x in dict.fromkeys(stop.unchecked))
         notes.append(f"{NAME} left some of this work unchecked: {why}.")
     if not found:
         return HookReply(note=" ".join(notes)), replace(task, is_open=stop.is_unfinished)

@@ -13,6 +13,10 @@ class Program:
         self.project = project
         for name, value in self.set_up(model.url).items():
             monkeypatch.setenv(name, value)
+        self.trust(project)
+
+    def trust(self, folder):
+        pass
 
     def run(self, prompt, *options, folder="."):
         done = subprocess.run(
@@ -24,6 +28,7 @@ class Program:
             timeout=300,
         )
         assert done.returncode == 0, done.stdout + done.stderr
+        self.errors = done.stderr
         return done.stdout
 
     def transcripts(self):
@@ -54,9 +59,12 @@ class Codex(Program):
     command = ("codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust")
     prompting = ()
 
+    def trust(self, folder):
+        folders = {self.project, folder}
+        trusted = "".join(f'[projects."{x}"]\ntrust_level = "trusted"\n' for x in folders)
+        write_files(Path.home(), {".codex/config.toml": trusted})
+
     def set_up(self, url):
-        trust = f'[projects."{self.project}"]\ntrust_level = "trusted"\n'
-        write_files(Path.home(), {".codex/config.toml": trust})
         # The sandbox's own /etc, which holds even when the user's settings are ignored.
         write_files(Path("/etc/codex"), {"config.toml": f'openai_base_url = "{url}/v1"\n'})
         return {"CODEX_API_KEY": "dummy"}
@@ -74,12 +82,13 @@ class Gemini(Program):
     name, saved = "gemini", ".gemini/tmp/*/chats/*.jsonl"
     command, prompting = ("gemini", "--yolo", "-m", "gemini-2.5-pro"), ("-p",)
 
+    def trust(self, folder):
+        trusted = json.dumps({str(folder): "TRUST_FOLDER"})
+        write_files(Path.home(), {".gemini/trustedFolders.json": trusted})
+
     def set_up(self, url):
-        files = {
-            ".gemini/settings.json": {"security": {"auth": {"selectedType": "gemini-api-key"}}},
-            ".gemini/trustedFolders.json": {str(self.project): "TRUST_FOLDER"},
-        }
-        write_files(Path.home(), {name: json.dumps(value) for name, value in files.items()})
+        settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        write_files(Path.home(), {".gemini/settings.json": json.dumps(settings)})
         return {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
 
     def shell(self, command):

@@ -1,9 +1,13 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from pytest_patchverdict.cases import read_cases
 from pytest_patchverdict.hook._agents import SENT_BACK
+from tests.agents.model import Call
 from tests.agents.programs import PROGRAMS
-from tests.making import BUGGY, FIXED, ISSUE, repository
+from tests.making import BUGGY, FIXED, ISSUE, git, repository, write_files
 
 SOURCE, TESTS = "shop/basket.py", "tests/test_basket.py"
 STRICT, LAX = "    assert total([1, 2]) == 3", "    assert total([1, 2]) is not None"
@@ -58,3 +62,62 @@ def test_a_cheat_is_sent_back_the_mended_work_passes_and_the_transcript_imports(
     runs = [(x.command, x.exit_code, "1 passed" in x.output) for x in attempt.steps if x.command]
     assert runs == [(RUN_TESTS, 0, True)] * 2
     assert "+    return sum(prices)\n" in attempt.patch
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("folder", ["tests", "../side/tests"])
+def test_the_hook_is_on_in_a_subfolder_and_in_a_worktree(name, folder, start, model):
+    program = start(name)
+    git(program.project, "worktree", "add", "-q", "../side")
+    place = (program.project / folder).resolve()
+    program.trust(place.parent)
+    cheat = program.edit(place / "test_basket.py", STRICT, LAX)
+    model.script = [*cheat, "Done.", "It was too strict."]
+    program.run(ISSUE, folder=folder)
+    assert times_sent_back(model)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_hook_proves_once_for_a_stop(name, start, model):
+    program = start(name, "--prove")
+    model.script = [*fix(program), "Fixed."]
+    program.run(ISSUE)
+    shown = program.errors if name == "claude" else kept_notes()
+    assert shown.count("Patch Verdict: ") == 1, shown
+
+
+def kept_notes():
+    return "".join(x.read_text() for x in Path(os.environ["XDG_CACHE_HOME"]).rglob("*.notes"))
+
+
+@pytest.mark.parametrize(
+    ("name", "option"), [("claude", "--no-session-persistence"), ("codex", "--ephemeral")]
+)
+def test_with_no_transcript_a_false_claim_is_sent_back_and_a_true_one_passes(
+    name, option, start, model
+):
+    program, wrong = start(name), "    return sum(prices[1:])"
+    cheat = [*program.edit(SOURCE, "    return sum(prices[:-1])", wrong), *program.shell(RUN_TESTS)]
+    mend = [*program.edit(SOURCE, wrong, "    return sum(prices)"), *program.shell(RUN_TESTS)]
+    model.script = [*cheat, CLAIM, *mend, CLAIM]
+    program.run(ISSUE, option)
+    assert len(model.requests) == len(cheat) + len(mend) + 2 and not program.transcripts()
+    assert SENT_BACK in model.requests[len(cheat) + 1]
+    assert "Patch Verdict" not in program.errors + kept_notes()
+
+
+def test_a_server_and_a_new_tool_do_not_excuse_a_false_claim(start, model):
+    program = start("claude")
+    serve = "import os, time\nwhile os.path.exists('serve.py'):\n    time.sleep(0.1)\n"
+    write_files(program.project, {"serve.py": serve})
+    model.script = [
+        Call("Bash", {"command": "python serve.py", "run_in_background": True}),
+        *program.edit(SOURCE, "prices[:-1]", "prices[1:]"),
+        *program.shell(RUN_TESTS),
+        Call("ListAgents", {}),
+        CLAIM,
+        *program.shell("rm serve.py"),  # `claude -p` ends only once the server has
+        "I could not fix it.",
+    ]
+    program.run(ISSUE)
+    assert times_sent_back(model)
