@@ -26,11 +26,12 @@ _BESIDE = (".venv", "venv", ".env", "env", ".conda", ".pixi/envs/default")
 _FOR_TESTS = re.compile(r"py(?:py)?\d*\b|\d\.\d|test|unit")
 _CONDA_NAME = re.compile(r"""^name: *["']?(\w[\w.-]*)""", re.MULTILINE)
 _CONDA_FILES = ("environment.yml", "environment.yaml", "environment-dev.yml", "ci/environment.yml")
-# Images activate their environment in a login shell, which we do not start.
+# An image need not activate the environment that it made for its project.
 _IN_IMAGE = """
+command -v python || command -v python3
 for each in /opt/*/envs/* /root/*/envs/* /usr/local/envs/* /opt/venv /venv /.venv "$VIRTUAL_ENV"
 do [ -n "$each" ] && [ -x "$each/bin/python" ] && echo "$each/bin/python"
-done; command -v python || command -v python3
+done
 """
 
 

@@ -37,11 +37,11 @@ class Layout(Language):
 
     @cached_property
     def tasks(self) -> list[str]:
-        """The lines of the files in which it keeps its own commands, without comments."""
+        """The lines of the files that hold its own commands, without comments and titles."""
         base, start = self.repository.base, len(self.root) + bool(self.root)
         inside = (x for x in base if x.startswith(f"{self.root}/") or not self.root)
         text = "\n".join(base.texts(x for x in inside if _TASKS.fullmatch(x[start:])).values())
-        return re.sub(r"(?<!\S)#.*|\\\r?\n", "", text).splitlines()
+        return re.sub(r"(?<!\S)(?:#|name:|description\b).*|\\\r?\n", "", text).splitlines()
 
     def calls(self, program: str) -> Iterator[str]:
         """The arguments, without quotes, wherever its own commands match that pattern."""

@@ -53,17 +53,11 @@ class PytestRunner(Python):
 
     @cached_property
     def _called_on(self) -> list[str]:
-        """In place of `testpaths`, the paths that its own commands name, if each names some."""
-        calls = [
-            re.sub(r"(?:--cov|--ignore|--deselect|-[kmp]) \S+", "", x) for x in self.calls("pytest")
-        ]
-        named = [list(filter(self._holds_tests, call.split())) for call in calls]
-        paths = list(dict.fromkeys(path for each in named for path in each))
-        is_suite = all(named) and not all(path.endswith(".py") for path in paths)
-        return paths if is_suite and not self._setting("testpaths") else []
-
-    def _holds_tests(self, name: str) -> bool:
-        return is_test_path(f"{name}/file.py") and self.holds_python(name)
+        """In place of `testpaths`, the one folder on which all its own commands run pytest."""
+        calls = [re.sub(r"--cov \S+", "", call).split() for call in self.calls("pytest")]
+        named = {tuple(x.rstrip("/") for x in words if self.holds_python(x)) for words in calls}
+        is_one = named in ({("tests",)}, {("test",)})
+        return list(named.pop()) if is_one and not self._setting("testpaths") else []
 
     @cached_property
     def _patterns(self) -> tuple[list[str], list[str], list[str]]:
