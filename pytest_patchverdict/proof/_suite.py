@@ -86,11 +86,10 @@ class Suite:
             self._run(side, self._nearest(side, _FIRST_CHARACTERS), self._left())
         if is_small or self._estimate(side.groups) < min(_QUICK_SECONDS, self._left()):
             self._run_whole(side)
-        # The project's own command may pass a new file over.
+        # The project's own command may pass a new file over, or spend the time on far tests.
         tried = {x for job, _ in side.jobs if not job.is_whole for x in job.targets}
-        if own := [
-            x for x in nearby.own if x in nearby.now and x not in {*side.run.finished, *tried}
-        ]:
+        wanted = dict.fromkeys([*nearby.own, *(nearby.near if is_small else ())])
+        if own := [x for x in wanted if x in nearby.now and x not in {*side.run.finished, *tried}]:
             self._workspace.progress("Running the patch's own tests")
             self._run(side, own, min(self.seconds, self._workspace.seconds_left / 2))
 
