@@ -16,7 +16,7 @@ from pytest_patchverdict.proof._results import Job, Run, SetupError, Status, Tes
 from pytest_patchverdict.proof._tree import Blob, Edits, Tree
 from pytest_patchverdict.proof.languages._language import Checker, Language, Output, Shell
 from pytest_patchverdict.proof.languages._reports import code_blocks, interrupted, not_loaded
-from pytest_patchverdict.proof.sandboxes import Access
+from pytest_patchverdict.proof.sandboxes import TIMED_OUT, Access
 
 _TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _COMPILER_ERROR = re.compile(r"^\S*\.go:\d+:\d+: .*", re.MULTILINE)
@@ -24,13 +24,19 @@ _SAID = re.compile(r"^panic: .*|^\s+\S+\.go:\d+: .*(?:\n\s{8}.*){0,3}", re.MULTI
 _IGNORED = re.compile(r"(?:^|/)(?:testdata|vendor|[_.][^/]*)/")
 _IMPORT = re.compile(rb'^([ \t]*(?:import +)?)(?:([\w.]+) +)?"([^"\n]+)"', re.MULTILINE)
 _LACKING = re.compile(r"GOPROXY=off|missing go\.sum|no required module provides package \w+\.")
+_PANIC = re.compile(r"^panic: ", re.MULTILINE)
+_TEST = ("go", "test", "-json", "-count=1")
+_MAX_PATTERN = 100_000  # within what one argument may hold
 _USERS_SETTINGS = ("GOFLAGS", "GOEXPERIMENT", "CGO_ENABLED", "CC", "CXX")
 _STATUSES: dict[str, Status] = {"pass": "passed", "skip": "skipped"}
+# Each tree has its own packages, so they are found from the files that it has.
+_VET = 'for file; do shift; set -- "$@" "./$(dirname "$file")"; done; exec go vet "$@"'
 _NOT_FOR_HERE = re.compile(r"build constraints exclude all|no (?:non-test )?Go files")
 
 
 class _GoEvent(msgspec.Struct, rename="pascal"):
     action: str
+    package: str = ""
     test: str = ""
     output: str = ""
 
@@ -68,16 +74,12 @@ class Go(Language):
 
     def checkers(self, paths: Sequence[str]) -> Iterator[Checker]:
         """`go vet` needs no settings, and `go test` runs only a part of it."""
-        kept = (
-            path
-            for path in paths
-            if self.repository.changed.get(path) and path in self.repository.base
-        )
-        folders = {
-            self.local(posixpath.dirname(x)) for x in kept if not _IGNORED.search(self.local(x))
-        }
-        if folders:
-            yield Checker("go vet", ["go", "vet", *(f"./{folder}" for folder in sorted(folders))])
+        changed = [x for x in paths if not _IGNORED.search(self.local(x))]
+        folders = set(map(posixpath.dirname, changed))
+        old = {posixpath.dirname(x): x for x in self.repository.base if x.endswith(".go")}
+        files = [*changed, *(old[folder] for folder in sorted(folders & old.keys()))]
+        if files:
+            yield Checker("go vet", ["/bin/sh", "-c", _VET, "sh"], files)
 
     def snippets(self, issue: str) -> list[tuple[Job, Edits]]:
         programs = [block for block in code_blocks(issue) if "func main(" in block][:2]
@@ -129,7 +131,9 @@ class Go(Language):
         return [path for path, text in texts.items() if any(name in text for name in names)]
 
     def _as_imported(self, source: str) -> str:
-        module = re.search(r"^module +(\S+)", self.repository.base.text(self.path("go.mod")), re.M)
+        module = re.search(
+            r'^module +"?([^\s"]+)', self.repository.base.text(self.path("go.mod")), re.M
+        )
         folder = self.local(posixpath.dirname(source))
         return '"' + posixpath.normpath(f"{module[1] if module else ''}/{folder}") + '"'
 
@@ -138,12 +142,42 @@ class Go(Language):
         for path in job.targets:
             if not _IGNORED.search(self.local(path)):
                 packages[f"./{self.local(posixpath.dirname(path))}"].append(path)
-        if job.kind == "tests":
-            shell.build(["go", "list", "-e", "-export", "-deps", "-test", *packages])
         result = Run()
+        if job.kind == "tests" and packages:
+            shell.build(["go", "list", "-e", "-export", "-deps", "-test", *packages])
+            result = self._test_together(packages, job, shell) if len(packages) > 1 else result
+        elif job.kind == "loads" and len(packages) > 1:
+            ended = shell.build(["go", "build", "-o", "/dev/null", *packages])
+            files = [x for y in packages.values() for x in y if not (ended.status or ended.limit)]
+            result = Run(
+                tests={f"{x}::loads": TestResult("passed") for x in files}, finished={*files}
+            )
         for package, files in packages.items():
-            action = self._test if job.kind == "tests" else self._build
-            result.add(action(package, files, job, shell))
+            if not result.finished.issuperset(files) and result.problem != TIMED_OUT:
+                action = self._test if job.kind == "tests" else self._build
+                result.add(action(package, files, job, shell))
+        return result
+
+    def _test_together(self, packages: dict[str, list[str]], job: Job, shell: Shell) -> Run:
+        """A package that does not build or end by itself is left to be run alone."""
+        homes = {package: _homes(files, shell.tree) for package, files in packages.items()}
+        names = sorted({name for each in homes.values() for name in _wanted(job, each)})
+        pattern = _pattern(names)
+        chosen = [] if job.is_whole or len(pattern) > _MAX_PATTERN else ["-run", pattern]
+        ended = shell.run([*_TEST, *chosen, *packages])
+        events = defaultdict(list)
+        for event in _events(ended):
+            events[f'"{event.package}"'].append(event)
+        result = Run(output=ended.output, problem=ended.limit if ended.limit == TIMED_OUT else None)
+        for package, files in packages.items():
+            own = events[self._as_imported(files[0])]
+            ran, running, output = _read_events(own, homes[package])
+            last = own[-1].action if own and not own[-1].test else None
+            is_over = last == "pass" or (last == "fail" and ran.having("failed"))
+            if is_over and not running and not _PANIC.search(output):
+                result.add(ran).finished.update(files)
+            elif result.problem and running:
+                interrupted(result.add(ran), running, ended)
         return result
 
     def _build(self, package: str, files: list[str], job: Job, shell: Shell) -> Run:
@@ -161,13 +195,11 @@ class Go(Language):
         return Run(tests=tests, output=ended.output, problem=ended.limit)
 
     def _test(self, package: str, files: list[str], job: Job, shell: Shell) -> Run:
-        homes = {x: path for path in files for x in _TEST_FUNCTION.findall(shell.tree.text(path))}
-        wanted = {name_of(test).partition("/")[0] for test in job.only} & homes.keys()
-        waiting, result = sorted(wanted or homes), Run()
+        homes = _homes(files, shell.tree)
+        waiting, result = _wanted(job, homes), Run()
         while waiting:  # a panic ends the package's run, and the other tests get another
-            pattern = f"^({'|'.join(waiting)})$"
-            ended = shell.run(["go", "test", "-json", "-count=1", "-run", pattern, package])
-            ran, running, output = _read_events(ended, homes)
+            ended = shell.run([*_TEST, "-run", _pattern(waiting), package])
+            ran, running, output = _read_events(_events(ended), homes)
             whole = Output(ended.status, output, ended.limit)
             if not ran.tests and not running and (ended.status or ended.limit):
                 result.add(self._not_built(files, whole))
@@ -175,7 +207,7 @@ class Go(Language):
             result.add(ran)
             if running or ended.limit or (ended.status and not ran.having("failed")):
                 return interrupted(result, running, whole)
-            has_panicked = re.search(r"^panic: ", output, re.MULTILINE)
+            has_panicked = _PANIC.search(output)
             left = [x for x in waiting if has_panicked and f"{homes[x]}::{x}" not in ran.tests]
             waiting = left if left != waiting else []
         result.finished = set(files)
@@ -187,6 +219,19 @@ class Go(Language):
         result = not_loaded(files, ended)
         result.tests = dict.fromkeys(result.tests, _compiler_failure(ended))
         return result
+
+
+def _homes(files: Sequence[str], tree: Tree) -> dict[str, str]:
+    """The file of each test function."""
+    return {name: path for path in files for name in _TEST_FUNCTION.findall(tree.text(path))}
+
+
+def _wanted(job: Job, homes: dict[str, str]) -> list[str]:
+    return sorted({name_of(test).partition("/")[0] for test in job.only} & homes.keys() or homes)
+
+
+def _pattern(names: Sequence[str]) -> str:
+    return f"^({'|'.join(names)})$"
 
 
 def _compiler_failure(ended: Output) -> TestResult:
@@ -204,15 +249,20 @@ def _said(output: str) -> str:
     return " ".join((panics or found or [" ".join(lines[:6])])[0].split())
 
 
-def _read_events(ended: Output, homes: dict[str, str]) -> tuple[Run, str | None, str]:
-    """The results, the test that never ended, and all that was printed."""
-    result, printed = Run(), []
-    outputs: dict[str, list[str]] = defaultdict(list)
-    running: dict[str, None] = {}
+def _events(ended: Output) -> Iterator[_GoEvent]:
     for line in ended.output.split("\n"):
         event = _GoEvent("output", output=f"{line}\n")
         with suppress(msgspec.DecodeError):
             event = msgspec.json.decode(line, type=_GoEvent)
+        yield event
+
+
+def _read_events(events: Iterable[_GoEvent], homes: dict[str, str]) -> tuple[Run, str | None, str]:
+    """The results, the test that never ended, and all that was printed."""
+    result, printed = Run(), []
+    outputs: dict[str, list[str]] = defaultdict(list)
+    running: dict[str, None] = {}
+    for event in events:
         printed.append(event.output)
         if (home := homes.get(event.test.partition("/")[0])) is None:
             continue

@@ -45,7 +45,7 @@ _COMPILER_ERROR = re.compile(
     re.MULTILINE,
 )
 _LACKING = re.compile(r"Could (?:NOT|not) find|Download step|Build step for|No CMAKE_\w+_COMPILER")
-_SAID = re.compile(r"(?im)^.*(?:assert|fail|error|expected).*")
+_SAID = re.compile(r"(?im)^.*\b(?:assert|fail|error|expected)(?!.*\b(?:PASS|OK)\b).*")
 _ENDED = re.compile(r"Test +#\d+: (.+?) \.*(?:   Passed|\*\*\*)")
 _PASSED = TestResult("passed", by_status=True)
 _MARK = b"""#define PATCHVERDICT_TEXT(x) #x
@@ -302,7 +302,7 @@ def _with_reason(test: TestResult) -> TestResult:
     if test.status != "failed":
         return _PASSED if test.status == "passed" else test
     said = _SAID.search(test.detail)
-    error = said[0].strip() if said else test.error or "its program failed"
+    error = said[0].strip() if said else "its program failed"
     return msgspec.structs.replace(test, error=error)
 
 

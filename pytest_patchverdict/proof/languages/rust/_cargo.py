@@ -23,6 +23,7 @@ from pytest_patchverdict.proof.languages._reports import (
     not_loaded,
     unique,
 )
+from pytest_patchverdict.proof.languages.rust._crates import Crates, with_test_settings_of
 from pytest_patchverdict.proof.languages.rust._inline_tests import with_tests_of
 from pytest_patchverdict.proof.sandboxes import Access
 
@@ -38,6 +39,12 @@ _PANIC = re.compile(r"panicked at (.*(?:\n(?!note: |stack back).+){0,3})")
 _PARSER_ERROR = re.compile(r"error: (?:expected |unexpected |.*(?:unclosed|closing) delimiter)")
 _NOT_FOR_HERE = re.compile(r"requires the features|no (?:test|library) targets? (?:named|found)")
 _LACKING = re.compile(r"--offline|no matching package|failed to (?:get|download|load source)")
+_SETTINGS = re.compile(r"(?i)\.(?:toml|ya?ml)$|(?:^|/)(?:makefile|justfile)$")
+_CLIPPY_CALL = re.compile(r"(?m)^[^#\n]*\bcargo (?:\+\S+ )?clippy\b([^\n&|;]*)")
+_CLIPPY_FLAG = re.compile(
+    r"--(?:all-targets|all-features|no-default-features|tests|examples|benches|bins|lib)\b"
+)
+_LINT_LEVEL = re.compile(r"(?:^|\s)(-[ADWF]|--(?:allow|deny|warn|forbid))[ =]*([\w:-]+)")
 _Target = tuple[tuple[str, ...], str]  # how Cargo is asked for it, and its root file
 
 
@@ -52,6 +59,8 @@ class Rust(Language):
 
     @staticmethod
     def with_tests_of(path: str, code: bytes, tests: bytes) -> bytes | None:
+        if posixpath.basename(path) == "Cargo.toml" and not is_test_path(path):
+            return with_test_settings_of(code, tests)
         is_mixed = path.endswith(".rs") and not is_test_path(path)
         return with_tests_of(code, tests) if is_mixed else None
 
@@ -65,11 +74,28 @@ class Rust(Language):
         return bool(_LACKING.search(failure.error))
 
     def checkers(self, paths: Sequence[str]) -> Iterator[Checker]:
+        """With the flags of the project's own call. Settings alone make every warning count."""
         base = self.repository.base
-        settings = (x for x in base if x.startswith(".github/") or x.endswith(".toml"))
-        if any("clippy" in path + text for path, text in base.texts(settings).items()):
-            words = ["cargo", "clippy", "--quiet", "--message-format=short", "--", "-Dwarnings"]
-            yield Checker("Clippy", words, settings=("*clippy.toml",))
+        texts = base.texts(filter(_SETTINGS.search, base))
+        calls = (call for text in texts.values() for call in _CLIPPY_CALL.findall(text))
+        if any("clippy" in path + text for path, text in texts.items()):
+            own, _, lints = next(calls, " -- -Dwarnings").partition(" -- ")
+            flags = _CLIPPY_FLAG.findall(own)
+            levels = [word for level in _LINT_LEVEL.findall(lints) for word in level]
+            words = ["cargo", "clippy", "--quiet", "--no-deps", "--message-format=short", *flags]
+            yield Checker(
+                "Clippy", [*words, "--", *levels], settings=("*clippy.toml",), lines=self._errors
+            )
+
+    def _errors(self, output: str) -> str:
+        """Cargo gives paths from the workspace's root."""
+        errors = re.findall(r"(?m)^\S+: error.*", output)
+        folders = [PurePosixPath(self.root), *PurePosixPath(self.root).parents]
+        base = self.repository.base
+        top = next(
+            (x for x in folders if "[workspace" in base.text(str(x / "Cargo.toml"))), folders[0]
+        )
+        return "\n".join(f"{self.local(str(top))}/{line}" for line in errors) or output
 
     def snippets(self, issue: str) -> list[tuple[Job, Edits]]:
         programs = [block for block in code_blocks(issue) if ";" in block][:2]
@@ -105,6 +131,16 @@ class Rust(Language):
         mounts += [rustup, programs, Path(cargo).resolve().parent, *_vendored(home)]
         mounts += [Path(cargo).resolve().parent.parent / "lib"]
         return Access(mounts, [programs], variables)
+
+    @cached_property
+    def _crates(self) -> Crates:
+        repository = self.repository
+        if Crates not in repository.known:
+            repository.known[Crates] = Crates(
+                repository.base, repository.base.edited(repository.changed)
+            )
+        crates: Crates = repository.known[Crates]
+        return crates
 
     @cached_property
     def _features(self) -> list[str]:
@@ -201,20 +237,28 @@ class Rust(Language):
         )
 
     def importers(self, source: str, tests: Mapping[str, str]) -> list[str]:
-        """Integration tests see a crate as a whole, so they are the tests of any part of it."""
-        return [path for path in tests if self.local(path).startswith("tests/")]
+        """Integration tests and other crates see a crate as a whole."""
+        name = self._manifest(self.repository.base).get("package", {}).get("name", "")
+        used = re.compile(rf"\b{re.escape(name.replace('-', '_'))}::")
+        return [
+            path
+            for path, text in tests.items()
+            if self.local(path).startswith("tests/")
+            or (name and not self.local(path).startswith("src/") and used.search(text))
+        ]
 
     def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
-        return list(filter(self._is_example, tree))
+        users = self._crates.users_of(self.root)
+        roots = (posixpath.join(x, "src", y) for x in users for y in ("lib.rs", "main.rs"))
+        return [*filter(self._is_example, tree), *(path for path in roots if path in tree)]
 
     def _is_example(self, path: str) -> bool:
         return path.endswith(".rs") and path.startswith(self.path("examples") + "/")
 
     def run(self, job: Job, shell: Shell) -> Run:
-        package = self._manifest(shell.tree).get("package", {})
-        if "name" in package and (package.get("build") or self.path("build.rs") in shell.tree):
-            # Cargo keeps what a build script wrote for another tree.
-            shell.build(["cargo", "clean", "--package", str(package["name"])])
+        for crate in self._crates.needed_by(self.root):
+            if crate.has_build_script:  # Cargo keeps what one wrote for another tree
+                shell.build(["cargo", "clean", "--package", crate.name])
         if job.kind == "loads":
             return self._load(job, shell)
         if job.kind != "tests":
