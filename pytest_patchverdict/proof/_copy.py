@@ -87,6 +87,7 @@ class WorkingCopy:
         self._built: list[str] = []
         self.builds: set[object] = set()  # those whose output is in the copy
         self._clear_surroundings()
+        remove(work / "scratch")  # which lasts from run to run, and not from proof to proof
 
     def check_out(self, tree: str) -> None:
         """Leave this tree in the copy, and nothing that earlier tests wrote."""
@@ -145,7 +146,7 @@ class WorkingCopy:
         self.work.chmod(0o700)
         for path in list(self.work.iterdir()):
             is_folder = path.is_dir() and not path.is_symlink()
-            if not (is_folder and path.name in ("copy", "cache", "home", "tmp")):
+            if not (is_folder and path.name in ("copy", "cache", "scratch", "home", "tmp")):
                 remove(path)
             elif path.name in ("home", "tmp"):
                 path.chmod(0o700)

@@ -30,6 +30,20 @@ def _is_checked_out(folder: str) -> bool:
     return is_inside and folder[:1] == "/" and not is_ours and "/lib/python3" not in folder
 
 
+def _keep_byte_code(folder: str) -> None:
+    """Packages are read-only here, so one with no byte-code would be compiled in every run."""
+    loader = sys.modules["_frozen_importlib_external"]
+    usual, exists = loader.cache_from_source, os.path.exists
+
+    def cache_from_source(path: str, *more: object, **options: object) -> str:
+        found: str = usual(path, *more, **options)
+        return folder + found if "-packages/" in found and not exists(found) else found
+
+    loader.cache_from_source = cache_from_source  # type: ignore[attr-defined]
+
+
+if "PATCHVERDICT_BYTE_CODE" in os.environ:
+    _keep_byte_code(os.environ["PATCHVERDICT_BYTE_CODE"])
 sys.path[:] = [folder for folder in sys.path if not _is_checked_out(folder)]
 sys.meta_path[:] = [_Finder, *(x for x in sys.meta_path if "editable" not in str(x.__module__))]
 

@@ -205,6 +205,7 @@ class Layout(Language):
         path = [repository.guest("site"), *(str(copy / folder) for folder in folders)]
         variables = {
             "PYTHONPATH": os.pathsep.join(path),
+            "PATCHVERDICT_BYTE_CODE": str(repository.inside / "scratch"),
             "PATCHVERDICT_MODULES": "\n".join(map("=".join, modules.items())),
             "PATCHVERDICT_CHECKOUTS": "\n".join(f"{top}/" for top in checkouts),
         }
