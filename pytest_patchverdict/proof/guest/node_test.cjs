@@ -1,30 +1,45 @@
-// A reporter for node:test, which is given one file at a time.
-const { request, note, failure } = require("./report.cjs");
+// A reporter for node:test, which tells of one file after another.
+const path = require("path");
+const { request, note, namer, failure, relative } = require("./report.cjs");
 
 module.exports = async function* (events) {
-  const file = request.targets[0];
-  const counts = new Map();
-  let titles = [];
+  const [name, errors, tested, failing] = [namer(), new Map(), new Set(), new Set()];
+  const fileOf = (given) => relative(path.resolve(given));
+  let [file, titles] = [undefined, []];
   for await (const { type, data } of events) {
-    if (type === "test:stderr") yield data.message;
+    if (type === "test:stdout" && data.message.includes("patchverdict: next file")) {
+      if (file) note({ finished: file });
+      file = fileOf(data.file);
+      note({ running: file });
+    }
+    if (type === "test:stderr") {
+      errors.set(fileOf(data.file), `${errors.get(fileOf(data.file)) || ""}${data.message.trimEnd()}\n`);
+    }
     if (type === "test:start") titles = [...titles.slice(0, data.nesting), data.name];
     if (type !== "test:pass" && type !== "test:fail") continue;
     const error = data.details && data.details.error;
     // The file itself is reported as a test when its process fails, or when it holds no test.
-    if (data.nesting === 0 && data.name.endsWith(file)) {
-      if (!error && !counts.size) note({ test: `${file}::the whole file`, status: "passed", by_status: true });
-      if (error && !(error.failureType === "subtestsFailed")) note({ interrupted: true });
+    const own = data.nesting === 0 && fileOf(data.name);
+    if (own && (own === file || request.targets.includes(own))) {
+      const detail = errors.get(own) || "";
+      const [said] = /^\w*Error\b.*/m.exec(detail) || [error && error.message];
+      if (error && !failing.has(own)) note({ test: own, ...failure(said, tested.has(own) ? "crash" : "load"), detail });
+      if (!error && !tested.has(own) && request.targets.includes(own)) {
+        note({ test: `${own}::the whole file`, status: "passed", by_status: true });
+      }
       continue;
     }
-    const isGroup = error ? error.failureType === "subtestsFailed" : data.details.type === "suite";
-    if (isGroup) continue;
-    const title = `${file}::${[...titles.slice(0, data.nesting), data.name].join(" ")}`;
-    counts.set(title, (counts.get(title) || 0) + 1);
-    const test = counts.get(title) > 1 ? `${title} #${counts.get(title)}` : title;
-    note({ started: true });
+    if (error ? error.failureType === "subtestsFailed" : data.details.type === "suite") continue;
+    const home = file || fileOf(data.file); // all files may share one process
+    const test = name(home, [...titles.slice(0, data.nesting), data.name]);
+    tested.add(home);
     if (data.skip || data.todo) note({ test, status: "skipped" });
     else if (!error) note({ test, status: "passed" });
-    else note({ test, ...failure(error.cause || error, error.failureType === "hookFailed" && "setup") });
+    else {
+      failing.add(home);
+      note({ test, ...failure(error.cause || error, error.failureType === "hookFailed" && "setup") });
+    }
+    note({ running: home });
   }
-  note({ ended: true });
+  note({ started: true, ended: true });
 };

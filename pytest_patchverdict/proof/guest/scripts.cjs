@@ -1,4 +1,4 @@
-// Checks that changed files parse, or runs the statements of a snippet.
+// Checks that changed files parse and find their imports, or runs the statements of a snippet.
 const { spawnSync } = require("child_process");
 const fs = require("fs");
 const { createRequire } = require("module");
@@ -24,31 +24,26 @@ function syntaxError(file) {
   return found && `SyntaxError: ${typescript.flattenDiagnosticMessageText(found.messageText, " ")}`;
 }
 
-// Of the relative paths that a statement at the top of the file imports. Tools may add any ending.
-function missingFiles(file) {
-  const text = fs.readFileSync(file, "utf8").replace(/\/\*[^]*?\*\/|`[^`]*`/g, "");
-  const imports = /^(?![\s/]|import type|export type)(?:.*\bfrom|.*\brequire\(|import) *["'](\.\.?\/[^"'?#]+)["']/gm;
-  return [...text.matchAll(imports)].map((found) => found[1]).filter((name) => {
-    const wanted = path.resolve(path.dirname(file), name);
-    const stem = path.basename(wanted).replace(/\.[cm]?jsx?$/, "");
-    const beside = fs.existsSync(path.dirname(wanted)) ? fs.readdirSync(path.dirname(wanted)) : [];
-    return !beside.some((entry) => entry === stem || entry.startsWith(`${stem}.`));
-  });
+function isInstalled(name, file) {
+  if (name.startsWith(".")) return false;
+  const [owner] = /^(?:@[^/]*\/)?[^/]*/.exec(name);
+  const folders = createRequire(file).resolve.paths(name); // null for one of Node's own
+  return !folders || folders.some((folder) => [owner, `@types/${owner}`].some((x) => fs.existsSync(path.join(folder, x))));
 }
 
 function loads() {
-  for (const file of request.targets) {
+  for (const target of request.targets) {
+    const file = path.join(request.copy, target);
     let error;
     try {
-      error = syntaxError(path.join(request.copy, file));
+      error = syntaxError(file);
     } catch {
       continue; // nothing here can parse it
     }
-    const result = error ? { status: "failed", cause: "syntax", error } : { status: "passed" };
-    note({ test: `${file}::parses`, ...result });
-    const [missing] = missingFiles(path.join(request.copy, file));
+    note({ test: `${target}::parses`, ...(error ? { status: "failed", cause: "syntax", error } : { status: "passed" }) });
+    const missing = request.imports[target].find((name) => !isInstalled(name, file));
     const lacking = { status: "unknown", cause: "load", error: `Cannot find module '${missing}'` };
-    note({ test: `${file}::finds its imports`, ...(missing ? lacking : { status: "passed" }) });
+    note({ test: `${target}::finds its imports`, ...(missing ? lacking : { status: "passed" }) });
   }
 }
 
@@ -94,7 +89,7 @@ async function snippet() {
   await AsyncFunction("require", "patchverdict", body.join("\n"))((x) => here(local(x)), patchverdict);
 }
 
-Promise.resolve({ loads, snippet }[request.action]()).then(() => {
+Promise.resolve({ loads, snippet }[request.kind]()).then(() => {
   note({ ended: true });
   process.exit(0);
 });

@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript packages: what their scripts say, and all that their runners share."""
+"""JavaScript and TypeScript packages: all that their runners share."""
 
 import posixpath
 import re
@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_patchverdict.patch import is_test_path
 from pytest_patchverdict.proof._ignored import Borrowed
-from pytest_patchverdict.proof._results import Job, Run, SetupError, TestResult
+from pytest_patchverdict.proof._results import Job, Run, SetupError, TestResult, groups_of
 from pytest_patchverdict.proof._tree import Edits, Tree
 from pytest_patchverdict.proof.languages._language import (
     Checker,
@@ -32,74 +33,89 @@ from pytest_patchverdict.proof.languages._reports import (
     not_loaded,
     read_report,
 )
-from pytest_patchverdict.proof.languages.javascript._modules import lend
+from pytest_patchverdict.proof.languages.javascript._checkers import linters, type_checkers
+from pytest_patchverdict.proof.languages.javascript._imports import (
+    doubtful_imports,
+    imported,
+    module_of,
+)
+from pytest_patchverdict.proof.languages.javascript._modules import DEPENDENCIES, Packages
+from pytest_patchverdict.proof.languages.javascript._scripts import (
+    Command,
+    command_of,
+    read_manifest,
+    steps,
+    table,
+)
 from pytest_patchverdict.proof.languages.javascript._snippets import statements
 from pytest_patchverdict.proof.sandboxes import Access
 
-_RUN_SCRIPT = ("npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all")
 _NAMED_AS_TEST = re.compile(r"[._-](?:test|spec)\.\w+$")
 _HOLDS_TESTS = re.compile(r"""\b(?:it|test|describe|suite|tape?|assert)\b["')]*[.\w]*\s*[(`]""")
 _HELPERS = re.compile(
     r"(?:^|/)(?:_*(?:fixtures?|support|helpers?|mocks?)_*|node_modules)/|\.d\.ts$|-d\.ts$"
 )
-_IMPORTED = re.compile(r"""(?:\bfrom|\brequire\(|\bimport\(?)\s*["']([^"'\n]+)["']""")
-_BUILT = re.compile(r"(?:\./)?(dist|build|lib|out|esm|cjs)/")
-_ASSIGNMENT = re.compile(r"([A-Z_][A-Z0-9_]*)=(.*)")
 _TEST_KEYS = ("scripts", "jest", "mocha", "ava", "tap", "vitest", "c8", "nyc")
+_SETTINGS = (
+    *(".mocharc*", "mocha.opts", ".taprc", "jest*.json"),
+    *(f"{x}.{y}.*" for x in ("jest", "vitest", "ava") for y in ("config", "*.config", "workspace")),
+)
+_LOADED_FIRST = re.compile(
+    r"(?:\b(?:setupFiles\w*|global(?:Setup|Teardown)|test(?:Environment|Runner|Sequencer)|preset"
+    r"""|require|file)["']?\s*:|--require)\s*(\[[^]]*\]|(?:\([^)]*\)|[^\n,])*(?:\n\s*- .*)*)"""
+)
 _NOT_FOUND = re.compile(
-    r"""(?:Cannot find (?:module|package)|Failed to resolve import) ["']([^"']+)"""
+    r"(?:Cannot find (?:module|package)|Failed to resolve (?:import|entry for package))"
+    r""" ["']([^"']+)"""
 )
+# In `eval`, it needs no import and no types. Tests seldom mock `symlinkSync`, and cannot mock
+# a report, which is slower.
 _MARK = (
-    'eval("globalThis.probeNUMBER = globalThis.probeNUMBER || [process.getBuiltinModule'
-    " ? process.getBuiltinModule('fs').writeFileSync('MARK', '')"
-    " : process.report.writeReport('MARK')]\")"
+    'eval("(function (p) { if (!p || p.probeNUMBER) return; p.probeNUMBER = 1;'
+    " try { p.getBuiltinModule('fs').symlinkSync('none', 'MARK') }"
+    " catch (e) { if (e.code != 'EEXIST') p.report.writeReport('MARK') } })(globalThis.process)\")"
 )
-_MAX_DEPTH = 4
 _MAX_STATEMENTS = 60
+_MAX_SELECTED = 200
 
 
-def read_manifest(tree: Tree, path: str) -> dict[str, Any]:
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(tree.text(path), type=dict[str, Any])
-    return {}
-
-
-def _table(manifest: dict[str, Any], key: str) -> dict[str, str]:
-    table = manifest.get(key)
-    return {x: str(y) for x, y in table.items()} if isinstance(table, dict) else {}
+def _packages(repository: Repository) -> Packages:
+    if Packages not in repository.known:
+        repository.known[Packages] = Packages(repository.base)
+    packages: Packages = repository.known[Packages]
+    return packages
 
 
 class NodeRunner(Language):
     suffixes = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte")
     manifests = ("package.json",)
     harness = (
-        *("package.json", ".npmrc", ".mocharc*", "mocha.opts", ".taprc", "__mocks__/*"),
+        *_SETTINGS,
         *(
-            f"{x}.{y}.*"
-            for x in ("jest", "vitest", "ava")
-            for y in ("config", "setup", "workspace")
+            "package.json",
+            ".npmrc",
+            "__mocks__/*",
+            "jest.setup.*",
+            "vitest.setup.*",
+            "setupTests.*",
         ),
-        "setupTests.*",
     )
     probe = f";{_MARK};"
     probed_expression = f"({_MARK}, BODY)"
-    programs: ClassVar[tuple[str, ...]]  # how a script names this runner
-    kept_flags: ClassVar[tuple[str, ...]] = ()  # the script's options that say how tests must run
-    kept_options: ClassVar[tuple[str, ...]] = ()  # the same, with a value
+    programs: ClassVar[tuple[str, ...]]  # how a script names this runner; the last is the usual way
+    overruled: ClassVar[str] = ""  # a pattern for the script's options that ours replace
+    settings: ClassVar[tuple[str, ...]] = _SETTINGS
 
-    def __init__(self, repository: Repository, root: str) -> None:
+    def __init__(self, repository: Repository, root: str, script: str = "") -> None:
+        """`script` is the one that starts this runner, if any does."""
         super().__init__(repository, root)
-        self.manifest = read_manifest(repository.base, self.path("package.json"))
-        self.scripts = _table(self.manifest, "scripts")
-        self.options: list[str] = []
-        self.patterns: list[str] = []
-        self.variables: dict[str, str] = {}
+        self.manifest = read_manifest(repository.base, root)
+        self.script, self._packages = script, _packages(repository)
+        self._builds_others = False
 
     @classmethod
     def borrow(cls, repository: Repository, top: Path, borrowed: Borrowed) -> None:
-        manifests = (x for x in repository.base if posixpath.basename(x) == "package.json")
-        for package in sorted({"", *map(posixpath.dirname, manifests)}):
-            lend(top, package, repository.work_trees, borrowed)
+        _packages(repository).lend(top, repository.work_trees, borrowed)
 
     @staticmethod
     def with_tests_of(path: str, code: bytes, tests: bytes) -> bytes | None:
@@ -115,16 +131,29 @@ class NodeRunner(Language):
         return None
 
     def is_harness(self, path: str) -> bool:
-        """A file that the runner is told to load first."""
-        return any(
-            _module(self.path(word.rpartition("=")[2])) == _module(path) for word in self.options
-        )
+        is_settings = any(fnmatch(posixpath.basename(path), x) for x in self.settings)
+        return is_settings or module_of(path) in self._loaded_first
+
+    @cached_property
+    def _loaded_first(self) -> set[str]:
+        """The modules that the runner's options name, and the setup files in its settings."""
+        base = self.repository.base
+        given = {self.path(x) for command in self._own_commands for x in command.values}
+        usual = (x for x in base if any(fnmatch(x, self.path(y)) for y in self.settings))
+        texts = base.texts({*usual, *(x for x in given if x in base)})
+        texts[self.path("package.json")] = str([self.manifest.get(x) for x in _TEST_KEYS[1:]])
+        for path, text in texts.items():
+            for name in re.findall(r"[\w./-]+", " ".join(_LOADED_FIRST.findall(text))):
+                folders = (self.root, posixpath.dirname(path)) if "." in name or "/" in name else ()
+                given |= {posixpath.join(x, name.lstrip("/")) for x in folders}
+        return set(map(module_of, given)) - {module_of(self.root), module_of(self.path("src"))}
 
     def checkers(self, paths: Sequence[str]) -> Iterator[Checker]:
-        is_typed = any(re.search(r"\.[cm]?tsx?$", path) for path in paths)
-        if is_typed and self.file("tsconfig.json") and self._installed("typescript"):
-            words = ["tsc", "--noEmit", "--pretty", "false"]
-            yield Checker("tsc", words, settings=("tsconfig*.json",))
+        if self._installed("typescript"):
+            program = "vue-tsc" if self._installed("vue-tsc") else "tsc"
+            yield from type_checkers(self, paths, program)
+        if self._installed("eslint"):
+            yield from linters(self, paths)
 
     def snippets(self, issue: str) -> list[tuple[Job, Edits]]:
         code = tuple(x for block in code_blocks(issue) for x in statements(block))[:_MAX_STATEMENTS]
@@ -132,39 +161,22 @@ class NodeRunner(Language):
         return [(job, {})] if any("(" in statement for statement in code) else []
 
     @classmethod
-    def find_in(cls, words: list[str]) -> int | None:
-        """Where a command names this runner."""
-        names = (re.sub(r".*/|\.[cm]?js$", "", word) for word in words)
-        return next((index for index, name in enumerate(names) if name in cls.programs), None)
+    def command(cls, words: list[str]) -> Command | None:
+        return command_of(words, cls.programs)
+
+    def commands(self, tree: Tree) -> list[Command]:
+        """Those of the script that start this runner."""
+        scripts = table(read_manifest(tree, self.root), "scripts")
+        found = filter(None, map(self.command, steps(scripts, self.script)))
+        return [command.without(self.overruled) for command in found]
+
+    @cached_property
+    def _own_commands(self) -> list[Command]:
+        usual = Command(list(self.programs[-1:] or ["node"]), [], [])
+        return self.commands(self.repository.base) or [usual]
 
     def is_dependency(self) -> bool:
-        listed = _table(self.manifest, "devDependencies") | _table(self.manifest, "dependencies")
-        return any(program in listed for program in self.programs)
-
-    def commands(self, script: str, depth: int = 0) -> Iterator[list[str]]:
-        """The simple commands of a script, and of the scripts that it runs."""
-        for part in re.split(r"&&|\|\|?|;", self.scripts.get(script, "")):
-            with suppress(ValueError):
-                words = shlex.split(part)
-                yield words
-                if depth < _MAX_DEPTH and set(words) & set(_RUN_SCRIPT):
-                    for inner in (word for word in words if word in self.scripts):
-                        yield from self.commands(inner, depth + 1)
-
-    def adopt(self, words: list[str], start: int) -> None:
-        """Take from the project's own command how its tests must be run, and which they are."""
-        self.variables = {x[1]: x[2] for x in map(_ASSIGNMENT.fullmatch, words[:start]) if x}
-        if flags := [word for word in words[:start] if word.startswith("--experimental-")]:
-            self.variables["NODE_OPTIONS"] = " ".join(
-                [self.variables.get("NODE_OPTIONS", ""), *flags]
-            )
-        rest = words[start + 1 :]
-        for before, word in zip(["", *rest], rest, strict=False):
-            name = word.partition("=")[0]
-            if name in (*self.kept_flags, *self.kept_options) or before in self.kept_options:
-                self.options.append(word)
-            elif word[:1] != "-" and re.search(r"[*/]|\.\w*[jt]s$|^(?:tests?|spec)$", word):
-                self.patterns.append(posixpath.normpath(word).replace("**/", ""))
+        return any(program in table(self.manifest, *DEPENDENCIES) for program in self.programs)
 
     @cached_property
     def access(self) -> Access:
@@ -186,28 +198,28 @@ class NodeRunner(Language):
 
     def _may_hold_tests(self, path: str) -> bool:
         local = self.local(path)
-        if _HELPERS.search(local):
-            return False
-        if not self.patterns or re.search(r"[{(@]", "".join(self.patterns)):
-            return is_test_path(local)
-        return any(
-            (fnmatch(local, x) or fnmatch(local, f"{x}/*")) and (is_test_path(local) or x == local)
-            for x in self.patterns
-        )
+        if any(local in map(posixpath.normpath, x.paths) for x in self._own_commands):
+            return True
+        is_covered = any(self.covers(command, path) for command in self._own_commands)
+        return is_covered and is_test_path(local) and not _HELPERS.search(local)
+
+    def covers(self, command: Command, path: str) -> bool:
+        return command.covers(self.local(path))
 
     def importers(self, source: str, tests: Mapping[str, str]) -> list[str]:
-        wanted = _module(source)
-        is_main = wanted == _module(self.path(str(self.manifest.get("main", "index"))))
-        names = {wanted, *([_module(self.root), self.manifest.get("name")] if is_main else [])}
-        return [
-            path
-            for path, text in tests.items()
-            if any(_resolved(path, name) in names for name in _IMPORTED.findall(text))
-        ]
+        wanted = module_of(source)
+        is_main = wanted == module_of(self.path(str(self.manifest.get("main", "index"))))
+        names = {wanted, *([module_of(self.root), self.manifest.get("name")] if is_main else [])}
+        return [path for path, text in tests.items() if imported(path, text) & names]
+
+    def dependants(self, sources: Sequence[str], tree: Tree) -> list[str]:
+        gone = {module_of(path) for path in sources if path not in tree}
+        texts = tree.texts(x for x in tree if gone and x.endswith(self.suffixes))
+        return [path for path, text in texts.items() if imported(path, text) & gone]
 
     def lacking(self, patched: Tree) -> list[str]:
-        old = _table(self.manifest, "dependencies")
-        new = _table(read_manifest(patched, self.path("package.json")), "dependencies")
+        old = table(self.manifest, "dependencies")
+        new = table(read_manifest(patched, self.root), "dependencies")
         changed = {name: wanted for name, wanted in new.items() if old.get(name) != wanted}
         return [f"{x}@{y}" for x, y in changed.items() if not _allows(y, self._installed(x))]
 
@@ -225,50 +237,90 @@ class NodeRunner(Language):
         return "node_modules" in name or not name.startswith((".", "/", "#", "@/", "~"))
 
     @cached_property
-    def _needs_building(self) -> bool:
-        """Whether the tests load files that git does not hold and `npm run build` makes."""
-        if "build" not in self.scripts or self.repository.settings.build_command:
+    def _builds_itself(self) -> bool:
+        """Whether the tests load what only the package's build makes."""
+        scripts, base = table(self.manifest, "scripts"), self.repository.base
+        if not (built := self._packages.built(self.root)):
             return False
-        base = self.repository.base
-        entry = str([self.manifest.get(key) for key in ("main", "exports", "bin")])
-        built = {self.path(folder) for folder in _BUILT.findall(entry)}
-        built = {x for x in built if not any(path.startswith(f"{x}/") for path in base)}
-        if not built:
-            return False
+        before = [x for name in (f"pre{self.script}", self.script) for x in steps(scripts, name)]
+        if self.script and all(step in before for step in steps(scripts, "build")):
+            return True
         tests = base.texts(x for x in base if x.endswith(self.suffixes) and self._may_hold_tests(x))
-        imported = {_resolved(x, y) for x, text in tests.items() for y in _IMPORTED.findall(text)}
-        whole = {_module(self.root), self.manifest.get("name")}
-        is_tested_whole = bool(imported & whole)
-        return is_tested_whole or any(f"{x}/".startswith(f"{y}/") for x in imported for y in built)
+        names = {name for path, text in tests.items() for name in imported(path, text)}
+        is_tested_whole = bool(names & {module_of(self.root), self.manifest.get("name")})
+        return is_tested_whole or any(f"{x}/".startswith(f"{y}/") for x in names for y in built)
 
     def run(self, job: Job, shell: Shell) -> Run:
-        if job.kind != "loads" and self._needs_building:
-            built = shell.build(["npm", "run", "build"])
+        """Packages that this one uses are built only once a test has missed one of them."""
+        if job.kind == "loads":
+            found = doubtful_imports(job.targets, shell.tree, self.repository.base, self.suffixes)
+            return self._run_script(job, shell, imports=found)
+        others = list(filter(self._packages.built, self._packages.used_by(self.root)))
+        folders = others * self._builds_others + [self.root] * self._builds_itself
+        for folder in () if self.repository.settings.build_command else folders:
+            built = shell.build(["npm", "--prefix", self.local(folder), "run", "build"])
             if built.status or built.limit:
                 return not_loaded(job.targets, built)
-        if job.kind == "tests":
-            return self.run_tests(job, shell)
-        ended = self.start(["node", self.repository.guest("scripts.cjs")], job, shell)
+        run = self._run_script(job, shell) if job.kind == "snippet" else self._run_tests(job, shell)
+        missed = " ".join(x for test in run.tests.values() for x in _NOT_FOUND.findall(test.error))
+        names = (name for name, folder in self._packages.folders.items() if folder in others)
+        if not self._builds_others and any(x in missed for x in (*names, *others)):
+            self._builds_others = True
+            return self.run(job, shell)
+        return run
+
+    def _run_script(self, job: Job, shell: Shell, **more: object) -> Run:
+        words = ["node", self.repository.guest("scripts.cjs")]
+        ended = shell.run(words, self._request(job) | more)
         problem = ended.limit or (error_line(ended.output) if ended.status else None)
         return read_report(job.targets, ended) or Run(problem=problem)
 
+    def _run_tests(self, job: Job, shell: Shell) -> Run:
+        """By the tree's own script. A file that several of its commands run must pass in each."""
+        commands, result = self.commands(shell.tree) or self._own_commands, Run()
+        only = job.only if len(job.only) <= _MAX_SELECTED else ()
+        job = replace(job, only=only, is_whole=job.is_whole and bool(self.script) and not only)
+        strays = [x for x in job.targets if not any(self.covers(y, x) for y in commands)]
+        for number, command in enumerate(commands):
+            own = [
+                x for x in job.targets if self.covers(command, x) or (x in strays and not number)
+            ]
+            if own:
+                run = self.run_command(command, replace(job, targets=tuple(own)), shell)
+                kept = {
+                    x: y for x, y in result.tests.items() if y.status not in ("skipped", "listed")
+                }
+                run.tests |= {x: y for x, y in kept.items() if not run.of(x).is_red}
+                result.add(run).finished -= set(own) - run.finished
+        # A test that we failed to select looks like one that is skipped.
+        unseen = [x for x in only if result.of(x) in (TestResult("skipped"), TestResult("unknown"))]
+        if unseen and not result.problem:
+            result.add(self._run_tests(Job(targets=groups_of(unseen)), shell))
+        return result
+
     @abstractmethod
-    def run_tests(self, job: Job, shell: Shell) -> Run: ...
+    def run_command(self, command: Command, job: Job, shell: Shell) -> Run: ...
 
-    def start(self, words: list[str], job: Job, shell: Shell) -> Output:
+    def start(self, command: Command, ours: Sequence[str], job: Job, shell: Shell) -> Output:
+        """With our options, and with the script's own paths if the job is the whole suite."""
+        files = (
+            command.paths if job.is_whole else [shlex.quote(self.file_word(x)) for x in job.targets]
+        )
+        options = (word for option in command.options for word in option)
+        line = " ".join([*command.program, *options, shlex.join(ours), *files])
+        return shell.run(
+            ["/bin/sh", "-c", line],
+            self._request(job),
+            npm_lifecycle_event=self.script or "test",
+            **{f"npm_package_{x}": str(self.manifest.get(x, "")) for x in ("name", "version")},
+        )
+
+    def file_word(self, path: str) -> str:
+        return f"./{self.local(path)}"
+
+    def _request(self, job: Job) -> dict[str, object]:
         places = {"copy": str(self.repository.copy), "report": str(self.repository.report)}
-        request = msgspec.to_builtins(job) | {"action": job.kind, **places}
-        return shell.run(words, request, **self.variables)
-
-
-def _module(path: str) -> str:
-    bare = re.sub(r"\.[cm]?[jt]sx?$", "", posixpath.normpath(path))
-    return re.sub(r"(?:^|/)index$", "", bare) or "."
-
-
-def _resolved(path: str, imported: str) -> str:
-    is_relative = imported.startswith(".")
-    return _module(posixpath.join(posixpath.dirname(path), imported)) if is_relative else imported
+        return {**msgspec.to_builtins(job), **places}
 
 
 def _allows(wanted: str, installed: str | None) -> bool:

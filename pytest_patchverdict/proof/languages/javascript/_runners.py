@@ -1,143 +1,142 @@
-"""jest, vitest, mocha, node:test and the runners that print TAP, and how a package picks one."""
+"""jest, vitest, mocha, node:test, tape, ava and node-tap, and how a package picks one."""
 
-import posixpath
 import re
 from collections.abc import Iterable
 from typing import ClassVar
 
-import msgspec
 from msgspec.structs import replace
 
-from pytest_patchverdict.proof._results import Cause, Job, Run, TestResult
+from pytest_patchverdict.proof._results import Job, Run, TestResult, group_of, name_of
 from pytest_patchverdict.proof._tree import Tree
 from pytest_patchverdict.proof.languages._formats import read_tap
 from pytest_patchverdict.proof.languages._language import Language, Output, Repository, Shell
 from pytest_patchverdict.proof.languages._reports import (
-    COLOUR,
     error_line,
     not_loaded,
     read_report,
-    unique,
     without_culprits,
 )
 from pytest_patchverdict.proof.languages.javascript._package import NodeRunner
+from pytest_patchverdict.proof.languages.javascript._scripts import Command, steps, table
 
 _NOT_LOADING = re.compile(r"SyntaxError|Cannot find (?:module|package)|ERR_UNKNOWN_FILE")
-_LOADERS = ("--require", "-r", "--import", "--loader", "--experimental-loader", "--conditions")
-
-
-class _JestTest(msgspec.Struct, rename="camel"):
-    status: str
-    title: str = ""
-    ancestor_titles: list[str] = []
-    failure_messages: list[str] | None = None
-
-
-class _JestFile(msgspec.Struct, rename="camel"):
-    name: str
-    status: str = ""
-    message: str | None = None
-    assertion_results: list[_JestTest] = []
-
-
-class _JestReport(msgspec.Struct, rename="camel"):
-    test_results: list[_JestFile]
+_NO_FILES = re.compile(r"No test(?:s| files) found|Couldn.t find any files to test")
 
 
 class JestRunner(NodeRunner):
-    programs: ClassVar[tuple[str, ...]] = ("jest",)
-    kept_flags: ClassVar[tuple[str, ...]] = ("--runInBand", "-i")
-    kept_options: ClassVar[tuple[str, ...]] = ("--config", "-c", "--env", "--rootDir", "--preset")
+    programs: ClassVar[tuple[str, ...]] = ("react-scripts test", "craco test", "jest")
+    overruled = (
+        r"--(?:coverage|collect-?[cC]overage|watch|reporter|bail|json|outputFile|ci$|ui$|run$"
+        r"|onlyChanged|changed|update|forceExit|passWithNoTests|allowOnly).*|-[bou]"
+    )
+    can_list = can_select = True
 
-    def _words(self) -> list[str]:
-        words = ["jest", *self.options, "--ci", "--json", "--coverage=false", "--watchman=false"]
-        return [*words, "--bail=0", "--forceExit", "--passWithNoTests", "--runTestsByPath"]
+    def covers(self, command: Command, path: str) -> bool:
+        """Its settings choose the files, and the script's words only filter them."""
+        return True
 
-    def run_tests(self, job: Job, shell: Shell) -> Run:
-        paths = [str(self.repository.copy / name) for name in job.targets]
-        words = [*self._words(), *paths, f"--outputFile={self.repository.report}"]
-        ended = self.start(words, job, shell)
-        try:
-            report = msgspec.json.decode(
-                re.sub(r"(?<!\\)\\ud[89a-f]..", "?", ended.report), type=_JestReport
-            )
-        except msgspec.DecodeError:
-            return not_loaded(job.targets, ended)
-        result = Run(finished=set(job.targets), output=ended.output)
-        for file in report.test_results:
-            self._read_file(file, result)
-        if ended.status and not result.having("failed"):
-            result.problem = f"the runner failed outside any test ({error_line(ended.output)})"
-            result.finished = set()
-        return result
+    def file_word(self, path: str) -> str:
+        return str(self.repository.copy / path)
 
-    def _read_file(self, file: _JestFile, result: Run) -> None:
-        path = posixpath.relpath(file.name, self.repository.copy)
-        for test in file.assertion_results:
-            title = " ".join(filter(None, [*test.ancestor_titles, test.title]))
-            name = unique(f"{path}::{title}", result.tests)
-            if test.status == "failed":
-                result.tests[name] = _failure("\n".join(test.failure_messages or ()))
-            else:
-                result.tests[name] = TestResult("passed" if test.status == "passed" else "skipped")
-        has_failed = any(test.status == "failed" for test in file.assertion_results)
-        is_empty = re.search(
-            r"must contain at least one test|No test suite found", file.message or ""
-        )
-        if file.status == "failed" and not has_failed and not is_empty:
-            result.tests[path] = _failure(file.message or "", "load")
+    def _words(self, job: Job) -> list[str]:
+        words = [f"--reporters={self.repository.guest('jest.cjs')}", "--ci", "--coverage=false"]
+        words += ["--watchman=false", "--bail=0", "--forceExit", "--passWithNoTests"]
+        return words if job.is_whole else [*words, "--runTestsByPath"]
+
+    def run_command(self, command: Command, job: Job, shell: Shell) -> Run:
+        # Tests that share a title are numbered, and vitest may put `>` between the parts of one.
+        titles = (re.sub(r" #\d+$", "", name_of(test)).split() for test in job.only)
+        names = ("[\\s>]+".join(map(_escaped, words)) + "\\s*$" for words in titles)
+        pattern = "(?!)" if job.kind == "list" else "|".join(names)
+        is_free = pattern and not command.has("-t|--testNamePattern")
+        selection = [f"--testNamePattern={pattern}"] if is_free else []
+        ended = self.start(command, [*selection, *self._words(job)], job, shell)
+        if result := read_report(job.targets, ended):
+            return result
+        is_empty = not ended.status and _NO_FILES.search(ended.output)
+        return Run(finished=set(job.targets)) if is_empty else not_loaded(job.targets, ended)
 
 
-def _failure(message: str, cause: Cause = "") -> TestResult:
-    text = COLOUR.sub("", message).replace("● Test suite failed to run", "").strip()
-    line = " ".join(re.split(r"\n\s+at |\n\s*>? *\d+ \|", text)[0].split())
-    is_check = re.match(r"Assert|(?:Error: )?expect|Error: Snapshot", line)
-    return TestResult("failed", cause or ("assertion" if is_check else "exception"), line, text)
+def _escaped(word: str) -> str:
+    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", word)
 
 
 class VitestRunner(JestRunner):
-    programs = ("vitest",)
-    kept_flags = ("--globals", "--dom")
-    kept_options = ("--config", "-c", "--environment", "--project", "--dir", "--pool")
+    programs = ("vitest run", "vitest watch", "vitest dev", "vitest")
+    settings = (*NodeRunner.settings, "vite.config.*")
+
+    def _words(self, job: Job) -> list[str]:
+        words = ["--run", f"--reporter={self.repository.guest('vitest.mjs')}", "--bail=0"]
+        return [*words, "--coverage.enabled=false", "--allowOnly=true", "--passWithNoTests=true"]
+
+
+class _OneProcess(NodeRunner):
+    """One file that does not load stops all the others."""
+
+    can_select = True
 
     def _words(self) -> list[str]:
-        words = ["vitest", "run", *self.options, "--reporter=json", "--coverage.enabled=false"]
-        return [*words, "--allowOnly", "--passWithNoTests"]
+        raise NotImplementedError
 
-
-class MochaRunner(NodeRunner):
-    programs = ("mocha", "_mocha")
-    kept_flags = ("--check-leaks", "--exit")
-    kept_options = (*_LOADERS, "--config", "--ui", "-u", "--timeout", "-t", "--file", "--globals")
-
-    def run_tests(self, job: Job, shell: Shell) -> Run:
-        words = ["mocha", *self.options, "--exit", "--no-bail", "--no-parallel"]
-        words += ["--reporter", self.repository.guest("mocha.cjs")]
-        ended = self.start([*words, *(f"./{self.local(x)}" for x in job.targets)], job, shell)
+    def run_command(self, command: Command, job: Job, shell: Shell) -> Run:
+        ended = self.start(command, self._words(), job, shell)
         if result := read_report(job.targets, ended):
             return result
         result, others = without_culprits(job, ended)
-        if others:
-            result.add(self.run_tests(others, shell))
-        return result
+        return result.add(self.run_command(command, others, shell)) if others else result
+
+
+class MochaRunner(_OneProcess):
+    programs = ("_mocha", "ts-mocha", "mocha")
+    overruled = r"--(?:reporter.*|bail|watch.*|parallel|jobs|exit)|-[ROwbpj]"
+    can_list = True
+
+    def _words(self) -> list[str]:
+        reporter = self.repository.guest("mocha.cjs")
+        return ["--exit", "--no-bail", "--no-parallel", "--reporter", reporter]
+
+
+class TapeRunner(_OneProcess):
+    programs = ("tape",)
+
+    def _words(self) -> list[str]:
+        return ["--require", self.repository.guest("tape.cjs")]
+
+
+class NodeTestRunner(NodeRunner):
+    programs = ("tsx", "node")
+    overruled = r"--(?:test|test-reporter.*|.*test-coverage.*|watch)"
+
+    @classmethod
+    def command(cls, words: list[str]) -> Command | None:
+        return super().command(words) if "--test" in words else None
+
+    def is_dependency(self) -> bool:
+        base = self.repository.base
+        tests = self.test_files(base, (path for path in base if path.endswith(self.suffixes)))
+        return any("node:test" in text for text in base.texts(tests).values())
+
+    def run_command(self, command: Command, job: Job, shell: Shell) -> Run:
+        guest = self.repository.guest
+        words = [f"--require={guest('node_file.cjs')}", f"--test-reporter={guest('node_test.cjs')}"]
+        ended = self.start(command, [*words, "--test"], job, shell)
+        return read_report(job.targets, ended) or not_loaded(job.targets, ended)
 
 
 class _FileByFile(NodeRunner):
-    kept_flags = ("--experimental-strip-types", "--experimental-vm-modules", "--expose-gc")
-    kept_options = _LOADERS
-
-    def run_tests(self, job: Job, shell: Shell) -> Run:
+    def run_command(self, command: Command, job: Job, shell: Shell) -> Run:
         result = Run()
         for path in job.targets:
-            words = [*self._words(), f"./{self.local(path)}"]
-            ended = self.start(words, replace(job, targets=(path,)), shell)
+            only = tuple(test for test in job.only if group_of(test) == path)
+            part = replace(job, targets=(path,), only=only, is_whole=False)
+            ended = self._start(command, part, shell)
             result.add(self._read(path, ended) or not_loaded([path], ended))
             if ended.limit:
                 break
         return result
 
-    def _words(self) -> list[str]:
-        return ["node", *self.options]
+    def _start(self, command: Command, job: Job, shell: Shell) -> Output:
+        return self.start(command, [], job, shell)
 
     def _read(self, path: str, ended: Output) -> Run | None:
         """None for a file that did not load. A plain script of assertions is one test."""
@@ -153,44 +152,27 @@ class _FileByFile(NodeRunner):
         return Run(tests={f"{path}::the whole file": test}, finished={path})
 
 
-class NodeTestRunner(_FileByFile):
-    programs = ("node", "tsx")
-    _program = "node"
-
-    @classmethod
-    def find_in(cls, words: list[str]) -> int | None:
-        return super().find_in(words) if "--test" in words else None
-
-    def is_dependency(self) -> bool:
-        base = self.repository.base
-        tests = self.test_files(base, (path for path in base if path.endswith(self.suffixes)))
-        return any("node:test" in text for text in base.texts(tests).values())
-
-    def adopt(self, words: list[str], start: int) -> None:
-        super().adopt(words, start)
-        self._program = "tsx" if words[start] == "tsx" else "node"
-
-    def _words(self) -> list[str]:
-        reporter = f"--test-reporter={self.repository.guest('node_test.cjs')}"
-        return [self._program, *self.options, "--test", reporter]
-
-    def _read(self, path: str, ended: Output) -> Run | None:
-        return read_report([path], ended) or (
-            None if ended.status == 0 else super()._read(path, ended)
-        )
-
-
 class TapRunner(_FileByFile):
-    programs = ("tape", "tap")
+    programs = ("tap run", "tap")
+
+    def _start(self, command: Command, job: Job, shell: Shell) -> Output:
+        """Its files run by themselves, and print TAP."""
+        variables = [word for word in command.program if re.match(r"\w+=", word)]
+        return self.start(Command([*variables, "node"], [], []), [], job, shell)
 
 
 class AvaRunner(_FileByFile):
     programs = ("ava",)
+    overruled = r"--(?:tap|watch|fail-fast|update-snapshots|verbose)|-[twuv]"
+    can_select = True
 
-    def _words(self) -> list[str]:
-        return ["ava", "--tap"]
+    def _start(self, command: Command, job: Job, shell: Shell) -> Output:
+        titles = [] if command.has("-m|--match") else [f"--match={name_of(x)}" for x in job.only]
+        return self.start(command, [*titles, "--no-fail-fast", "--tap"], job, shell)
 
     def _read(self, path: str, ended: Output) -> Run | None:
+        if _NO_FILES.search(ended.output) or "any matching tests" in ended.output:
+            return Run(finished={path})
         return None if ended.status and "\n1..0\n" in ended.output else read_tap(path, ended)
 
     def test_files(self, tree: Tree, among: Iterable[str]) -> list[str]:
@@ -199,7 +181,7 @@ class AvaRunner(_FileByFile):
         )
 
 
-_KINDS = (VitestRunner, JestRunner, MochaRunner, AvaRunner, TapRunner, NodeTestRunner)
+_KINDS = (VitestRunner, JestRunner, MochaRunner, AvaRunner, TapeRunner, TapRunner, NodeTestRunner)
 
 
 class JavaScript(_FileByFile):
@@ -213,13 +195,12 @@ class JavaScript(_FileByFile):
     @classmethod
     def choose(cls, repository: Repository, root: str) -> Language | None:
         plain = cls(repository, root)
-        scripts = sorted((x for x in plain.scripts if re.search("test|unit|spec", x)), key=len)
-        for words in (words for script in scripts for words in plain.commands(script)):
-            for kind in _KINDS:
-                if (start := kind.find_in(words)) is not None:
-                    runner = kind(repository, root)
-                    runner.adopt(words, start)
-                    return runner
+        scripts = table(plain.manifest, "scripts")
+        named = (x for x in scripts if re.search("test|unit|spec", x))
+        for script in sorted(named, key=lambda name: (name != "test", len(name))):
+            for words in steps(scripts, script):
+                if kind := next((kind for kind in _KINDS if kind.command(words)), None):
+                    return kind(repository, root, script)
         # A package in a workspace is often tested from the top.
         runners = (
             kind(repository, root) for kind in _KINDS if not root or kind is not NodeTestRunner
