@@ -192,7 +192,7 @@ def test_imports_that_a_patch_leaves_without_a_target(package):
     lines = {
         "relative.js": 'exports.f = () => require("./helpr");',
         "package.ts": 'import { f } from "lodahs/fp";',
-        "found.js": 'require("./helper"); require("./data"); require("fs/promises"); import("tape");',
+        "found.js": 'require("./helper"); require("./data"); require("fs"); import("tape");',
         "optional.js": 'try { require("fast") } catch {} // require("./old")',
         "alias.ts": 'import "app/x"; import "@/y"; import "node:fs"; import type { T } from "t";',
     }
