@@ -17,7 +17,11 @@ from pytest_patchverdict.proof._workspace import Workspace
 from pytest_patchverdict.proof.languages import language_of, with_tests_of
 from pytest_patchverdict.timeline import RebuildError, is_pieced, rebuild_patch
 
-_EXIT = re.compile(r"\b(?:_?[Ee]xit!?|quit|reallyExit|halt) ?\(|\bSystemExit\b|^\s*exit\b", re.M)
+_EXIT = re.compile(
+    r"(?:\b(?:_?[Ee]xit!?|quit|reallyExit|halt) ?\(|\bSystemExit\b|^\s*exit\b)"
+    r"(?!\(?(?:[1-9]|EXIT_FAILURE)\))",  # which cannot pass for success
+    re.MULTILINE,
+)
 
 
 @dataclass

@@ -24,6 +24,7 @@ _SAID = re.compile(r"^panic: .*|^\s+\S+\.go:\d+: .*(?:\n\s{8}.*){0,3}", re.MULTI
 _IGNORED = re.compile(r"(?:^|/)(?:testdata|vendor|[_.][^/]*)/")
 _IMPORT = re.compile(rb'^([ \t]*(?:import +)?)(?:([\w.]+) +)?"([^"\n]+)"', re.MULTILINE)
 _LACKING = re.compile(r"GOPROXY=off|missing go\.sum|no required module provides package \w+\.")
+_BEFORE_1_14 = re.compile(r"(?m)^go 1\.(?:\d|1[0-3])\b")
 _PANIC = re.compile(r"^panic: ", re.MULTILINE)
 _TEST = ("go", "test", "-json", "-count=1")
 _MAX_PATTERN = 100_000  # within what one argument may hold
@@ -91,8 +92,14 @@ class Go(Language):
     def access(self) -> Access:
         cache = self.repository.inside / "cache"
         variables = {"GOCACHE": f"{cache}/go", "GOPROXY": "off"}
+        # Go itself uses a vendor folder only where go.mod asks for 1.14 or later.
+        flags = (
+            "-mod=vendor"
+            if self.file("vendor/modules.txt") and _BEFORE_1_14.search(self.file("go.mod"))
+            else ""
+        )
         if not self.repository.sandbox.shares_host:
-            return Access(variables=variables)
+            return Access(variables=variables | ({"GOFLAGS": flags} if flags else {}))
         if shutil.which("go") is None:
             raise SetupError("go is not on the PATH")
         names = ["GOROOT", "GOMODCACHE", "GOCACHE", *_USERS_SETTINGS]
@@ -102,6 +109,7 @@ class Go(Language):
         root, modules, built, *chosen = asked.stdout.split("\n")[: len(names)]
         self._seed(Path(built))
         variables |= {"GOMODCACHE": modules, **dict(zip(_USERS_SETTINGS, chosen, strict=True))}
+        variables["GOFLAGS"] = f"{flags} {variables['GOFLAGS']}".strip()
         mounts = [Path(root), Path(modules), Path(modules).parent / "sumdb", Path(built)]
         return Access(mounts, [Path(root, "bin")], variables)
 
