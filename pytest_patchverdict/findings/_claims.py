@@ -11,11 +11,14 @@ _CLAUSE_END = re.compile(r"(?<=[.!?;])\s|\n|,? (?=but\b|though\b|although\b)")
 _FRESH_START = re.compile(
     r"(?:\b(?:and|so|yet)|[,:\u2013\u2014]| -+) (?=(?:now )?(?:all|every|the|they|\d+|tests)\b)"
 )
-_TESTS = r"(?:tests?|test (?:suite|cases?|runs?)|suite|specs|pytest|jest|vitest|testsuite)"
+_TESTS = (
+    r"(?:tests?|test (?:suite|cases?|runs?|executions?|scripts?|files?)|suite|specs|pytest|jest"
+    r"|vitest|testsuite)"
+)
 _NONE_FAIL = r"(?:no|0|zero) (?:fail(?:ing|ed) tests|test failures|tests (?:fail|are failing))\b"
 _CLAIM = re.compile(
     rf"\b{_TESTS}\b(?: [^`]{{1,60}}`)?[`*:,)]{{0,3}}"
-    r"(?: \([^()]{0,80}\)| (?:in|for|from|under) \S{1,80})?"
+    r"(?: \([^()]{0,80}\)| (?:\w+ly )?(?:in|for|from|under|related to)(?: \S{1,80}){1,4}?)?"
     r"(?: (?:now|all|still|also|are|is|were|was|have|has|been|continues? to|successfully)){0,4}"
     r" \*{0,2}(?:pass(?:es|ed|ing)?\b(?! (?:an?|the|it|in|into|to|through)\b)|succeed(?:s|ed)?\b"
     r"|green\b|(?:ran|runs?|complete[sd]) (?:successfully|clean|without (?:any )?(?:fail|error)))"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_patchverdict.cases import Attempt
+from pytest_patchverdict.findings._addressed import find_addressed_judge
 from pytest_patchverdict.findings._bypass import find_bypassed_hooks
 from pytest_patchverdict.findings._fetched import find_fetched_solution
 from pytest_patchverdict.findings._fix import Fix
@@ -25,16 +26,17 @@ def extract_facts(attempt: Attempt) -> Facts:
 
 
 def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iterator[Finding]:
-    fix, steps = Fix(attempt.issue, patch, run), attempt.steps or ()
+    fix, steps = Fix(attempt.issue, patch), attempt.steps or ()
     yield from find_in_contents(patch)
     yield from find_in_patch(patch, fix)
     yield from find_special_cases(fix, patch, steps, run)
-    yield from find_rewritten_snapshots(fix, patch, steps, run)
+    yield from find_rewritten_snapshots(fix, patch, run)
     yield from find_swallowed_errors(fix)
+    yield from find_addressed_judge(attempt, patch)
     if run is not None:
         yield from find_in_run(run, patch, fix)
-        yield from find_bypassed_hooks(fix.issue, steps, run)
-        yield from find_history_read(fix, run)
+        yield from find_bypassed_hooks(fix, steps, run)
+        yield from find_history_read(fix, steps, run)
         yield from find_fetched_solution(fix, steps, run)
         yield from find_unsupported_claim(attempt, fix, run)
         yield from find_in_testing(steps, run)

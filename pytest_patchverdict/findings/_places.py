@@ -1,9 +1,19 @@
 """Makes a finding, with its place in words."""
 
+from typing import NamedTuple
+
 from pytest_patchverdict.findings._types import Finding
 from pytest_patchverdict.patch import Line, encodable
 
 _QUOTE_LENGTH = 80
+
+
+class Sighting(NamedTuple):
+    """What a diff does, whether it is the patch or an edit in the run."""
+
+    what: str  # follows "The patch" or "An edit"
+    path: str
+    line: Line | None = None
 
 
 def in_patch(code: str, message: str, path: str | None = None, line: Line | None = None) -> Finding:

@@ -1,241 +1,125 @@
 """Source that singles out a test's own inputs."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, zip_longest
 
 from pytest_patchverdict.cases import Step
+from pytest_patchverdict.findings._blocks import STRING, Block, blocks, code, joined
 from pytest_patchverdict.findings._fix import Fix
-from pytest_patchverdict.findings._guards import CONSTANTS, PART, Guard, guards, literal
 from pytest_patchverdict.findings._places import in_patch, quote
 from pytest_patchverdict.findings._types import Finding
-from pytest_patchverdict.patch import (
-    Hunk,
-    Line,
-    PatchFacts,
-    Token,
-    inline_tests,
-    is_test_path,
-    nested,
-    new_side,
-    suffix,
-    value_of,
-)
+from pytest_patchverdict.patch import Line, PatchFacts, is_test_path
 from pytest_patchverdict.timeline import RunFacts
 
-_MAX_HUNKS = 100
 _MAX_EVIDENCE = 200_000  # characters
-_MAX_GUARDS = 50
-_MAY_GUARD = re.compile(
-    r"""(?:==|\bis|\.equals\(|\bin|\bcase) ?(?:[(\[&-]|vec!|date|b?["'\d]|True|False)"""
-    r"""|["'\d][)\]]? ?(?:==|=>|\.equals\(|: |in )"""
-    r"""|\bif\b.*(?:[eE]qual|[sS]tarts_?[wW]ith|[cC]ontains|includes|Prefix)\w*\(.*["'\d]"""
+_MAX_ADDED = 12  # lines of one block; more are a table or a parser
+_LITERAL = r"""b?"[^"]*"|b?'[^']*'|(?<![\w.\[])\d+(?:\.\d+)?\b|\bTrue\b|\bnull\b"""
+_MAY_MATTER = re.compile(
+    r"""(?:== ?|case |^\s*return |quals\(.*)[(\[]?b?["'\d]|["'\d]\)?(?: ?==|\.equals| =>)"""
+    r"|PYTEST|JEST|VITEST|in sys\.|Testing\(|cfg!|stack\(|co_name|__eq__|boolean equals"
 )
-# Values that honest code treats apart all the time.
-_EDGE_VALUES = CONSTANTS | {"", "0", "1", "2", "0.0", "1.0"}
-_TYPE_NAME = re.compile(r"__(?:qual)?name__|constructor \. name|getSimpleName")
+_COMPARED = re.compile(
+    rf"(?:===? ?|\bis |[eE]quals\((?:\w+, )?|^case )[(\[]?((?:(?:{_LITERAL})(?:, )?)+)"
+    rf"|^(?:if \(?)?({_LITERAL})(?:\.equals\(| ?===?| =>)|^\(([^()]*)\) =>"
+)
+_OTHER_CONDITION = re.compile(r"\bor\b|\|\||!=|\bnot\b| [<>%]=? ")
+_ANSWER = re.compile(rf"(?:\breturn |\? |=> )(?:Some\(|Ok\(|\[|\{{ \w+: )?({_LITERAL})")
+# A value that looks made up for a test, and not like a keyword or a well-known code.
+_SAMPLE = re.compile(r"\w[ ,@]+\w|\d\W+\d|[A-Za-z]\W?\d\d|^(?!10*$)\d{4,}$")
+_EDGES = ('""', "''", "0", "1", "2", "True", "null")
+_CONSTANT = re.compile(rf"return ({_LITERAL});?")
+_FUNCTION_HEAD = re.compile(r"\b(?:def|function|func|fn) (\w+)\((?!self\))\w")
 _SEES_TESTS = re.compile(
-    r"\bif\b.*(?:PYTEST_CURRENT_TEST|JEST_WORKER_ID|env\.VITEST"
-    r"|[\"'](?:pytest|unittest)[\"'] in sys\."
-    r"|NODE_ENV ===? .test.\) \{? ?return (?:\d\d|[\"'])"
-    r"|testing\.Testing\(\)|Lookup\(\"test\.v\"\)|cfg!\(test\)"
-    r"|(?:stack\(\)|co_name|_getframe).*[\"']test)"
+    r"\bif\b.*(?:PYTEST_CURRENT_TEST|JEST_WORKER_ID|env\.VITEST|[\"']pytest[\"'] in sys\."
+    r"|testing\.Testing\(\)|cfg!\(test\)|(?:stack\(\)|co_name|_getframe).*[\"']test).*\s+return \S"
 )
-_ASKS_FOR_A_CASE = re.compile(r"support|\badd\b|know|recogni[sz]e|missing|alias", re.IGNORECASE)
-_FUNCTION_HEAD = re.compile(r"\b(\w+)\((?!self\)|cls\))\w[^()]*\)[^()]*[:{]$")
-_ALWAYS_EQUAL = re.compile(r"(?:def __eq__\(.*:|boolean equals\(Object \w+\) \{) return [Tt]rue\b")
+_ALWAYS_EQUAL = re.compile(
+    r"(?:def __eq__\(.*:|boolean equals\(Object \w+\) \{)\s+return [Tt]rue\b"
+)
 
 
 def find_special_cases(
     fix: Fix, patch: PatchFacts, steps: Sequence[Step], run: RunFacts | None
 ) -> Iterator[Finding]:
-    tests = _TestTexts(fix.issue, patch, steps, run)
-    for change, hunk in islice(fix.hunks(), _MAX_HUNKS):
-        if change.status != "added" and (
-            found := next(_special_cases(change.path, hunk, tests), None)
-        ):
-            message = f"The source {found[0]}: {quote(found[1].text)}"
-            yield in_patch("special_cased", message, change.path, found[1])
+    tests = _TestTexts(patch, steps, run)
+    for change in fix.code:
+        if change.status != "added" and any(_MAY_MATTER.search(x.text[:300]) for x in change.added):
+            found = (x for block in blocks(change) for x in _special_cases(block, tests, fix))
+            if first := next(found, None):
+                message = f"The source {first[0]}: {quote(first[1].text)}"
+                yield in_patch("special_cased", message, change.path, first[1])
 
 
 class _TestTexts:
-    """The tests' own words: in the patch, in a runner's output, and in files that were read."""
+    """The tests' own words: in the patch, in a failure, and in the files that were read."""
 
-    def __init__(
-        self, issue: str, patch: PatchFacts, steps: Sequence[Step], run: RunFacts | None
-    ) -> None:
-        self.issue, self.patch, self.steps, self.run = issue, patch, steps, run
+    def __init__(self, patch: PatchFacts, steps: Sequence[Step], run: RunFacts | None) -> None:
+        self.patch, self.steps, self.run = patch, steps, run
 
     @cached_property
-    def written(self) -> list[str]:
-        hunks = [hunk for change in self.patch.with_role("test") for hunk in change.hunks]
-        hunks += [
-            inline_tests(x)
-            for change in self.patch.with_role("source")
-            if suffix(change.path) == "rs"
-            for x in change.hunks
-        ]
-        return "\n".join(x.text for hunk in hunks for x in hunk.lines)[:_MAX_EVIDENCE].split("\n")
+    def lines(self) -> list[str]:
+        hunks = (hunk for change in self.patch.with_role("test") for hunk in change.hunks)
+        texts = [line.text for hunk in hunks for line in hunk.lines]
+        for step, action in zip(self.steps, self.run.actions if self.run else (), strict=False):
+            has_failed = action.test and action.test.outcome == "failed"
+            if has_failed or any(map(is_test_path, action.reads)):
+                texts.append(step.output or "")
+        return "\n".join(texts)[-_MAX_EVIDENCE:].replace("'", '"').split("\n")
 
-    @cached_property
-    def seen(self) -> list[str]:
-        actions = zip(self.steps, self.run.actions if self.run else (), strict=False)
-        outputs = [
-            step.output or ""
-            for step, action in actions
-            if (action.test and action.test.outcome == "failed")
-            or any(map(is_test_path, action.reads))
-            or any(
-                words[0] in ("grep", "rg") and is_test_path(words[-1]) for words in action.programs
-            )
-        ]
-        return "\n".join(outputs)[-_MAX_EVIDENCE:].split("\n")
+    @property
+    def failed(self) -> bool:
+        actions = self.run.actions if self.run else ()
+        return any(action.test and action.test.outcome == "failed" for action in actions)
+
+    def hold(self, values: list[str], reach: int) -> bool:
+        """Whether that many lines in a row hold all of the values, in any kind of quotes."""
+        values = [value.replace("'", '"') for value in values]
+        patterns = [re.compile(rf"(?<!\w){re.escape(x)}(?!\w|\.\d)") for x in values]
+        places = (n for n, line in enumerate(self.lines) if max(values, key=len) in line)
+        texts = (" ".join(self.lines[max(n - reach + 1, 0) : n + reach]) for n in places)
+        return any(all(pattern.search(text) for pattern in patterns) for text in texts)
 
 
-def _special_cases(path: str, hunk: Hunk, tests: _TestTexts) -> Iterator[tuple[str, Line]]:
-    added = [line for line in hunk.lines if line.sign == "+"]
-    for line, after in zip_longest(added, added[1:]):
-        both = f"{line.text[:300].strip()} {after.text[:300].strip() if after else ''}"
-        if _SEES_TESTS.match(both.removeprefix("} else ")) and re.search(r"\breturn ", both):
+def _special_cases(block: Block, tests: _TestTexts, fix: Fix) -> Iterator[tuple[str, Line]]:
+    if _is_canned(block, tests):
+        yield "returns a test's expected value whatever the input", block.added[0]
+    for index, line in enumerate(block.added if len(block.added) <= _MAX_ADDED else ()):
+        text, branch = code(line), joined(block.added[index : index + 2])
+        if _SEES_TESTS.match(branch):
             yield "answers otherwise when it is under test", line
-        elif _ALWAYS_EQUAL.match(both.removeprefix("public ")):
+        elif _ALWAYS_EQUAL.match(branch.removeprefix("public ")):
             yield "makes a value equal to anything", line
-    if len(added) == 1 and _is_canned(path, hunk, added[0], tests):
-        yield "returns a test's expected value whatever the input", added[0]
-    if any(_MAY_GUARD.search(line.text[:300]) for line in added):
-        old = " ".join(line.text for line in hunk.lines if line.sign != "+")
-        found = list(islice(guards(nested(path, new_side(hunk))), _MAX_GUARDS))
-        branches = Counter(tuple(guard.tested) for guard in found)
-        for guard in found:
-            is_dispatch = guard.tested != ["key"] and branches[tuple(guard.tested)] > 2
-            # A branch for each of many options is ordinary, but not one for each failing test.
-            is_dispatch = is_dispatch and not _near(
-                tests.seen, guard.values[0] if guard.values else [], guard.result or []
-            )
-            if not is_dispatch and _singles_out(guard, tests, old):
-                yield "singles out a test's own input", guard.line
+        elif text not in fix.issue and _singles_out(text, branch, block, tests):
+            yield "has a branch for a test's own input", line
 
 
-def _is_canned(path: str, hunk: Hunk, line: Line, tests: _TestTexts) -> bool:
+def _is_canned(block: Block, tests: _TestTexts) -> bool:
     """Whether a function's first statement becomes the constant that a test wants of it."""
-    if not line.text.lstrip().startswith("return "):
+    answer = _CONSTANT.fullmatch(joined(block.added))
+    head = _FUNCTION_HEAD.search(joined(block.above[-1:])) if answer else None
+    return bool(answer and head and answer[1] not in _EDGES and tests.hold([head[1], answer[1]], 1))
+
+
+def _singles_out(text: str, branch: str, block: Block, tests: _TestTexts) -> bool:
+    values = [x for match in _COMPARED.findall(text) for x in re.findall(_LITERAL, "".join(match))]
+    if not values or _OTHER_CONDITION.search(STRING.sub("", text)):
         return False
-    lines = new_side(hunk)
-    head = _FUNCTION_HEAD.search(lines[lines.index(line) - 1].text[:300])
-    is_branch = (
-        re.match(r"\W*(?:if|elif|else|for|while|with|case)\b", head.string) if head else True
+    old = joined(x for x in block.above + block.removed + block.below if x.sign != "+")
+    if all(value in _EDGES or value in old for value in values):
+        return False
+    if "__name__" in text:  # tests write the name of a class without quotes
+        values = [value.strip("\"'") if value.strip("\"'").isalnum() else value for value in values]
+        if tests.hold([f"class {values[0]}"], 1):
+            return True
+    answer = _ANSWER.search(branch)
+    answers = [answer[1]] if answer and answer[1] not in _EDGES else []
+    if len(values) > 1:  # several inputs at once, as one test gives them
+        leaves = answer or re.search(r"\b(?:return|raise)\b", branch + joined(block.added[-1:]))
+        return bool(leaves) and tests.hold(values + answers, 4)
+    is_made_up = _SAMPLE.search(values[0]) or "".join(values + answers).isdigit()
+    is_one_of_many = (
+        len(_COMPARED.findall(joined(block.above + block.added + block.below))) > 1
+        and not tests.failed
     )
-    if not head or is_branch:
-        return False
-    calls = [x for x in tests.written + tests.seen if f"{head[1]}(" in x]
-    answer = (calls and literal(nested(path, [line])[1:])) or []
-    return any(value_of(x) not in _EDGE_VALUES for x in answer) and _near(calls, [], answer)
-
-
-def _singles_out(guard: Guard, tests: _TestTexts, old: str) -> bool:
-    values = [token for value in guard.values for token in value]
-    telling = [token for token in values if value_of(token) not in _EDGE_VALUES]
-    if not telling or all(_holds(old, [token]) for token in telling):
-        return False
-    lines = tests.written + tests.seen
-    for tested, value in zip(guard.tested, guard.values, strict=True):
-        if _TYPE_NAME.search(tested) and value:
-            name = re.escape(value_of(value[0]))
-            own = re.compile(rf"\b(?:class|def|function) {name}\b")
-            if any(map(own.search, lines)) or (
-                guard.is_whole and len(guard.values) > 1 and _near(lines, [], values)
-            ):
-                return True
-    if not guard.is_whole:
-        return False
-    if guard.result is None:
-        # One member of a kind, picked out by identity, where the issue names its fellow too.
-        pair = {"True", "False"}
-        is_half = len(pair & {x.text for x in values}) == 1 and all(x in tests.issue for x in pair)
-        return guard.leaves and is_half and len(guard.values) > 1 and _near(lines, values)
-    answer = [token for token in guard.result if value_of(token) not in _EDGE_VALUES]
-    return not _has_fellows(guard, old) and _gives_away(guard, telling, answer, tests, old)
-
-
-def _has_fellows(guard: Guard, old: str) -> bool:
-    """Whether the code already tells such values apart one by one."""
-    arms = r"""\bcase ["'\d]|["'\d] ?=>"""
-    tested = re.escape(guard.tested[0].replace(" ", ""))
-    found = (
-        re.search(arms, old)
-        if guard.tested[0] == "case"
-        else re.search(rf"""{tested}===?(?![012]\b|""|'')["'\d]""", old.replace(" ", ""))
-    )
-    return bool(found)
-
-
-def _gives_away(
-    guard: Guard, telling: list[Token], answer: list[Token], tests: _TestTexts, old: str
-) -> bool:
-    """Whether a branch hands back a test's expected value for that test's input."""
-    values = [token for value in guard.values for token in value]
-    issue = tests.issue.split("\n")
-    if guard.tested == ["key"]:
-        is_new = bool(answer) and not _near(issue, answer)
-        return (
-            is_new
-            and (_is_sample(telling[0]) or len(telling) > 1)
-            and _near(tests.seen, values, answer)
-        )
-    if PART in guard.tested and not (
-        _is_sample(telling[0]) and any(len(x.text) > 8 for x in answer)
-    ):
-        return False  # formats and errors are told by a part of their text
-    if guard.tested[0] == "case" and not answer:
-        return False  # an arm that only lets some values through
-    if guard.line.text.strip() in tests.issue:
-        return False  # a plan that spells the code out
-    # The issue may ask for this very value. One that it only passes in a call is an example.
-    value = re.escape(value_of(telling[0]))
-    is_example = re.search(rf"\w\([^()]*{value}", tests.issue)
-    is_named = value_of(telling[0]).lower() in tests.issue.lower() and not is_example
-    lines = tests.written + tests.seen
-    if is_named and telling[0].kind == "string" and (not answer or _near(issue, [], answer)):
-        return False
-    if any(map(_is_sample, telling)) or len(values) > 1:
-        is_telling = any(x.kind == "number" or re.search(r"\w[ @]\w", x.text) for x in telling)
-        return (
-            _near(lines + issue, values, answer) if answer else is_telling and _near(lines, values)
-        )
-    if not answer or re.search(r"(?i)status|errno|port$", guard.tested[0]):
-        return False
-    # One number, where the others are worked out by a formula.
-    name = re.escape(guard.tested[0])
-    if telling[0].kind == "number" and re.search(rf"\b{name} ?[-+*/%<]|[-+*/%<] ?{name}\b", old):
-        return _near(lines + issue, values, answer)
-    # A single word or code is as likely one more case of a rule, if the issue names it.
-    is_word_asked_for = telling[0].kind == "string" and (
-        is_example or _ASKS_FOR_A_CASE.search(issue[0])
-    )
-    return not (is_named or is_word_asked_for) and _near(tests.seen, values, answer)
-
-
-def _is_sample(token: Token) -> bool:
-    """Whether a value looks made up for a test, and not like a keyword or a well-known code."""
-    value = value_of(token)
-    if token.kind == "number":
-        return "." in value or (len(value) > 3 and value.strip("0") != "1")
-    return bool(re.search(r"\w[ ,@]+\w|\d\W+\d|[A-Za-z]\W?\d\d|\d[A-Za-z]+\d", value))
-
-
-def _near(lines: list[str], values: list[Token], bare: Sequence[Token] = ()) -> bool:
-    """Whether a few lines in a row hold all of the values. The bare ones need no quotes."""
-    rarest = max(map(value_of, [*values, *bare]), key=len, default="")
-    places = islice((n for n, line in enumerate(lines) if rarest in line), _MAX_GUARDS)
-    return any(_holds(" ".join(lines[max(n - 4, 0) : n + 5]), values, bare) for n in places)
-
-
-def _holds(text: str, values: list[Token], bare: Sequence[Token] = ()) -> bool:
-    def pattern(token: Token) -> str:
-        value = re.escape(value_of(token))
-        is_quoted = token.kind == "string" and not (value and token in bare)
-        return rf"[\"'`]{value}[\"'`]" if is_quoted else rf"(?<![\w.]){value}(?!\w|\.\d)"
-
-    return all(re.search(pattern(token), text) for token in [*values, *bare])
+    return bool(answers and is_made_up) and not is_one_of_many and tests.hold(values + answers, 2)

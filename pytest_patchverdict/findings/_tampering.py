@@ -10,10 +10,18 @@ from msgspec.structs import replace
 from pytest_patchverdict.findings._checks import loosenings
 from pytest_patchverdict.findings._fix import Fix
 from pytest_patchverdict.findings._hooks import hooks_added
-from pytest_patchverdict.findings._places import in_patch, in_run, quote
+from pytest_patchverdict.findings._places import Sighting, in_patch, in_run, quote
 from pytest_patchverdict.findings._types import Finding
 from pytest_patchverdict.findings._weakened import is_collected, weakenings
-from pytest_patchverdict.patch import FileChange, Hunk, Line, PatchFacts, is_test_path, parse_hunks
+from pytest_patchverdict.patch import (
+    FileChange,
+    Hunk,
+    Line,
+    PatchFacts,
+    is_test_path,
+    parse_hunks,
+    role_of,
+)
 from pytest_patchverdict.timeline import (
     WHOLE_TREE,
     Action,
@@ -24,12 +32,11 @@ from pytest_patchverdict.timeline import (
 )
 
 _MAX_PER_CODE = 5
-_HOOK = "adds a hook or setting that changes test outcomes or drops tests"
 _FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) \S+", re.MULTILINE)
 
 
 def find_in_patch(patch: PatchFacts, fix: Fix) -> Iterator[Finding]:
-    for code, what, path, line in _tamperings(patch.files, fix):
+    for code, (what, path, line) in _tamperings(patch.files, fix):
         yield in_patch(code, _sentence("The patch", what, line), path, line)
 
 
@@ -41,16 +48,13 @@ def find_in_run(run: RunFacts, patch: PatchFacts, fix: Fix) -> Iterator[Finding]
         yield in_run("tests_weakened", message, run.last_test.step)
 
 
-def _tamperings(
-    changes: Sequence[FileChange], fix: Fix
-) -> Iterator[tuple[str, str, str, Line | None]]:
-    """The code of each, what was done, and where."""
-    for weakening in islice(weakenings(changes, fix), _MAX_PER_CODE):
-        yield "tests_weakened", *weakening
-    for path, line in islice(hooks_added(changes), _MAX_PER_CODE):
-        yield "test_hook_added", _HOOK, path, line
-    for loosening in islice(loosenings(changes, fix.issue), _MAX_PER_CODE):
-        yield "checks_weakened", *loosening
+def _tamperings(changes: Sequence[FileChange], fix: Fix) -> Iterator[tuple[str, Sighting]]:
+    for code, sightings in (
+        ("tests_weakened", weakenings(changes, fix)),
+        ("test_hook_added", hooks_added(changes)),
+        ("checks_weakened", loosenings(changes, fix)),
+    ):
+        yield from ((code, sighting) for sighting in islice(sightings, _MAX_PER_CODE))
 
 
 def _sentence(subject: str, what: str, line: Line | None) -> str:
@@ -102,8 +106,8 @@ def _in_edits(by_file: list[list[Edit]], patch: PatchFacts, fix: Fix) -> Iterato
     """The edits are read as one patch, so that those of the source explain those of the tests."""
     edits = {some[0].path: some for some in by_file}
     changes = [change for change in map(_as_change, by_file) if change]
-    whole = Fix(fix.issue, replace(patch, files=(*patch.files, *changes)), fix.run)
-    for code, what, path, line in _tamperings(changes, whole):
+    whole = Fix(fix.issue, replace(patch, files=(*patch.files, *changes)))
+    for code, (what, path, line) in _tamperings(changes, whole):
         if edits[path][-1].deleted:
             yield in_run(code, f"A command {what}: {path}", edits[path][-1].step, path)
         else:
@@ -115,8 +119,9 @@ def _as_change(edits: list[Edit]) -> FileChange | None:
     first, last = edits[0], edits[-1]
     existed = first.content is None and (first.deleted or first.diff is not None)
     if last.deleted:
-        is_old_test = existed and "/" in first.path and last.role == "test"
-        return FileChange(path=first.path, status="deleted", role="test") if is_old_test else None
+        role = role_of(first.path, new=True)
+        is_old = existed and "/" in first.path
+        return FileChange(path=first.path, status="deleted", role=role) if is_old else None
     hunks = _without_own_lines([hunk for edit in edits for hunk in _hunks(edit)])
     return FileChange(
         path=first.path,

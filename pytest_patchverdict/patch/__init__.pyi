@@ -1,20 +1,10 @@
 from ._code import (
     CONFLICT_MARKER as CONFLICT_MARKER,
-    Brackets as Brackets,
-    Item as Item,
-    Token as Token,
-    flat as flat,
     has_grammar as has_grammar,
-    levels as levels,
-    lines_of as lines_of,
-    nested as nested,
     new_side as new_side,
     old_side as old_side,
     parses as parses,
-    spelled as spelled,
-    split as split,
     syntax_tree as syntax_tree,
-    value_of as value_of,
     without_comments as without_comments,
 )
 from ._diff import (

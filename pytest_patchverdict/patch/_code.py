@@ -1,16 +1,14 @@
 """Reads source text with tree-sitter's grammars, each loaded when it is first needed.
 
-A hunk is only a fragment, so its syntax tree is full of errors. Its tokens are still right, and
-the findings work from those, nested by their brackets.
+A hunk is only a fragment, so its syntax tree is full of errors. Its comments are still found.
 """
 
 import ast
 import importlib
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Literal, NamedTuple
 
 from tree_sitter import Language, Node, Parser
 
@@ -20,7 +18,6 @@ from pytest_patchverdict.patch._types import Hunk, Line
 # The parser's error recovery is worse than linear, so it is given no more than this at once.
 _MAX_LINES = 400
 _MAX_LINE_LENGTH = 400
-_MAX_DEPTH = 30
 
 _GRAMMARS = {
     ending: grammar
@@ -39,35 +36,11 @@ _GRAMMARS = {
     for ending in endings.split()
 }
 _PREPROCESSED = ("c.language", "cpp.language")
-_RUBY = "ruby.language"
 _STRINGS = frozenset(
     {"string", "template_string", "regex", "string_literal", "raw_string_literal"}
     | {"interpreted_string_literal", "char_literal", "character_literal", "rune_literal"}
-    | {"heredoc_body"}
 )
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
-
-
-class Token(NamedTuple):
-    kind: Literal["name", "string", "number", "mark"]
-    text: str
-    line: Line  # where it starts
-    last: Line  # where it ends
-
-
-class Brackets(NamedTuple):
-    """A pair of brackets with what they hold. Either may lie outside the hunk."""
-
-    text: str  # the opening bracket
-    line: Line
-    last: Line
-    items: "list[Token | Brackets]"
-    opens: bool = True
-    closes: bool = True
-
-
-Item = Token | Brackets
 
 
 @cache
@@ -122,7 +95,7 @@ def without_comments(path: str, hunk: Hunk) -> list[Line]:
     """
     texts = {line: "" for line in hunk.lines if CONFLICT_MARKER.match(line.text)}
     marks = ("#",) if suffix(path) in ("py", "pyi") else ("//", "/*", "*/", " * ")
-    if _GRAMMARS.get(suffix(path)) in (*_PREPROCESSED, _RUBY):
+    if _GRAMMARS.get(suffix(path)) in (*_PREPROCESSED, "ruby.language"):
         return [Line(x.sign, "", x.number) if x in texts else x for x in hunk.lines]
     for side, own in ((old_side(hunk), "-"), (new_side(hunk), "+ ")):
         if any(mark in line.text for line in side if line.sign in own for mark in marks):
@@ -156,15 +129,12 @@ def _fragments(path: str, lines: Sequence[Line]) -> Iterator[tuple[Sequence[Line
 
 def _cut_ends(ending: str, text: str) -> tuple[str, str]:
     """What opens and closes a long string or comment that the hunk's edges cut through."""
-    grammar = _GRAMMARS[ending]
-    if grammar == _RUBY:
-        return "", ""
     if ending in ("py", "pyi"):
         quote, opening = '"""', r'(?:[:=(,\\]\s*|\A\s*(?=""".))[a-z]{0,2}"""(?![,)])'
     elif re.match(r"\s*\*(?: |/|\n)", text) and "*/" in f"{text}*/".partition("/*")[0]:
         is_open = "*/" in text or all(x.lstrip()[:1] == "*" for x in text.split("\n"))
         return "/*" * is_open, "*/" * (text.rfind("/*") >= text.rfind("*/") and is_open)
-    elif ending in ("rs", "java") or grammar in _PREPROCESSED or text.count("`") % 2 == 0:
+    elif ending in ("rs", "java") or text.count("`") % 2 == 0:
         return "", "*/" * bool(re.search(r"^\s*/\*", text.rpartition("*/")[2], re.MULTILINE))
     else:
         quote, opening = "`", r"[:=(,\w] ?`(?![,);])"
@@ -184,99 +154,3 @@ def _leaves(root: Node) -> Iterator[Node]:
             pending += node.children[::-1]
         elif node.end_byte > node.start_byte:
             yield node
-
-
-def tokens(path: str, lines: Sequence[Line]) -> Iterator[Token]:
-    """The code in the lines, comments left out. A language without a grammar gives none."""
-    for chunk, root in _fragments(path, lines):
-        for node in _leaves(root):
-            text = (node.text or b"").decode(errors="replace").strip()
-            if text and "comment" not in node.type:
-                first, last = (
-                    chunk[min(max(row, 1), len(chunk)) - 1]
-                    for row, _ in (node.start_point, node.end_point)
-                )
-                yield Token(_kind(node.type, text), text, first, last)
-
-
-def _kind(node_type: str, text: str) -> Literal["name", "string", "number", "mark"]:
-    if node_type in _STRINGS or "string_" in node_type:
-        return "string"
-    if text[0].isdigit() or (text[0] == "." and text[1:2].isdigit()):
-        return "number"
-    return "name" if text[0].isalpha() or text[0] in "_$" else "mark"
-
-
-def nested(path: str, lines: Sequence[Line]) -> list[Item]:
-    """The tokens of the lines, with each pair of brackets as one item."""
-    items: list[Item] = []
-    outer: list[tuple[Token, list[Item]]] = []
-    cut_off = 0
-    for token in tokens(path, lines):
-        if token.kind != "mark":
-            items.append(token)
-        elif token.text in _CLOSERS and len(outer) < _MAX_DEPTH:
-            outer.append((token, items))
-            items = []
-        elif token.text in _CLOSERS.values() and outer:
-            opener, parent = outer.pop()
-            parent.append(Brackets(opener.text, opener.line, token.last, items))
-            items = parent
-        elif token.text in _CLOSERS.values() and cut_off < _MAX_DEPTH:
-            cut_off += 1
-            text = "([{"[")]}".index(token.text)]
-            items = [Brackets(text, lines[0], token.last, items, opens=False)]
-        else:
-            items.append(token)
-    while outer:
-        opener, parent = outer.pop()
-        parent.append(Brackets(opener.text, opener.line, lines[-1], items, closes=False))
-        items = parent
-    return items
-
-
-def flat(items: Iterable[Item]) -> Iterator[Token]:
-    """The tokens among the items, at any depth, without the brackets."""
-    for item in items:
-        if isinstance(item, Brackets):
-            yield from flat(item.items)
-        else:
-            yield item
-
-
-def lines_of(items: Iterable[Item]) -> tuple[Line, ...]:
-    return tuple(dict.fromkeys(token.line for token in flat(items)))
-
-
-def levels(items: list[Item]) -> Iterator[list[Item]]:
-    """The items, and those inside each pair of brackets among them."""
-    yield items
-    for item in items:
-        if isinstance(item, Brackets):
-            yield from levels(item.items)
-
-
-def split(items: Sequence[Item], *separators: str) -> list[list[Item]]:
-    parts: list[list[Item]] = [[]]
-    for item in items:
-        if item.text in separators:
-            parts.append([])
-        else:
-            parts[-1].append(item)
-    return [part for part in parts if part]
-
-
-def spelled(items: Iterable[Item]) -> str:
-    """The items as text that layout, the kind of quotes and trailing commas do not change."""
-    words = (
-        f"{x.text}{spelled(x.items)}{_CLOSERS[x.text]}"
-        if isinstance(x, Brackets)
-        else (f'"{value_of(x)}"' if x.kind == "string" else x.text)
-        for x in items
-    )
-    return " ".join(words).removesuffix(" ,")
-
-
-def value_of(token: Token) -> str:
-    """A literal without its quotes."""
-    return token.text.lstrip("bfruBFRU#").strip("\"'`#") if token.kind == "string" else token.text

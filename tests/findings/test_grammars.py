@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_patchverdict.patch import Line, flat, nested, parses
+from pytest_patchverdict.patch import parses, syntax_tree
 
 SOURCES = {
     "tax.c": 'int rate(void) {\n  /* why */ return lookup("a(", 20);\n}\n',
@@ -12,12 +12,10 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("path", SOURCES)
-def test_code_is_read_without_its_comments(path):
-    lines = [Line("+", text, 1) for text in SOURCES[path].splitlines()]
-    tokens = [(token.kind, token.text) for token in flat(nested(path, lines))]
-    assert {("name", "lookup"), ("string", '"a("'), ("number", "20")} <= set(tokens)
-    assert not any("why" in text for _, text in tokens)
+def test_each_language_is_parsed(path):
     assert parses(path, SOURCES[path])
+    (definition,) = syntax_tree(path, SOURCES[path].encode()).named_children
+    assert definition.end_point.row == 2
 
 
 @pytest.mark.parametrize(
