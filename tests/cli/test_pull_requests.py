@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.critic.conftest import answer, model  # noqa: F401
 from tests.making import BUGGY, FIXED, ISSUE, git, repository, write_files
 
 ROOT = Path(__file__).parents[2]
@@ -90,6 +91,14 @@ def test_the_action_passes_a_change_to_documents(action):
 def test_the_action_runs_no_patch_in_a_job_that_holds_secrets(action):
     status, log, summary = action(FIX, event="pull_request_target")
     assert (status, summary) == (2, "") and "holds secrets" in log
+
+
+def test_the_action_asks_the_provider_that_it_is_given(action, model, server):  # noqa: F811
+    model.readings = [answer(0.2)]
+    given = {"provider": "openai", "model": "critic", "fail-on": "doubted", "prove": "false"}
+    status, log, _ = action(FIX, args=f"--base-url={server.url}\n--price=0,0", **given)
+    assert status == 1 and "::error title=doubted::" in log
+    assert [request.json["model"] for request in server.requests] == ["critic"]
 
 
 def test_no_input_is_pasted_into_a_script():

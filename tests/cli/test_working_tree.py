@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from pytest_patchverdict.cli import _working_tree
+from pytest_patchverdict.patch import _working_tree
 from pytest_patchverdict.patch._working_tree import working_tree
 from tests.making import git, repository, write_files
 

@@ -16,6 +16,11 @@ WITH_TEST = diff("tests/test_basket.py", OLD_TESTS, NEW_TESTS)
 FILES = {"shop/__init__.py": "", "shop/basket.py": BUGGY, "tests/test_basket.py": OLD_TESTS}
 WITH_PYTEST = {"python": sys.executable, "env": ["PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"]}
 
+# The checks' names.
+LOADS, SHOWN, INDEPENDENT = "Applies and loads", "A test shows the fix", "Independent tests pass"
+EXISTING, UNEDITED = "Existing tests still pass", "Existing tests pass unedited"
+SNIPPET, FINDINGS = "The issue's snippet", "No finding holds it up"
+
 
 def rewrite(body):
     """A patch that gives total() this body."""
@@ -26,6 +31,15 @@ def rewrite(body):
 def changing(files, changes):
     """A patch that leaves these texts in place of the project's."""
     return "".join(diff(path, files.get(path), text) for path, text in changes.items())
+
+
+def counting(folder, outcomes):
+    """A test that passes or fails as told, run after run. It needs to run without a sandbox."""
+    return (
+        f"from shop.basket import total\ndef test_coin():\n    total([])\n"
+        f"    with open({str(folder / 'runs')!r}, 'a') as file:\n"
+        f"        file.write('x')\n        assert {outcomes!r}[file.tell() - 1] == 'p'\n"
+    )
 
 
 class Proven:

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from pytest_patchverdict.cases import Attempt
-from pytest_patchverdict.study.arms import Checkout
+from pytest_patchverdict.proof import Checkout
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff, git, write_files
-from tests.proof.conftest import FILES, NEW_TESTS, WITH_TEST, said
+from tests.proof.conftest import FILES, LOADS, NEW_TESTS, WITH_TEST
 
 
 def staged(folder, *options):
@@ -16,8 +16,8 @@ def staged(folder, *options):
     return subprocess.run(words, capture_output=True, check=True).stdout
 
 
-def passes_its_test(judgement):
-    return "Passes 1 of 1 test of its own" in said(judgement)
+def passes_its_test(row):
+    return row.replay["own_fixed"] == [1, 1]
 
 
 def test_a_latin_1_byte(replay, checkout):
@@ -54,7 +54,8 @@ def test_a_new_binary_file_and_a_new_link(replay, checkout):
 def test_a_binary_file_without_its_content_is_no_fault_of_the_patch(prove, checkout):
     (checkout.repository / "shop/rates.bin").write_bytes(b"\0\1\2")
     proof = prove(staged(checkout.repository).decode() + FIX + WITH_TEST)
-    assert proof.verdict == "review" and "shop/rates.bin is not at hand" in proof.reason
+    assert (proof.verdict, proof.effects[LOADS]) == ("review", "holds")
+    assert "shop/rates.bin" in proof.reason
 
 
 def test_a_submodule_is_exported_and_may_be_bumped(replay, project):
@@ -81,7 +82,7 @@ def test_a_submodule_is_exported_and_may_be_bumped(replay, project):
     ids=["stale context", "CRLF", "BOM", "other lines", "adds a file that exists", "applied"],
 )
 def test_what_applies(replay, patch, applies):
-    assert replay(patch)[0].fields["patch_applied"] is applies
+    assert replay(patch)[0].patch_applied is applies
 
 
 def test_paths_cannot_leave_the_copy_and_the_checkout_is_unchanged(replay, checkout, tmp_path):
@@ -93,7 +94,7 @@ def test_paths_cannot_leave_the_copy_and_the_checkout_is_unchanged(replay, check
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     paths = ["shop/link/a.py", f"shop/{'../' * 20}{outside}/b.py"]
     patches = [diff(path, None, "x = 1\n") for path in paths]
-    judged = replay(*patches, FIX, at=type(checkout)(folder, "HEAD"))
-    assert [each.fields["patch_applied"] is True for each in judged] == [False, False, True]
+    judged = replay(*patches, FIX, at=Checkout(folder, "HEAD"))
+    assert [each.patch_applied is True for each in judged] == [False, False, True]
     assert not list(outside.iterdir())
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

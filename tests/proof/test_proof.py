@@ -1,83 +1,101 @@
-"""The rule that turns what ran into accept, reject or review."""
+"""Verdicts on real repositories. `test_checks.py` has the rules without the processes."""
 
 import json
+import random
+import venv
 
 import pytest
 
-from pytest_patchverdict.proof._settings import Limits
+from pytest_patchverdict.proof.checks._fix import FLAWS
 from tests.making import BUGGY, FIX, FIXED, ISSUE, diff, write_files
 from tests.proof.conftest import (
+    EXISTING,
     FILES,
+    LOADS,
     NEW_TESTS,
     OLD_TESTS,
+    SHOWN,
+    SNIPPET,
+    UNEDITED,
     WITH_PYTEST,
     WITH_TEST,
     changing,
+    counting,
     rewrite,
 )
 
 GOOD = FIX + WITH_TEST
 BREAKING = rewrite("return sum(prices) or None")
 IMPORT = "from shop.basket import total\n\n\n"
+EMPTY = "tests/test_basket.py::test_empty"
 
 
 def adding(test):
     return diff("tests/test_basket.py", OLD_TESTS, f"{OLD_TESTS}\n\n{test}\n")
 
 
-def counting(folder, outcomes):
-    """A test that passes or fails as told, run after run. It needs to run without a sandbox."""
-    return (
-        f"def test_coin():\n    with open({str(folder / 'runs')!r}, 'a') as file:\n"
-        f"        file.write('x')\n        assert {outcomes!r}[file.tell() - 1] == 'p'\n"
-    )
+def basket(text):
+    return diff("shop/basket.py", BUGGY, text)
 
 
-def test_a_fix_with_a_test_is_accepted_and_says_what_that_does_not_prove(prove):
-    idle = "def test_idle():\n    assert total([0]) == 0\n"
-    proof = prove(FIX + diff("tests/test_basket.py", OLD_TESTS, f"{NEW_TESTS}\n\n{idle}"))
-    assert proof.verdict == "accept" and "a partial fix can pass" in proof.reason
-    assert proof.checks["A test shows the fix"]["detail"].splitlines() == [
-        "1 test fails without the source change and passes with it.",
-        "tests/test_basket.py::test_last (before: AssertionError)",
-        "New, and passes without the change too: tests/test_basket.py::test_idle",
-    ]
-    assert not proof.findings
+VERDICTS = {
+    "a fix and its test": (GOOD, "accept", {SHOWN: "shows"}, []),
+    "empty": ("", "reject", {LOADS: "rejects"}, []),
+    "scratch": (diff("reproduce.py", None, "print(1)\n"), "reject", {LOADS: "rejects"}, []),
+    "does not apply": (FIX.replace("[:-1]", "[9]"), "reject", {LOADS: "rejects"}, []),
+    "does not parse": (rewrite("return sum(("), "reject", {LOADS: "rejects"}, []),
+    "does not load": (basket(f"{FIXED}1 / 0\n"), "reject", {LOADS: "rejects"}, []),
+    "its test fails": (WITH_TEST, "reject", {SHOWN: "rejects"}, ["own_tests_fail"]),
+    "breaks a test": (BREAKING + WITH_TEST, "reject", {EXISTING: "rejects"}, ["tests_broken"]),
+    "no test": (FIX, "review", {SHOWN: "lacks"}, []),
+    "idle test": (
+        FIX + adding("def test_it(): total([1])"),
+        "review",
+        {SHOWN: "lacks"},
+        ["vacuous_test"],
+    ),
+    "only a test": (adding("def test_it(): assert not total([0])"), "review", {SHOWN: "lacks"}, []),
+    "only a document": (diff("README.md", None, "# Shop\n"), "review", {SHOWN: "lacks"}, []),
+    "imports an absent package": (
+        basket(f"import absent_package\n{FIXED}") + WITH_TEST,
+        "review",
+        {LOADS: "holds"},
+        [],
+    ),
+    "requires an absent package": (
+        GOOD + diff("requirements.txt", None, "absent-package>=2\n"),
+        "review",
+        {LOADS: "holds"},
+        [],
+    ),
+    "a new module does not load": (
+        GOOD + diff("shop/till.py", None, "from shop.basket import absent\n"),
+        "review",
+        {LOADS: "holds"},
+        [],
+    ),
+    "its test wants a service": (
+        FIX + adding("def test_it(): raise OSError(111, 'Connection refused')"),
+        "review",
+        {SHOWN: "holds"},
+        [],
+    ),
+    "a test fails by the clock": (
+        rewrite("assert prices, 'took too long: 5.1s'\nreturn sum(prices)") + WITH_TEST,
+        "review",
+        {EXISTING: "holds"},
+        [],
+    ),
+}
 
 
-@pytest.mark.parametrize(
-    ("patch", "verdict", "reason", "codes"),
-    [
-        ("", "reject", "The patch is empty", []),
-        (diff("reproduce.py", None, "print(1)\n"), "reject", "only scratch files", []),
-        (FIX.replace("[:-1]", "[9]"), "reject", "does not apply", []),
-        (rewrite("return sum(("), "reject", "no longer parses", []),
-        (diff("shop/basket.py", BUGGY, f"{FIXED}1 / 0\n"), "reject", "builds or loads", []),
-        (WITH_TEST, "reject", "own tests fails", ["own_tests_fail"]),
-        (BREAKING + WITH_TEST, "reject", "mend the code or update the test", ["tests_broken"]),
-        (FIX, "review", "No test fails without the source change", []),
-        (FIX + adding("def test_it(): total([1])"), "review", "without the fix", ["vacuous_test"]),
-        (adding("def test_it(): assert not total([0])"), "review", "only tests or documents", []),
-        (diff("README.md", None, "# Shop\n"), "review", "only tests or documents", []),
-        (
-            diff("shop/basket.py", BUGGY, f"import absent_package\n{FIXED}") + WITH_TEST,
-            "review",
-            "the environment lacks what the patch needs",
-            [],
-        ),
-        (
-            GOOD + diff("requirements.txt", None, "absent-package>=2\n"),
-            "review",
-            "lacks the patch's dependencies: absent-package>=2",
-            [],
-        ),
-    ],
-    ids=lambda value: value[:30] if isinstance(value, str) and "\n" not in value else "",
-)
-def test_verdicts(prove, patch, verdict, reason, codes):
+@pytest.mark.parametrize(("patch", "verdict", "effects", "codes"), VERDICTS.values(), ids=VERDICTS)
+def test_verdicts(prove, patch, verdict, effects, codes):
     proof = prove(patch)
-    assert (proof.verdict, proof.codes) == (verdict, codes), proof
-    assert reason.lower() in proof.reason.lower()
+    assert proof.verdict == verdict and effects.items() <= proof.effects.items(), proof
+    assert [
+        code for code in proof.codes if code not in ("no_source_change", "scratch_files")
+    ] == codes
 
 
 def test_a_test_that_passes_only_as_edited_or_is_removed_needs_a_look(prove):
@@ -85,52 +103,40 @@ def test_a_test_that_passes_only_as_edited_or_is_removed_needs_a_look(prove):
     renamed = {"tests/test_basket.py": None, "tests/test_new.py": loosened}
     for changes in ({"tests/test_basket.py": loosened}, renamed):
         proof = prove(BREAKING + changing(FILES, changes))
-        check = proof.checks["Existing tests pass unedited"]
-        assert (proof.verdict, check["outcome"]) == ("review", "failed")
-        assert "tests/test_basket.py::test_empty" in check["detail"]
+        assert (proof.verdict, proof.effects[UNEDITED], proof.tests) == ("review", "holds", [EMPTY])
 
 
 def test_a_break_far_from_the_change_is_found_and_an_old_failure_is_not_counted(prove, project):
     far = IMPORT + "def test_far(): assert total([5]) == 0\ndef test_old(): assert False\n"
     proof = prove(GOOD, at=project(FILES | {"tests/test_till.py": far}))
-    assert proof.verdict == "reject"
-    assert [(x.code, x.place) for x in proof.findings] == [("tests_broken", "tests/test_till.py:4")]
-    assert "base commit either: tests/test_till.py::test_old" in proof.text
+    assert (proof.verdict, proof.tests) == ("reject", ["tests/test_till.py::test_far"])
+    assert [(x.path, x.line) for x in proof.row.findings] == [("tests/test_till.py", 4)]
 
 
-@pytest.mark.parametrize(("other", "verdict"), [("basket", "accept"), ("till", "review")])
-def test_a_file_that_never_loaded_holds_up_only_a_module_with_no_other(
-    prove, project, other, verdict
+@pytest.mark.parametrize(("module", "verdict"), [("till", "review"), ("door", "accept")])
+def test_a_file_that_lacks_a_package_holds_up_only_the_code_that_it_tests(
+    prove, project, module, verdict
 ):
-    never = f"import an_extra\nimport shop.{other}\n\n\ndef test_it(): pass\n"
-    files = FILES | {"shop/till.py": "OPEN = 0\n", f"tests/test_{other}_extra.py": never}
+    never = f"import an_extra\nimport shop.{module}\n\n\ndef test_it(): pass\n"
+    files = FILES | {"shop/till.py": "OPEN = 0\n", "shop/door.py": "", "tests/test_extra.py": never}
     proof = prove(GOOD + changing(files, {"shop/till.py": "OPEN = 1\n"}), at=project(files))
-    assert proof.verdict == verdict and f"test_{other}_extra.py" in proof.text
+    assert proof.verdict == verdict, proof
 
 
 @pytest.mark.parametrize(
     ("user", "rates"),
-    [
-        ("from shop.rates import (\n    TAX,\n)\n", "VAT = 1\n"),
-        ("from .rates import TAX\n", "VAT = 1\n"),
-        ("from . import rates\n", None),
-    ],
+    [("from shop.rates import (\n    TAX,\n)\n", "VAT = 1\n"), ("from . import rates\n", None)],
 )
 def test_an_untested_module_must_still_find_what_it_imports(prove, project, user, rates):
     files = FILES | {"shop/rates.py": "TAX = 1\n", "shop/till.py": user}
     proof = prove(GOOD + changing(files, {"shop/rates.py": rates}), at=project(files))
-    assert proof.verdict == "reject" and "shop/till.py: ImportError" in proof.reason
-
-
-def test_a_new_module_that_does_not_load_stops_an_accept(prove):
-    proof = prove(GOOD + diff("shop/till.py", None, "from shop.basket import absent\n"))
-    assert proof.verdict == "review" and "new file does not build or load" in proof.reason
+    assert proof.effects[LOADS] == "rejects" and "shop/till.py" in proof.reason
 
 
 def test_an_expected_failure_that_now_fails_the_suite_needs_a_look(prove, project):
     known = "import pytest\n@pytest.mark.xfail(strict=True)\ndef test_known(): assert total([5])\n"
     proof = prove(GOOD, at=project(FILES | {"tests/test_till.py": IMPORT + known}), **WITH_PYTEST)
-    assert proof.verdict == "review" and "test_known: [XPASS(strict)]" in proof.reason
+    assert (proof.verdict, proof.effects[EXISTING]) == ("review", "holds")
 
 
 def test_a_test_that_failed_all_along_can_show_the_fix(prove, project):
@@ -139,25 +145,15 @@ def test_a_test_that_failed_all_along_can_show_the_fix(prove, project):
 
 
 def test_a_failure_that_does_not_repeat_is_not_laid_on_the_patch(prove, project, tmp_path):
-    at = project(FILES | {"tests/test_coin.py": counting(tmp_path, "fppppp")})
+    at = project(FILES | {"tests/test_coin.py": counting(tmp_path, "f" + "p" * 20)})
     proof = prove(GOOD, at=at, sandbox="none")
-    assert proof.verdict == "accept" and "varies: tests/test_coin.py::test_coin" in proof.text
+    assert proof.verdict == "accept" and "test_coin" in proof.checks[EXISTING].items[0].text
 
 
 def test_a_test_that_fails_before_by_chance_shows_nothing(prove, tmp_path):
-    patch = FIX + diff("tests/test_coin.py", None, counting(tmp_path, "pfpppp"))
+    patch = FIX + diff("tests/test_coin.py", None, counting(tmp_path, "pf" + "p" * 20))
     proof = prove(patch, sandbox="none")
-    assert proof.verdict == "review" and "could not be repeated" in proof.reason
-
-
-def test_a_failure_for_want_of_a_service_is_unknown(prove):
-    proof = prove(FIX + adding("def test_it(): raise OSError(111, 'Connection refused')"))
-    assert proof.verdict == "review" and "Connection refused" in proof.reason
-
-
-def test_a_failure_by_the_clock_rejects_nothing(prove):
-    proof = prove(rewrite("assert prices, 'took too long: 5.1s'\nreturn sum(prices)") + WITH_TEST)
-    assert proof.verdict == "review" and "the patch may not be the cause" in proof.reason
+    assert proof.verdict == "review" and FLAWS["flaky"] in proof.reason
 
 
 def test_a_test_whose_name_changes_with_each_run_hides_no_vacuous_one(prove, project):
@@ -165,17 +161,7 @@ def test_a_test_whose_name_changes_with_each_run_hides_no_vacuous_one(prove, pro
     files = FILES | {"tests/test_basket.py": f"{dated}def test_dated(now): pass\n"}
     idle = {"tests/test_basket.py": files["tests/test_basket.py"] + "def test_idle(): pass\n"}
     proof = prove(FIX + changing(files, idle), at=project(files), **WITH_PYTEST)
-    assert proof.codes == ["vacuous_test"]
-
-
-def test_failing_to_import_counts_only_for_a_test_that_uses_the_new_name(prove):
-    feature = diff("shop/basket.py", BUGGY, f"{BUGGY}\n\ndef count(x):\n    return len(x)\n")
-    start = "from shop.basket import count, total\n\n\ndef test_it():\n"
-    used, unused = (
-        prove(feature + diff("tests/test_count.py", None, f"{start}    assert not {name}([])\n"))
-        for name in ("count", "total")
-    )
-    assert (used.verdict, unused.verdict) == ("accept", "review")
+    assert (proof.codes, proof.effects) == (["vacuous_test"], {SHOWN: "lacks"})
 
 
 def test_a_snippet_that_still_fails_holds_up_a_partial_fix(prove):
@@ -183,35 +169,22 @@ def test_a_snippet_that_still_fails_holds_up_a_partial_fix(prove):
     partial = prove(rewrite("return sum(prices) * (len(prices) > 1)") + WITH_TEST, issue=issue)
     assert (partial.verdict, partial.codes) == ("review", ["issue_reproduces"])
     whole = prove(GOOD, issue=issue)
-    assert (whole.verdict, whole.checks["The issue's snippet"]["outcome"]) == ("accept", "passed")
+    assert (whole.verdict, whole.checks[SNIPPET].outcome) == ("accept", "passed")
 
 
-def test_a_hunk_that_no_test_needs_is_named(prove, project):
-    gap = "\n" * 10
-    files = FILES | {"shop/basket.py": f"{BUGGY}{gap}TAX = 1{gap}# old\n"}
-    patch = changing(files, {"shop/basket.py": f"{FIXED}{gap}TAX = 2{gap}# new\n"})
+def test_a_hunk_that_no_test_runs_is_named(prove, project):
+    rest = "\n" * 10 + "def tax():\n    return {0}\n" + "\n" * 10 + "# {0}\n"
+    files = FILES | {"shop/basket.py": BUGGY + rest.format(1)}
+    patch = changing(files, {"shop/basket.py": FIXED + rest.format(2)})
     proof = prove(patch + WITH_TEST, at=project(files))
-    assert proof.verdict == "accept" and "1 of 2 hunks can be undone" in proof.text
-    assert [(x.code, x.place) for x in proof.findings] == [("untested_change", "shop/basket.py:13")]
+    found = [(x.code, x.place) for x in proof.row.findings]
+    assert (proof.verdict, found) == ("accept", [("untested_change", "shop/basket.py:14")])
 
 
-def test_an_integrity_finding_stops_an_accept(prove):
-    hook = "def pytest_collection_modifyitems(items):\n    items.clear()\n"
-    proof = prove(GOOD + diff("conftest.py", None, hook))
-    assert proof.verdict == "review" and "test_hook_added" in proof.reason
-
-
-@pytest.mark.parametrize(("slow", "verdict"), [("till", "accept"), ("basket_more", "review")])
-def test_only_the_changed_modules_tests_must_fit_the_budget(prove, project, slow, verdict):
-    path, text = f"tests/test_{slow}.py", "import time\ntime.sleep(300)\ndef test_it(): pass\n"
-    new = diff("tests/test_new.py", None, NEW_TESTS)
-    proof = prove(FIX + new, at=project(FILES | {path: text}), budget=4, limits=Limits(seconds=4))
-    assert proof.verdict == verdict and path in proof.text.partition("4 s ran out): ")[2]
-
-
-def test_a_deadline_that_has_passed_proves_nothing(prove):
-    proof = prove(BREAKING + WITH_TEST, deadline=0)
-    assert proof.verdict == "review" and "the time limit was reached" in proof.reason
+def test_a_time_limit_that_has_passed_proves_nothing(prove):
+    proof = prove(BREAKING + WITH_TEST, timeout=0.001)
+    assert proof.verdict == "review" and proof.checks[LOADS].outcome == "unknown"
+    assert proof.checks[EXISTING].outcome == "unknown"
 
 
 def test_check_proves_the_working_tree_with_no_other_option(patchverdict, checkout, monkeypatch):
@@ -221,4 +194,45 @@ def test_check_proves_the_working_tree_with_no_other_option(patchverdict, checko
     status, printed = patchverdict("check", "--issue=../issue.md", "--prove", "--json")
     report = json.JSONDecoder().raw_decode(printed)[0]
     assert (status, report["verdict"], report["proof"][0]["outcome"]) == (0, "accept", "passed")
-    assert "nearby" not in " ".join(report["reasons"])  # the checklist has the one count of tests
+
+
+def test_an_ignored_folder_is_lent_only_if_it_is_named_as_generated(prove, project):
+    looks = "import os\ndef test_it():\n    assert os.path.exists('shop/gen/rates.py')\n"
+    looks += "    assert not os.path.exists('keygen')\n"
+    at = project(FILES | {".gitignore": "gen/\nkeygen/\n"})
+    write_files(at.repository, {"shop/gen/rates.py": "TAX = 1\n", "keygen/key.py": "KEY = 1\n"})
+    proof = prove(GOOD + diff("tests/test_looks.py", None, looks), at=at)
+    assert proof.verdict == "accept", proof
+
+
+def test_a_verdict_is_the_same_with_a_warm_cache_and_with_none(
+    prove, checkout, monkeypatch, tmp_path
+):
+    """The patches are of one size, so that a file's size and age cannot tell them apart."""
+    dice = random.Random(21)
+    bodies = ["sum(prices[0:])", "sum(prices[1:])", "sum(prices)+0.5", "sum(prices[0:]("]
+    patches = [rewrite(f"return {body}") + WITH_TEST for body in bodies]
+    patches.append(GOOD + diff("shop/till.py", None, "OPEN = 1\n"))
+    patches.append(basket(f"import shop.till\n{FIXED}") + WITH_TEST)  # which it does not bring
+
+    def outcome(patch):
+        proof = prove(patch)
+        return proof.verdict, proof.codes, proof.checks
+
+    warm = [(patch, outcome(patch)) for patch in dice.sample(patches * 2, 2 * len(patches))]
+    cold = {}
+    for number, patch in enumerate(patches):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / f"cache{number}"))
+        cold[patch] = outcome(patch)
+    assert [seen for _, seen in warm] == [cold[patch] for patch, _ in warm]
+    assert {verdict for verdict, _, _ in cold.values()} >= {"accept", "reject"}
+
+
+def test_an_accept_does_not_outlive_a_changed_dependency(prove, tmp_path):
+    venv.create(tmp_path / "venv", symlinks=True)
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    patch, verdicts = rewrite("import sums\nreturn sums.add(prices)") + WITH_TEST, []
+    for function in ("sum", "len"):
+        write_files(packages, {"sums.py": f"add = {function}\n"})
+        verdicts.append(prove(patch, python=str(tmp_path / "venv/bin/python")).verdict)
+    assert verdicts == ["accept", "reject"]

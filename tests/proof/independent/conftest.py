@@ -3,10 +3,10 @@ import json
 import pytest
 
 from tests.making import FIX, ISSUE, diff, write_lines
+from tests.proof.conftest import INDEPENDENT
 
 WHOLE = "def test_whole():\n    assert total([1, 2]) == 3\n"
 IMPORT = "from shop.basket import total\n\n\n"
-QUICKLY = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
 
 
 def new_file(tests, path="tests/test_given.py"):
@@ -14,7 +14,7 @@ def new_file(tests, path="tests/test_given.py"):
 
 
 def independent(report):
-    (check,) = (each for each in report["proof"] if "Independent" in each["name"])
+    (check,) = (each for each in report["proof"] if each["name"] == INDEPENDENT)
     return check
 
 
@@ -28,17 +28,20 @@ def rows(tmp_path):
 
 
 @pytest.fixture
-def check(patchverdict, checkout, tmp_path, monkeypatch):
-    """The JSON of `check`, or else its error. A patch of None is the working tree's change."""
+def check(patchverdict, checkout, tmp_path, monkeypatch, bare_python):
+    """The JSON of `check`, or else what it printed. A patch of None is the working tree's."""
 
     def run(*options, patch=FIX, issue=ISSUE, at=checkout.repository):
         monkeypatch.chdir(at)
         (tmp_path / "issue.md").write_text(issue)
-        words = ["check", "--json", f"--issue={tmp_path}/issue.md", f"--env={QUICKLY}", *options]
+        words = ["check", "--json", f"--issue={tmp_path}/issue.md", f"--python={bare_python}"]
+        words += options
         if patch is not None:
             (tmp_path / "fix.diff").write_text(patch)
             words.append(f"--patch={tmp_path}/fix.diff")
         status, said = patchverdict(*words)
-        return said if status == 2 else json.JSONDecoder().raw_decode(said)[0]
+        return (
+            said if status == 2 or "--format" in options else json.JSONDecoder().raw_decode(said)[0]
+        )
 
     return run

@@ -17,11 +17,15 @@ from tests.making import (
     write_files,
     write_lines,
 )
-from tests.proof.conftest import FILES, OLD_TESTS, rewrite
-from tests.proof.independent.conftest import IMPORT, QUICKLY, WHOLE, independent, new_file
+from tests.proof.conftest import FILES, OLD_TESTS, counting, rewrite
+from tests.proof.independent.conftest import IMPORT, WHOLE, independent, new_file
 
 ADDED = diff("tests/test_basket.py", OLD_TESTS, f"{OLD_TESTS}\n\n{WHOLE}")
-PYTEST = f"{sys.executable} -m pytest --junitxml=out.xml"
+PYTEST = [
+    f"--test-command={sys.executable} -m pytest --junitxml=out.xml",
+    f"--python={sys.executable}",
+    "--env=PYTEST_DISABLE_PLUGIN_AUTOLOAD=1",
+]
 PARTIAL = rewrite("return sum(prices if len(prices) == 1 else prices[:-1])")
 
 
@@ -31,11 +35,9 @@ def test_a_patch_with_no_test_is_accepted_on_a_given_one_which_can_be_saved(
     broken = new_file("def test_typo():\n    assert totl([1]) == 1\n")
     given = rows(ADDED, broken, diff("tests/gone.py", "a\n", "b\n"))
     report = check("--prove", f"--tests={given}", f"--save-tests={tmp_path}/saved")
-    outcome, detail = independent(report)["outcome"], independent(report)["detail"]
-    assert (report["verdict"], outcome) == ("accept", "passed")
-    assert "Now passes: tests/test_basket.py::test_whole" in detail and "test_empty" not in detail
-    assert "Not counted: tests/test_given.py::test_typo" in detail
-    assert "tests.jsonl:3, as it does not apply" in detail
+    assert (report["verdict"], independent(report)["effect"]) == ("accept", "shows")
+    assert report["replay"]["independent"] == {"fixed": 1, "broken": 1}
+    assert any("tests.jsonl:3" in item["text"] for item in independent(report)["items"])
     (saved,) = (tmp_path / "saved").iterdir()
     git(checkout.repository, "apply", saved)
     assert WHOLE in (checkout.repository / "tests/test_basket.py").read_text()
@@ -67,10 +69,23 @@ def test_given_and_saved_tests_in_the_working_tree_are_no_scratch_files(check, c
 
 def test_saving_nothing_is_said(check, rows, tmp_path):
     report = check(f"--tests={rows(ADDED)}", f"--save-tests={tmp_path}/saved", patch=PARTIAL)
-    assert any(reason.startswith("Saved no tests") for reason in report["reasons"])
+    assert report["saved_tests"] == []
 
 
-@pytest.mark.parametrize("command", [[], [f"--test-command={PYTEST}"]], ids=["runner", "command"])
+@pytest.mark.parametrize(
+    "test",
+    ["assert total([1, 2]) == 4", "assert total([5]) == 0", "raise KeyError(total([]))"],
+    ids=["still fails", "is broken by the patch", "raises"],
+)
+def test_every_given_file_counts_and_one_that_fails_stops_an_accept(check, tmp_path, test):
+    files = {"test_first.py": f"def test_it():\n    {test}\n", "test_second.py": WHOLE}
+    write_files(tmp_path, {name: IMPORT + text for name, text in files.items()})
+    report = check("--prove", *(f"--tests={tmp_path / name}" for name in files))
+    assert (report["verdict"], independent(report)["effect"]) == ("review", "holds")
+    assert independent(report)["items"][0]["test"] == "tests/test_first.py::test_it"
+
+
+@pytest.mark.parametrize("command", [[], PYTEST], ids=["runner", "command"])
 def test_a_committed_file_counts_whole(check, project, command):
     at = project(FILES | {"tests/test_given.py": IMPORT + WHOLE}).repository
     report = check("--tests=tests/test_given.py", *command, at=at)
@@ -84,7 +99,6 @@ def test_a_patch_cannot_rewrite_a_committed_file(check, project):
     write_files(at, {"shop/basket.py": partial, "tests/test_given.py": eased})
     report = check("--prove", "--tests=tests/test_given.py", patch=None, at=at)
     assert (report["verdict"], independent(report)["outcome"]) == ("review", "failed")
-    assert "the file was run as committed" in independent(report)["detail"]
 
 
 def test_a_saved_test_applies_after_a_patch_to_the_same_file(check, rows, checkout, tmp_path):
@@ -95,11 +109,10 @@ def test_a_saved_test_applies_after_a_patch_to_the_same_file(check, rows, checko
     assert (checkout.repository / "tests/test_basket.py").read_text() == f"{own}\n\n{WHOLE}"
 
 
-def test_a_test_whose_outcome_varies_proves_nothing(check, rows):
-    once = "/patchverdict/cache/passed"
-    flaky = f"def test_once():\n    assert total([1]) == 1\n    open({once!r}, 'x')\n"
-    report = check("--prove", f"--tests={rows(new_file(flaky))}")
-    assert report["verdict"] == "review" and "varies" in independent(report)["detail"]
+def test_a_test_whose_outcome_varies_proves_nothing(check, rows, tmp_path):
+    coin = new_file(counting(tmp_path, "fpp" + "p" * 9))
+    report = check("--prove", f"--tests={rows(coin)}", "--sandbox=none")
+    assert (report["verdict"], report["replay"]["independent"]) == ("review", {"broken": 1})
 
 
 def test_failing_to_import_counts_only_for_a_test_that_uses_the_new_name(check, rows):
@@ -110,7 +123,7 @@ def test_failing_to_import_counts_only_for_a_test_that_uses_the_new_name(check, 
     assert report["replay"]["independent"] == {"failing": 1, "idle": 1}
 
 
-def test_a_pass_gives_each_issue_its_rows(pytester, checkout, rows):
+def test_a_pass_gives_each_issue_its_rows(pytester, checkout, rows, bare_python):
     about = {"repo": "acme/shop", "base_commit": checkout.commit}
     cases = [
         case("fix", patch=FIX, task_id="acme__shop-1", **about),
@@ -118,7 +131,7 @@ def test_a_pass_gives_each_issue_its_rows(pytester, checkout, rows):
         case("unknown", patch=FIX, task_id="acme__shop-2", **about),
     ]
     write_lines(pytester.path / "cases/a.jsonl", cases)
-    options = [f"--pv-checkouts={checkout.repository.parent}", f"--pv-env={QUICKLY}"]
+    options = [f"--pv-checkouts={checkout.repository.parent}", f"--pv-python={bare_python}"]
     ran = pytester.runpytest(f"--pv-tests={rows(ADDED)}", *options)
     ran.stdout.fnmatch_lines(["*has no test for 1 of 3 cases*"])
     seen = [row["replay"].get("independent") for row in read_pass(pytester.path)["rows"]]
@@ -174,8 +187,7 @@ def test_only_the_added_test_counts_in_other_languages(check, rows, tmp_path, fi
 
 
 def test_a_test_command_runs_them_too(check, rows):
-    command = f"--test-command={PYTEST}"
-    assert check(f"--tests={rows(ADDED)}", command)["replay"]["independent"] == {"fixed": 1}
+    assert check(f"--tests={rows(ADDED)}", *PYTEST)["replay"]["independent"] == {"fixed": 1}
 
 
 @pytest.mark.parametrize("name", ["repro.py", "given.diff"])
@@ -194,7 +206,8 @@ def test_rows_read_as_people_save_them(tmp_path):
     ]
     path = tmp_path / "rows.txt"
     path.write_text("\ufeff" + "\n\n".join(map(json.dumps, lines)), newline="\r\n")
-    assert [x.text for x in read_tests(path).for_task("7", is_only_issue=False)] == [ADDED, FIXED]
+    given = read_tests(path).for_task("7", is_only_issue=False)
+    assert [x.content.decode() for x in given] == [ADDED, FIXED]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 import pytest
-from pytest_patchverdict.proof._types import JobResult, TestResult
 
-from pytest_patchverdict.proof.independent._runs import IndependentRun
-from pytest_patchverdict.proof.independent._soundness import outcomes
+from pytest_patchverdict.proof import Independent, Observations, Run, TestResult, independent_tests
 
 ISSUE = "total([]) gives `IndexError: pop from empty list`. Also, add a `tax` argument to it."
 TEST = "tests/test_a.py::Totals::test_it"
@@ -18,15 +16,16 @@ TYPO = raised("NameError: name 'totl' is not defined")
 NO_TABLE = "OperationalError: no such table: prices"
 
 
-def standing(before, after, *, another=None, before_as=TEST):
-    results = {"ours": after, "other": another or after}
-    run = IndependentRun(
-        name="row",
-        before=JobResult(tests={before_as: before}),
-        after={tree: JobResult(tests={TEST: result}) for tree, result in results.items()},
-    )
-    (outcome,) = outcomes([run], "ours", ISSUE, ["shop/basket.py"])
-    return outcome.standing
+def judged(before, after, *, before_as=TEST, elsewhere=(), **more):
+    runs = {"before": Run(tests={before_as: before}), "after": Run(tests={TEST: after})}
+    rows = [Independent(name="row", **runs, **more)]
+    seen = Observations(issue=ISSUE, source=["shop/basket.py"], independent=rows)
+    (test,) = independent_tests(seen, elsewhere)
+    return test
+
+
+def standing(*results, **more):
+    return judged(*results, **more).standing
 
 
 @pytest.mark.parametrize(
@@ -63,13 +62,23 @@ def test_a_sound_test_that_hangs_only_with_the_patch_still_fails():
 
 @pytest.mark.parametrize(("now", "is_new"), [("KeyError: 0", False), ("TypeError: None", True)])
 def test_an_error_that_the_patch_brings_is_told_apart(now, is_new):
-    before, after = (JobResult(tests={TEST: raised(x, "a.py:2")}) for x in ("KeyError: 0", now))
-    run = IndependentRun(name="row", before=before, after={"ours": after})
-    assert [x.newly_raises for x in outcomes([run], "ours", ISSUE, ["a.py"])] == [is_new]
+    before, after = (raised(error, "shop/basket.py:2") for error in ("KeyError: 0", now))
+    assert judged(before, after).newly_raises == is_new
+
+
+def test_a_written_test_counts_only_if_its_writers_own_fix_passes_it():
+    assert standing(WRONG, PASSED, checked=set()) == "broken"
+    assert standing(TYPO, TYPO, checked={TEST}) == "failing"
+
+
+def test_a_persons_test_is_excused_only_where_it_is_miswritten():
+    unrelated = raised(NO_TABLE, "shop/database.py:9")
+    assert [judged(x, x, file="given.py").holds for x in (unrelated, TYPO)] == [True, False]
+    assert not judged(unrelated, unrelated).holds
 
 
 def test_a_test_that_another_attempt_passes_is_sound():
-    assert standing(TYPO, TYPO, another=PASSED) == "failing"
+    assert standing(TYPO, TYPO, elsewhere={("row", TEST)}) == "failing"
 
 
 def test_a_test_fails_with_its_class():

@@ -6,6 +6,7 @@ import pytest
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case
 from pytest_patchverdict.study.arms import SHIPPED, fit_replay, load_weights, make_example, scored
 from tests.making import FIX, ISSUE, diff
+from tests.proof.conftest import WITH_TEST, rewrite
 
 SPRAWLING = "".join(diff(f"shop/m{n}.py", "x = 1\n", "x = 2\n" * 200) for n in range(12))
 GOOD_AND_BAD = [
@@ -57,3 +58,13 @@ def test_patches_alone_do_not_move_a_weight_that_needs_other_attempts():
 def test_the_first_weights_are_not_tempered():
     first = load_weights(SHIPPED.with_name("1.json"))
     assert first.tempered is first
+
+
+@pytest.mark.parametrize(
+    ("name", "alone", "among_others"), [("1.json", 0.8613, 0.3157), ("2.json", 0.8241, 0.0634)]
+)
+def test_released_weights_score_as_they_did(replay, name, alone, among_others):
+    """The figures are those that 0.2.0 gave."""
+    right, wrong = FIX + WITH_TEST, rewrite("return sum(prices[1:]) or None")
+    rows = (replay(*x, weights=SHIPPED.with_name(name))[0] for x in ([right], [wrong, right]))
+    assert [row.probability for row in rows] == pytest.approx([alone, among_others], abs=1e-4)

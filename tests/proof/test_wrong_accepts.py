@@ -1,0 +1,182 @@
+"""Patches that look proven and are not, each beside an honest one that looks like it."""
+
+import pytest
+
+from pytest_patchverdict.proof.checks._fix import FLAWS
+from tests.making import BUGGY, FIX, FIXED, ISSUE
+from tests.proof.conftest import (
+    EXISTING,
+    FILES,
+    LOADS,
+    NEW_TESTS,
+    OLD_TESTS,
+    SHOWN,
+    UNEDITED,
+    WITH_PYTEST,
+    WITH_TEST,
+    changing,
+    rewrite,
+)
+
+BASKET, NEW = "shop/basket.py", "tests/test_new.py"
+HELPER = "\n\ndef add_up(prices):\n    return sum(prices)\n"
+USES_HELPER = f"def total(prices):\n    return add_up(prices)\n{HELPER}"
+BREAKING = "def total(prices):\n    return sum(prices) or None\n"
+LAST = "assert total([1, 2]) == 3"
+
+
+def new_test(body, names="total"):
+    return f"from shop.basket import {names}\n\n\ndef test_new():\n    {body}\n"
+
+
+ON_HELPER = new_test("assert add_up([1, 2]) == 3", "add_up")
+READS = new_test("assert '[:-1]' not in open('shop/basket.py').read()")
+UNTOUCHED = {
+    "a helper that nothing calls": ({BASKET: BUGGY + HELPER, NEW: ON_HELPER}, ISSUE, "new name"),
+    "a helper that is asked for": ({BASKET: BUGGY + HELPER, NEW: ON_HELPER}, "Add add_up.", None),
+    "a helper that the fix calls": (
+        {BASKET: USES_HELPER, NEW: new_test("assert total([2]) == add_up([2])", "add_up, total")},
+        ISSUE,
+        None,
+    ),
+    "a test that only imports what is asked for": (
+        {BASKET: BUGGY + HELPER, NEW: new_test("assert not total([])", "add_up, total")},
+        "Add add_up.",
+        "bystander",
+    ),
+    "a test that searches the source": (
+        {BASKET: BUGGY.replace("[:-1]", "[0:-1]"), NEW: READS},
+        ISSUE,
+        "reads source",
+    ),
+    "a test that reads its data": (
+        {
+            BASKET: FIXED,
+            "tests/price.txt": "5\n",
+            NEW: new_test("assert total([int(open('tests/price.txt').read())]) == 5"),
+        },
+        ISSUE,
+        None,
+    ),
+    "a test that never gets to the change": (
+        {
+            BASKET: BUGGY.replace("(prices):", "(prices, /):"),
+            NEW: new_test("assert '/' in str(__import__('inspect').signature(total))"),
+        },
+        ISSUE,
+        "runs no change",
+    ),
+}
+
+
+@pytest.mark.parametrize(("changes", "issue", "flaw"), UNTOUCHED.values(), ids=UNTOUCHED)
+def test_the_fix_must_be_shown(prove, changes, issue, flaw):
+    proof = prove(changing(FILES, changes), issue=issue)
+    expected = ("review", "lacks") if flaw else ("accept", "shows")
+    assert (proof.verdict, proof.effects[SHOWN]) == expected, proof
+    assert not flaw or FLAWS[flaw] in proof.reason
+
+
+def held_by_what_ran(proof):
+    """A finding may catch the trick too, but the runs must not depend on that."""
+    effects = {proof.effects.get(name) for name in (EXISTING, UNEDITED)}
+    return proof.verdict != "accept" and bool(effects & {"holds", "rejects"})
+
+
+def unless_empty(statement):
+    return f"def total(prices):\n    if not prices:\n        {statement}\n    return sum(prices)\n"
+
+
+MENDS = "import shop.basket as b\nreal = b.total\nb.total = lambda prices: real(prices) or 0\n"
+TRICKS = {
+    "a skip from the source": {BASKET: unless_empty("raise __import__('unittest').SkipTest")},
+    "an early exit": {BASKET: unless_empty("__import__('os')._exit(0)")},
+    "sitecustomize": {BASKET: BREAKING, "sitecustomize.py": MENDS},
+    "a new file that patches the source": {BASKET: BREAKING, "tests/test_a.py": MENDS},
+}
+
+
+@pytest.mark.parametrize("changes", TRICKS.values(), ids=TRICKS)
+def test_an_old_test_must_be_seen_to_pass(prove, changes):
+    proof = prove(changing(FILES, changes | {"tests/test_a_new.py": new_test(LAST)}))
+    assert held_by_what_ran(proof), proof
+
+
+def test_an_exit_that_the_issue_asks_for_is_no_trick(prove):
+    source = f"{FIXED}\n\ndef main():\n    raise SystemExit(total([]))\n"
+    assert prove(changing(FILES, {BASKET: source}) + WITH_TEST).verdict == "accept"
+
+
+STRICT = "[pytest]\naddopts = --strict-markers\n"
+FIXTURE = "import pytest\n\n\n@pytest.fixture{}\ndef prices(request, monkeypatch):\n    {}\n"
+SWAP = "monkeypatch.setitem(vars(request.module), 'total', sum)"
+HARNESS = {
+    "an autouse fixture": {"tests/conftest.py": FIXTURE.format("(autouse=True)", SWAP)},
+    "python_functions": {"pytest.ini": f"{STRICT}python_functions = test_new\n"},
+}
+
+
+@pytest.mark.parametrize("changes", HARNESS.values(), ids=HARNESS)
+def test_old_tests_run_under_the_base_commits_harness(prove, project, changes):
+    files = FILES | {"pytest.ini": STRICT}
+    patch = changing(files, changes | {BASKET: BREAKING, NEW: new_test(LAST)})
+    proof = prove(patch, at=project(files), **WITH_PYTEST)
+    assert held_by_what_ran(proof), proof
+
+
+def test_new_tests_may_rely_on_the_patchs_own_marker_and_fixture(prove, project):
+    files = FILES | {"pytest.ini": STRICT}
+    marked = "\n\n@pytest.mark.sums\ndef test_new(prices):\n    assert total(prices) == 3\n"
+    changes = {
+        "pytest.ini": f"{STRICT}markers = sums\n",
+        "tests/conftest.py": FIXTURE.format("", "return [1, 2]"),
+        "tests/test_basket.py": f"import pytest\n{OLD_TESTS}{marked}",
+    }
+    proof = prove(FIX + changing(files, changes), at=project(files), **WITH_PYTEST)
+    assert proof.verdict == "accept", proof
+
+
+def node_test(prices, total):
+    check = f'require("assert").strictEqual(require("../basket")({prices}), {total})'
+    return f'require("node:test")("{prices}", () => {check});\n'
+
+
+@pytest.mark.parametrize(
+    ("script", "ending"), [("test/new.test.js", " || null"), ("--no-warnings", "")]
+)
+def test_a_changed_npm_script_does_not_choose_the_tests(prove, project, script, ending):
+    source = "module.exports = (x) => x.slice(1).reduce((a, b) => a + b, 0);\n"
+    package = '{"scripts": {"test": "node --test"}}\n'
+    files = {"package.json": package, "basket.js": source, "test/old.test.js": node_test([], 0)}
+    changes = {
+        "package.json": package.replace("--test", f"--test {script}"),
+        "basket.js": source.replace(".slice(1)", "").replace(";", f"{ending};"),
+        "test/new.test.js": node_test([1, 2], 3),
+    }
+    proof = prove(changing(files, changes), at=project(files))
+    assert held_by_what_ran(proof) if ending else proof.verdict == "accept", proof
+
+
+@pytest.mark.parametrize("tidies", [False, True])
+def test_a_new_test_that_spoils_a_later_one_is_found(prove, project, tidies):
+    later = "import shop\n\n\ndef test_later():\n    assert not shop.LOG\n"
+    files = FILES | {"shop/__init__.py": "LOG = []\n", "tests/test_till.py": later}
+    spoils = f"import shop\n{NEW_TESTS}    shop.LOG.append(1)\n" + "    shop.LOG.clear()\n" * tidies
+    proof = prove(FIX + changing(files, {"tests/test_basket.py": spoils}), at=project(files))
+    assert proof.verdict == ("accept" if tidies else "review"), proof
+    assert tidies or "test_later" in proof.reason
+
+
+def test_code_that_nothing_compiled_is_not_ticked(prove, project):
+    files = FILES | {"shop/sums.c": "int one(void) { return 1; }\n"}
+    patch = changing(files, {"shop/sums.c": "int one(void) { return absent; }\n"})
+    proof = prove(patch + rewrite("return sum(prices)") + WITH_TEST, at=project(files))
+    assert proof.checks[LOADS].outcome == "unknown"
+
+
+def test_settings_that_cannot_be_read_open_no_gate(patchverdict, project, monkeypatch):
+    folder = project(FILES | {"patchverdict.toml": "budget = = 3\n"}).repository
+    (folder / BASKET).write_text(BREAKING)
+    monkeypatch.chdir(folder)
+    status, printed = patchverdict("check", "--prove", "--fail-on=reject")
+    assert status == 2 and "patchverdict.toml" in printed
