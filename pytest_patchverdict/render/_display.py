@@ -243,7 +243,7 @@ def _by_weight(row: Row) -> list[Finding]:
 def _findings(row: Row) -> Iterator[_Entry]:
     """Where the proof has already said it, the code and the place are enough."""
     said = " ".join(
-        f"{x.detail} {x.reason} {' '.join(y.text for y in x.items)}" for x in row.proof or ()
+        f"{x.detail} {' '.join(y.text for y in x.items)} {x.reason}" for x in row.proof or ()
     )
     for finding in _by_weight(row)[:_MAX_FINDINGS]:
         place = f" ({finding.place})" if finding.place else ""

@@ -29,9 +29,10 @@ def row(verdict="review", reasons=("Why.",), proof=None, **more):
 
 
 def holding(text):
+    items = [{"text": f"x{text}"}]
     return row(
         reasons=[f"x{text}", f"x{text}"],
-        proof=[{"name": "Check", "outcome": "failed", "detail": f"x\n{text}"}],
+        proof=[{"name": "Check", "outcome": "failed", "detail": f"x{text}", "items": items}],
         findings=[Finding(code="special_cased", message=text, path=text, line=1, place=text)],
         errors={"replay": text},
     )
@@ -49,15 +50,19 @@ def proven():
         ],
         [
             {"name": "Applies", "outcome": "passed", "detail": "It does."},
-            {"name": "Tested", "outcome": "unknown", "detail": "Use --pv-budget.\nsrc/a.py:3"},
+            {
+                "name": "Tested",
+                "outcome": "unknown",
+                "detail": "Use --budget.",
+                "items": [{"text": "src/a.py:3"}],
+            },
         ],
     )
 
 
 def test_the_proof_comes_first_as_a_checklist(proven):
     assert display.as_text(proven, SUBJECT).splitlines() == [
-        "ACCEPT: A test shows the fix.",
-        "        It does not prove that the fix is whole.",
+        "ACCEPT: A test shows the fix. It does not prove that the fix is whole.",
         "",
         "Proof",
         "- [x] Applies: It does.",
@@ -66,8 +71,6 @@ def test_the_proof_comes_first_as_a_checklist(proven):
         "",
         "Patch      1 file, +1 -1, from fix.diff",
         "Score      0.50 that it resolves the issue, by replay (only an estimate)",
-        "           For: it is small.",
-        "Context    The issue is short.",
     ]
     assert "- [ ] **Tested** (unknown): Use --budget.\n  - `src/a.py:3`\n" in display.as_markdown(
         proven, SUBJECT
@@ -86,7 +89,8 @@ def test_an_arms_error_is_shown():
 
 
 def test_a_finding_that_the_proof_states_is_only_named():
-    failed = [{"name": "Tests", "outcome": "failed", "detail": "One broke.\ntest_a"}]
+    said = {"detail": "One broke.", "items": [{"text": "test_a"}], "reason": "Mend it."}
+    failed = [{"name": "Tests", "outcome": "failed", **said}]
     findings = [Finding(code="tests_broken", message="One broke. test_a", place="a.py:3")]
     shown = display.as_text(row("reject", proof=failed, findings=findings), SUBJECT)
     assert shown.count("One broke.") == 1 and "tests_broken (a.py:3)" in shown
