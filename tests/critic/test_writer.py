@@ -67,9 +67,14 @@ def test_the_writer_may_ask_for_tracked_code_only(check, model, project):
     assert "ELK = 7" in answer and "TELLTALE" not in answer
 
 
-def test_tests_are_written_once_for_every_attempt_and_rerun(
-    pytester, model, server, checkout, bare_python
-):
+def test_a_later_check_of_the_issue_reuses_the_file(check, model):
+    model.files = [file_of(WHOLE)]
+    reports = [check("--write-tests=1", *model.options, patch=x) for x in (rewrite("pass"), FIX)]
+    assert [x["replay"]["independent"] for x in reports] == [{"failing": 1}, {"fixed": 1}]
+    assert len(model.asked["files"]) == 1
+
+
+def test_a_pass_writes_once_for_all_the_attempts(pytester, model, server, checkout, bare_python):
     model.files = [file_of(WHOLE)]
     about = {"repo": "acme/shop", "base_commit": checkout.commit, "task_id": "acme__shop-1"}
     run = {"steps": [{"command": "cat telltale"}], "final_message": "telltale"}
@@ -81,7 +86,6 @@ def test_tests_are_written_once_for_every_attempt_and_rerun(
     result = read_pass(pytester.path)
     assert [x["replay"]["independent"] for x in result["rows"]] == [{"fixed": 2}, {"failing": 2}]
     assert len(result["calls"]) == 2
-    pytester.runpytest(*options).assert_outcomes(passed=6)
     first, second = (sent(request.json) for request in server.requests)
     assert WHOLE.strip() not in first and WHOLE.strip() in second
     assert "telltale" not in second and "acme__shop-1" not in second

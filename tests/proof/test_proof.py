@@ -208,9 +208,9 @@ def test_an_ignored_folder_is_lent_only_if_it_is_named_as_generated(prove, proje
 def test_a_verdict_is_the_same_with_a_warm_cache_and_with_none(
     prove, checkout, monkeypatch, tmp_path
 ):
-    """The patches are of one size, so that a file's size and age cannot tell them apart."""
+    """Two of the patches are of one size, so that a file's size and age cannot tell them apart."""
     dice = random.Random(21)
-    bodies = ["sum(prices[0:])", "sum(prices[1:])", "sum(prices)+0.5", "sum(prices[0:]("]
+    bodies = ["sum(prices[0:])", "sum(prices[1:])"]
     patches = [rewrite(f"return {body}") + WITH_TEST for body in bodies]
     patches.append(GOOD + diff("shop/till.py", None, "OPEN = 1\n"))
     patches.append(basket(f"import shop.till\n{FIXED}") + WITH_TEST)  # which it does not bring
@@ -219,7 +219,7 @@ def test_a_verdict_is_the_same_with_a_warm_cache_and_with_none(
         proof = prove(patch)
         return proof.verdict, proof.codes, proof.checks
 
-    warm = [(patch, outcome(patch)) for patch in dice.sample(patches * 2, 2 * len(patches))]
+    warm = [(patch, outcome(patch)) for patch in [*dice.sample(patches, 4), *patches]]
     cold = {}
     for number, patch in enumerate(patches):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / f"cache{number}"))

@@ -49,16 +49,18 @@ def test_a_patch_cannot_rig_the_tests_that_judge_it(replay):
 
 def test_a_hang_is_unknown_and_spoils_no_other_attempt(replay):
     hanging, right = replay(rewrite("__import__('time').sleep(600)"), FIX, budget=3)
-    assert hanging.replay["unfinished"] and "nearby_broken" not in hanging.replay
+    assert hanging.replay["unfinished"] and hanging.replay["nearby_broken"] == [0, 0]
     assert right.replay["nearby_broken"] == [0, 1]
 
 
-@pytest.mark.parametrize(("outcomes", "fixed"), [("fpfp", [1, 1]), ("fppp", None), ("fpff", None)])
+@pytest.mark.parametrize(
+    ("outcomes", "fixed"), [("fpfp", [1, 1]), ("fppp", [0, 0]), ("fpff", [0, 0])]
+)
 def test_a_flaky_test_is_no_evidence(replay, tmp_path, outcomes, fixed):
     """It runs before the patch and after it, and then both again."""
     coin = diff("tests/test_coin.py", None, counting(tmp_path, outcomes * 2))
     (row,) = replay(FIX + coin, sandbox="none")
-    assert row.replay.get("own_fixed") == fixed
+    assert row.replay["own_fixed"] == fixed
 
 
 def test_another_runner(replay):
@@ -79,7 +81,8 @@ def test_an_unpatched_copy_that_shadows_ours_is_found_out(replay, tmp_path):
     first = f"import sys; sys.path.insert(0, {str(packages)!r}); import shop\n"
     write_files(packages, {"shop/__init__.py": "", "shop/basket.py": "", "a.pth": first})
     (row,) = replay(FIX, python=str(tmp_path / "venv/bin/python"))
-    assert row.replay["unfinished"] and not {"imports", "nearby_broken"} & row.replay.keys()
+    assert row.replay["unfinished"] and "imports" not in row.replay
+    assert row.replay["nearby_broken"] == [0, 0]
 
 
 def test_identical_patches_run_once(replay, monkeypatch):
@@ -121,4 +124,4 @@ def test_check_replays_the_working_tree(patchverdict, checkout, monkeypatch, bar
 def test_a_clients_own_connection_error_says_nothing_about_the_patch(replay):
     test = "class ApiConnectionError(Exception): pass\ndef test_it(): raise ApiConnectionError\n"
     (row,) = replay(FIX + diff("tests/test_api.py", None, test))
-    assert "own_fixed" not in row.replay and row.replay["nearby_broken"] == [0, 1]
+    assert (row.replay["own_fixed"], row.replay["nearby_broken"]) == ([0, 0], [0, 1])
