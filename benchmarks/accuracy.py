@@ -59,7 +59,7 @@ def main() -> None:
     bands.show_calibrated(data)
     defaults = bands.default_bands(unseen_agents)
     if arguments.write:
-        shipped = load_weights()  # benchmarks.replay_alone fits replay's part afterwards
+        shipped = load_weights()  # benchmarks.replay fits replay's part afterwards
         weights = replace(
             remembering(fit_weights(data.all, UNTRAINED), data.all),
             fitted_on=f"{len(data.runs):,} public runs and {len(data.patches):,} public patches",

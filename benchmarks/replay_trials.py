@@ -1,6 +1,6 @@
-"""Proves labelled patches and runs one at a time, with recorded tests, and keeps what it saw.
+"""Runs labelled patches as a pass does, and keeps each case's row for `benchmarks.replay`.
 
-`benchmarks.replay_alone` makes the figures from that. Several copies of this may run at once.
+Several copies of this may run at once.
 """
 
 import json
@@ -8,31 +8,17 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from msgspec import Struct
-from pytest_patchverdict.proof._checklist import ProofCheck
-from pytest_patchverdict.proof._observe import Observations
 
 from benchmarks import dataset
-from pytest_patchverdict._files import read_json, write_json
+from pytest_patchverdict._files import write_json
 from pytest_patchverdict.cases import CaseEntry
-from pytest_patchverdict.proof import Observer, ReplaySettings, find_checkout, read_tests
-from pytest_patchverdict.proof._settings import Limits
-from pytest_patchverdict.study.arms import Context, GivenTests, Subject
+from pytest_patchverdict.study.engine import Judge, Panel, keyword_settings
 
-# The whole suite would take days, so only the changed modules' tests run, or else the nearest file.
-_QUICK = ReplaySettings(prove=True, budget=25, limits=Limits(seconds=45, test_files=1))
-_PATIENT = replace(_QUICK, budget=400)
 _ROUNDS = 7
-
-
-class Kept(Struct):
-    checks: list[ProofCheck]
-    seen: Observations
 
 
 def main() -> None:
@@ -40,48 +26,35 @@ def main() -> None:
     add = parser.add_argument
     add("checkouts", type=Path, help="git repositories named owner__name")
     add("pythons", type=Path, help="a JSON object that gives an interpreter for each issue's id")
-    add("kept", type=Path, help="the folder for what was seen; a case that is there is not run")
+    add("kept", type=Path, help="the folder for the rows; an issue that is there is not run")
     add("--repository", default="", help="only those whose name holds this")
     add("--issues", type=int, default=100, help="the most for each repository")
-    add("--patches", type=int, default=2, help="for each issue")
+    add("--patches", type=int, default=2, help=f"for each issue, up to {dataset.ATTEMPTS}")
     add("--runs", type=int, default=0, help="for each issue")
-    add("--finish", action="store_true", help="give more time where only that stops an accept")
+    add("--tests", type=Path, action="append", default=[], help="independent tests")
+    add("--together", action="store_true", help="score an issue's attempts in view of each other")
     arguments = parser.parse_args()
-    pythons, tests = json.loads(arguments.pythons.read_text()), _recorded_tests(arguments.data)
-    usable = {task for task in pythons if tests[task] and arguments.repository in task}
-    patches = dataset.entries(arguments.data, "patches")
-    drawn = _drawn(patches, usable, arguments.issues)
+    pythons = json.loads(arguments.pythons.read_text())
+    usable = {task for task in pythons if arguments.repository in task}
     runs = _runs(dataset.entries(arguments.data, "runs")) if arguments.runs else {}
+    settings = {"checkouts": arguments.checkouts, "tests": arguments.tests, "arms": "replay"}
+    settings["prove"] = not arguments.together
     arguments.kept.mkdir(exist_ok=True)
-    for entries in drawn:
-        task = entries[0].key.task_id
-        with suppress(Timeout), FileLock(arguments.kept / f"{task}.lock", blocking=False):
-            for entry in [*entries[: arguments.patches], *runs.get(task, [])[: arguments.runs]]:
-                path = arguments.kept / f"{entry.key.id}.json"
-                if path.exists() and not (arguments.finish and _is_unfinished(path)):
-                    continue
-                settings = replace(_PATIENT if path.exists() else _QUICK, python=pythons[task])
-                checkout = find_checkout(arguments.checkouts, entry.key)
-                context = Context(checkout=checkout, tests=tests[task])
-                start = time.monotonic()
-                seen = Observer(settings).prove(Subject(entry.load().attempt), context)
-                write_json(path, Kept(*seen))
-                print(task, entry.key.agent, f"{time.monotonic() - start:.1f} s", flush=True)
+    for patches in _drawn(dataset.entries(arguments.data, "patches"), usable, arguments.issues):
+        task = patches[0].key.task_id
+        entries = [*patches[: arguments.patches], *runs.get(task, [])[: arguments.runs]]
+        groups = [entries] if arguments.together else [[entry] for entry in entries]
+        path, start = arguments.kept / f"{task}.json", time.monotonic()
+        with suppress(Timeout), FileLock(path.with_suffix(".lock"), blocking=False):
+            if not path.exists():
+                panel = Panel(keyword_settings(settings | {"python": pythons[task]}))
+                write_json(path, [_rows(panel, group) for group in groups])
+                print(task, f"{(time.monotonic() - start) / len(entries):.1f} s a case", flush=True)
 
 
-def _is_unfinished(path: Path) -> bool:
-    """It might be accepted, had there been time for its modules' tests."""
-    kept = read_json(path, Kept)
-    is_open = any(x.proves for x in kept.checks) and not any(x.rejects for x in kept.checks)
-    return is_open and any(entry.unrun for entry in kept.seen.entries.values())
-
-
-def _recorded_tests(data: Path) -> dict[str, list[GivenTests]]:
-    by_task = defaultdict(list)
-    for path in sorted((data / "written-tests").glob("*.jsonl")):
-        for task, rows in read_tests(path).by_task.items():
-            by_task[task] += [x for x in rows if all(x.text != y.text for y in by_task[task])]
-    return by_task
+def _rows(panel: Panel, entries: list[CaseEntry]) -> list[object]:
+    with closing(Judge(panel, entries)) as judge:
+        return list(judge.rows(entries))
 
 
 def _drawn(patches: list[CaseEntry], tasks: set[str], most: int) -> list[list[CaseEntry]]:
