@@ -181,6 +181,13 @@ def test_a_hunk_that_no_test_runs_is_named(prove, project):
     assert (proof.verdict, found) == ("accept", [("untested_change", "shop/basket.py:14")])
 
 
+@pytest.mark.parametrize(("slow", "effect"), [("till", "limits"), ("basket_more", "holds")])
+def test_only_the_changed_codes_tests_must_fit_the_budget(prove, project, slow, effect):
+    path, text = f"tests/test_{slow}.py", "import time\ndef test_it(): time.sleep(300)\n"
+    proof = prove(GOOD, at=project(FILES | {path: text}), budget=4)
+    assert proof.effects == {SHOWN: "shows", EXISTING: effect}, proof
+
+
 def test_a_time_limit_that_has_passed_proves_nothing(prove):
     proof = prove(BREAKING + WITH_TEST, timeout=0.001)
     assert proof.verdict == "review" and proof.checks[LOADS].outcome == "unknown"

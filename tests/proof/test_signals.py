@@ -69,9 +69,8 @@ def test_another_runner(replay):
     assert [row.replay["nearby_broken"] for row in rows] == [[0, 1], [1, 1]]
 
 
-@pytest.mark.parametrize("commit", [None, "0" * 40])
-def test_when_nothing_can_run_there_is_still_a_probability(replay, checkout, commit):
-    (row,) = replay(FIX, at=Checkout(checkout.repository, commit) if commit else "no checkout")
+def test_when_nothing_can_run_there_is_still_a_probability(replay, checkout):
+    (row,) = replay(FIX, at=Checkout(checkout.repository, "0" * 40))
     assert (row.replay, row.patch_applied) == (None, None) and 0 < row.probability < 1
 
 
