@@ -144,7 +144,7 @@ class Maven(Java):
         if not self.repository.sandbox.shares_host:
             return Access()
         # Not the settings beside it, which hold passwords.
-        store = Path.home() / ".m2/repository"
+        store = (Path.home() / ".m2/repository").resolve()
         options = f"{_QUICK_START} -Dmaven.repo.local={store}"
         return self._toolchain(
             shutil.which("mvn") or _wrapped(".m2", "*", "mvn"), store, MAVEN_OPTS=options

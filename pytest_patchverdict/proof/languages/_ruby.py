@@ -37,9 +37,10 @@ class Ruby(Language):
     @classmethod
     def choose(cls, repository: Repository, root: str) -> Language | None:
         project, tree = cls(repository, root), repository.base.edited(repository.changed)
-        own = (x for x in tree if x.endswith(".rb") and not project.local(x).startswith(".."))
-        is_sample = is_test_path(f"{root}/Gemfile") if root else False
-        return project if not is_sample and any(map(project._is_named_as_test, own)) else None
+        own = [x for x in tree if x.endswith(".rb") and not project.local(x).startswith("..")]
+        # Ruby among a project's tests alone is a sample, or a tool that came with them.
+        has_code = not all(map(is_test_path, own))
+        return project if has_code and any(map(project._is_named_as_test, own)) else None
 
     @classmethod
     def new_test_path(cls, near: str, label: str) -> str:

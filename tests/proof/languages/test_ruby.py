@@ -36,7 +36,7 @@ SHOP = "module Shop\n  def self.total(prices)\n    %s\n  end\nend\n"
 
 @pytest.mark.parametrize("runner", SUITES)
 def test_each_outcome_is_read(project, runner):
-    run = run_suite(project(SUITES[runner]))
+    run = run_suite(project(SUITES[runner] | {"lib/shop.rb": ""}))
     assert_read(run)
     assert unloaded(run) == [list(SUITES[runner])[1]]
 
@@ -60,7 +60,7 @@ def test_a_fix_is_shown_and_followed(prove, project):
 
 def test_a_test_in_which_the_process_exits_has_not_passed(project):
     tests = MINITEST.replace("def test_good; end", "def test_good; exit 0; end")
-    run = run_suite(project({"test/a_test.rb": tests}), is_finished=False)
+    run = run_suite(project({"lib/shop.rb": "", "test/a_test.rb": tests}), is_finished=False)
     assert run.tests["test/a_test.rb::ShopTest#test_good"].status == "failed"
 
 

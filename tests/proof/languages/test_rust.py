@@ -72,6 +72,15 @@ def test_a_doctest_that_is_bent_to_fit_holds_the_patch(prove, project):
     assert proof.verdict == "review" and proof.effects["Existing tests pass unedited"] == "holds"
 
 
+def test_a_member_that_changes_shape_is_shown_by_the_test_that_uses_it(prove, project):
+    files = CRATE | {"src/lib.rs": "pub enum Fault {\n    Missing,\n}\n"}
+    changes = {
+        "src/lib.rs": "pub enum Fault {\n    Missing(u8),\n}\n",
+        "tests/it.rs": "#[test]\nfn it() {\n    shop::Fault::Missing(1);\n}\n",
+    }
+    assert prove(changing(files, changes), at=project(files)).verdict == "accept"
+
+
 def test_a_dependent_crates_test_is_run(prove, project):
     files = workspace_with("#[test]\nfn first() { assert_eq!(shop::total(&[1]), 0); }\n")
     proof = prove(changing(files, {"shop/src/lib.rs": library(FIXED)}), at=project(files))

@@ -15,7 +15,7 @@ _BLOCKS = (b"if", b"foreach", b"while", b"function", b"macro", b"block")
 
 def with_tests_of(code: bytes, tests: bytes) -> bytes:
     ours, theirs = _statements(code), _statements(tests)
-    about_tests = b"".join(filter(_names_tests, (*ours, *theirs)))
+    about_tests = b"".join(x for x in (*ours, *theirs) if _names_tests(x))
     # Programs that are tests, and the lists that loops make tests from.
     names = {x[1] for x in _TEST_PROGRAM.finditer(about_tests) if _TEST_WORD.search(x[0])}
     names |= {name for items in _LOOP.findall(about_tests) for name in re.findall(rb"\w+", items)}
