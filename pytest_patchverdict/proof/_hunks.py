@@ -121,13 +121,29 @@ def _site(path: str, node: "Node | None") -> Site | None:
         function = node.child_by_field_name("definition") or node  # past its decorators
         if is_function(function):
             return _entry(path, function)
-        if node.type in _LABELS or (node.parent and _is_case_value(node, node.parent)):
-            return None
+        if node.type == ":" and node.prev_sibling and node.prev_sibling.type in _LABELS:
+            node = node.prev_sibling
+        if node.type in _LABELS:
+            return _site(path, _after_label(node))
+        if node.parent and _is_case_value(node, node.parent):
+            return _site(path, node.parent)
         is_statement = node.is_named and node.type not in _BLOCKS
         if is_statement and node.parent and node.parent.type in _BLOCKS and (scope := _scope(node)):
             return None if _is_compile_time(scope) else Site(path, node.start_byte)
         node = node.parent
     return None
+
+
+def _after_label(label: "Node") -> "Node | None":
+    """The first statement that a case leads to. A named label may be a loop's, so it has none."""
+    if label.type == "labeled_statement":
+        return None
+    inner = label.named_children if label.type == "case_statement" else []
+    own = (x for x in inner if not _is_remark(x) and not _is_case_value(x, label))
+    node = next(own, label.next_named_sibling)
+    while node and _is_remark(node):
+        node = node.next_named_sibling
+    return node
 
 
 def _is_case_value(node: "Node", parent: "Node") -> bool:

@@ -111,7 +111,13 @@ def test_one_versions_build_is_joined_with_the_others_tests(shape):
     assert with_tests_of("CMakeLists.txt", filled("a", "b"), filled("c", "d")) == filled("a", "d")
 
 
-def test_a_probe_stands_after_the_label_that_leads_to_it():
-    new = (HALF % "1").encode()
-    (hunk,) = hunks_of("calc.c", (HALF % "0").encode(), new)
-    assert [site.start for site in hunk.sites] == [new.index(b"return 1")]
+@pytest.mark.parametrize(("path", "shape"), [("a.c", "%s"), ("A.java", "class A {\n%s}\n")])
+@pytest.mark.parametrize(
+    "case",
+    ["case 1:\n return 7;", "case 2: /* or */ case 1:\n return 7;", "case 3:\n // so\n return 0;"],
+)
+def test_a_probe_stands_after_the_label_that_leads_to_it(path, shape, case):
+    old = shape % "int f(int n) {\n switch (n) {\ncase 1:\n return 0;\n }\n}\n"
+    new = old.replace("case 1:\n return 0;", case).encode()
+    (hunk,) = hunks_of(path, old.encode(), new)
+    assert [site.start for site in hunk.sites] == [new.index(b"return")]
