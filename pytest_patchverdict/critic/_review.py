@@ -143,8 +143,7 @@ def _code(attempt: Attempt, change: Change | None, mask: Callable[[str], str]) -
 def _write_if_needed(proof: Proof, writer: Writer) -> bool:
     if proof.workspace.settings.write_tests or not proof.seen.issue.strip():
         return False
-    if proof.change.tests:
-        proof.start()
+    proof.run_own_tests()
     if is_needed := bool(proof.seen.source) and not proof.is_shown:
         writer.write(1)
     return is_needed

@@ -58,7 +58,7 @@ class Pipeline:
         is_one_command = workspace.settings.test_command and not workspace.settings.budget
         self.suite = Suite(workspace, change, nearby, seen, 600 if is_one_command else budget)
         self._text = cache(lambda group: TestText(nearby.texts.get(group, "")))
-        self._showing, self._has_started = Showing(), False
+        self._showing = Showing()
 
     def load(self) -> None:
         if self.can_run:
@@ -66,10 +66,16 @@ class Pipeline:
             verdict = load_verdict(self.seen.loads)
             self.can_run = not verdict.failure or bool(self.seen.unfit and not verdict.is_syntax)
 
+    def run_own_tests(self) -> None:
+        """Just enough to tell whether the patch shows its own fix."""
+        own = [x for x in self.seen.own if x in self.nearby.now]
+        self.workspace.together(lambda: self.suite.run_groups(own), lambda: self._run_before(own))
+        self._find_fix(own)
+
     def start(self) -> None:
-        if not self.can_run or self._has_started:
+        if not self.can_run:
             return
-        self._has_started, together = True, self.workspace.together
+        together = self.workspace.together
         own = [x for x in self.seen.own if x in self.nearby.now and self.is_proof]
         if self.is_proof:
             together(self.suite.run_nearest, lambda: self._run_other_trees(own))
@@ -176,6 +182,7 @@ class Pipeline:
             elif is_old and seen.unedited.of(test).status == "failed" and seen.harness:
                 seen.flaws[test] = "own harness"
         turned = [test for test in turned if test not in seen.flaws]
+        seen.shown_by = []
         if not turned or not self.is_proof:
             return
         judged = Judged(

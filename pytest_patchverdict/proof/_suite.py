@@ -87,11 +87,15 @@ class Suite:
         if is_small or self._estimate(side.groups) < min(_QUICK_SECONDS, self._left()):
             self._run_whole(side)
         # The project's own command may pass a new file over, or spend the time on far tests.
-        tried = {x for job, _ in side.jobs if not job.is_whole for x in job.targets}
-        wanted = dict.fromkeys([*nearby.own, *(nearby.near if is_small else ())])
-        if own := [x for x in wanted if x in nearby.now and x not in {*side.run.finished, *tried}]:
+        self.run_groups([*nearby.own, *(nearby.near if is_small else ())])
+
+    def run_groups(self, groups: Sequence[str]) -> None:
+        """With the whole patch, and outside the budget. None is tried twice."""
+        side = self._patched
+        tried = side.run.finished.union(*(job.targets for job, _ in side.jobs if not job.is_whole))
+        if due := [x for x in dict.fromkeys(groups) if x in self._nearby.now and x not in tried]:
             self._workspace.progress("Running the patch's own tests")
-            self._run(side, own, min(self.seconds, self._workspace.seconds_left / 2))
+            self._run(side, due, min(self.seconds, self._workspace.seconds_left / 2))
 
     def run_unedited(self, is_proof: bool) -> None:
         """The nearest tests as the base commit has them. A score needs no others."""
