@@ -1,18 +1,17 @@
 // A reporter for jest. It writes as each file ends, so a run that is cut short still tells something.
-const { note, namer, failure, skipped, relative } = require("./report.cjs");
+const { note, progress, namer, failure, skipped, relative } = require("./report.cjs");
 
 module.exports = class {
-  constructor() {
-    this.running = [];
-  }
-
   onRunStart() {
     note({ started: true });
   }
 
   onTestStart({ path }) {
-    this.running.push(relative(path));
-    note({ running: this.running[0] });
+    progress(relative(path));
+  }
+
+  onTestCaseResult({ path }) {
+    progress(relative(path));
   }
 
   onTestResult({ path }, { testResults, testExecError, failureMessage }) {
@@ -28,8 +27,7 @@ module.exports = class {
     if (testExecError && !isExplained && !/must contain at least one test/.test(said)) {
       note({ test: file, ...failure(said, "load") });
     }
-    this.running.splice(this.running.indexOf(file), 1);
-    note({ finished: file, running: this.running[0] || "" });
+    progress(file, true);
   }
 
   onRunComplete() {

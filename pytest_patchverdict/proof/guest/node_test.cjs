@@ -1,6 +1,6 @@
 // A reporter for node:test, which tells of one file after another.
 const path = require("path");
-const { request, note, namer, failure, relative } = require("./report.cjs");
+const { request, note, progress, namer, failure, relative } = require("./report.cjs");
 
 module.exports = async function* (events) {
   const [name, errors, tested, failing] = [namer(), new Map(), new Set(), new Set()];
@@ -8,9 +8,9 @@ module.exports = async function* (events) {
   let [file, titles] = [undefined, []];
   for await (const { type, data } of events) {
     if (type === "test:stdout" && data.message.includes("patchverdict: next file")) {
-      if (file) note({ finished: file });
+      if (file) progress(file, true);
       file = fileOf(data.file);
-      note({ running: file });
+      progress(file);
     }
     if (type === "test:stderr") {
       errors.set(fileOf(data.file), `${errors.get(fileOf(data.file)) || ""}${data.message.trimEnd()}\n`);
@@ -39,7 +39,8 @@ module.exports = async function* (events) {
       failing.add(home);
       note({ test, ...failure(error.cause || error, error.failureType === "hookFailed" && "setup") });
     }
-    note({ running: home });
+    progress(home);
   }
+  if (file) progress(file, true);
   note({ started: true, ended: true });
 };

@@ -6,6 +6,7 @@ const request = JSON.parse(fs.readFileSync(path.join(__dirname, "../../request.j
 const descriptor = fs.openSync(request.report, "a");
 const { writeSync } = fs; // tests mock it
 const { stringify } = JSON;
+const { now } = Date;
 const relative = (file) => path.relative(request.copy, file);
 const wanted = new Set(request.only);
 const isWanted = (test) => !wanted.size || wanted.has(test);
@@ -50,4 +51,13 @@ function skipped(test) {
   if (isWanted(test)) note({ test, status: request.kind === "list" ? "listed" : "skipped" });
 }
 
-module.exports = { request, note, namer, failure, skipped, isWanted, relative };
+// For runners that tell only which files are running. The one that has stood still longest is named.
+const running = new Map();
+function progress(file, isOver) {
+  running.delete(file);
+  if (!isOver) running.set(file, now());
+  const [[stillest, since] = [""]] = running;
+  note({ started: true, ...(isOver && { finished: file }), running: stillest, since });
+}
+
+module.exports = { request, note, progress, namer, failure, skipped, isWanted, relative };

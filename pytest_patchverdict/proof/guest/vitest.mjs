@@ -1,7 +1,7 @@
 // A reporter for vitest. It reads the tree of tasks, which all versions share.
 import { createRequire } from "module";
 
-const { request, note, namer, failure, skipped, relative } = createRequire(import.meta.url)("./report.cjs");
+const { request, note, progress, namer, failure, skipped, relative } = createRequire(import.meta.url)("./report.cjs");
 const stateOf = (task) => task.result && task.result.state;
 const errorOf = (task) => task.result && (task.result.errors || [])[0];
 
@@ -23,7 +23,7 @@ function report(top) {
   visit(top, []);
   const error = stateOf(top) === "fail" && !isExplained && errorIn(top);
   if (error && !/No test (?:suite )?found/.test(error.message)) note({ test: file, ...failure(error, "load") });
-  note({ finished: file });
+  progress(file, true);
 }
 
 export default class {
@@ -32,12 +32,11 @@ export default class {
   }
 
   onTaskUpdate(updates) {
-    const { state } = this.vitest;
-    for (const task of updates.map(([id]) => state.idMap.get(id))) {
-      if (task && task.filepath && ["pass", "fail"].includes(stateOf(task))) report(task);
+    const tasks = updates.map(([id]) => this.vitest.state.idMap.get(id)).filter(Boolean);
+    for (const file of new Set(tasks.map((task) => task.file || task))) {
+      if (["pass", "fail", "skip"].includes(stateOf(file))) report(file);
+      else progress(relative(file.filepath));
     }
-    const running = state.getFiles().find((file) => stateOf(file) === "run");
-    note({ started: true, running: running ? relative(running.filepath) : "" });
   }
 
   onTestRunEnd(_, errors) {

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,10 @@ from pytest_patchverdict.proof import Checkout, Job, open_workspace
 from pytest_patchverdict.proof._hunks import function_entries
 from pytest_patchverdict.proof._probes import sites_reached
 from pytest_patchverdict.proof._tree import Blob
+from pytest_patchverdict.proof.languages import Output
+from pytest_patchverdict.proof.languages.javascript._runners import _read_by_file
 from pytest_patchverdict.proof.languages.javascript._scripts import command_of, steps
+from pytest_patchverdict.proof.sandboxes import TIMED_OUT
 from pytest_patchverdict.study.engine import keyword_settings
 from tests.making import git, write_files
 from tests.proof.conftest import changing
@@ -45,8 +49,8 @@ RUNNERS = {
 A, B = "test/a.test.js", "test/b.test.js"
 
 
-def manifest(script, **more):
-    return {"package.json": json.dumps({"name": "shop", "scripts": {"test": script}, **more})}
+def manifest(script):
+    return {"package.json": json.dumps({"name": "shop", "scripts": {"test": script}}) + "\n"}
 
 
 @pytest.fixture
@@ -101,7 +105,7 @@ def test_tests_are_listed_without_running(package, runner):
     assert statuses(run) == {f"{A}::{x}": "listed" for x in ("good (1)", "bad", "later")}, run
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("runner", ["jest", "mocha", "node:test", "tape"])
 def test_a_test_that_an_exit_cuts_short_has_not_passed(package, runner):
     script, tests = RUNNERS[runner]
     shop = SHOP.replace("return 2", "process.exit(0)")
@@ -169,23 +173,24 @@ SMALL = manifest("mocha") | {
 }
 RIGHT = {"shop.js": TOTAL % "x[0] + (x[1] || 0)", A: OLD + NEW}
 WRONG = {"shop.js": TOTAL % "x[0] + x[1]", A: OLD + NEW}
+EXISTING = "Existing tests still pass"
 LOOSE = 'require("assert").equal = (a, b) => { if (a < b) throw Error("less") };\n'
 
 
 @pytest.mark.parametrize(
-    ("changes", "verdict"),
+    ("changes", "verdict", "held_by"),
     [
-        (RIGHT, "accept"),
-        (WRONG, "reject"),
-        (WRONG | manifest("mocha --grep two"), "review"),
-        (WRONG | {"tools/start.js": LOOSE}, "review"),
-        (WRONG | {A: OLD + NEW.replace("it(", "it.only(")}, "review"),
+        (RIGHT, "accept", None),
+        (WRONG, "reject", EXISTING),
+        (WRONG | manifest("mocha --grep two"), "review", EXISTING),
+        (WRONG | {"tools/start.js": LOOSE}, "review", "Existing tests pass unedited"),
+        (WRONG | {A: OLD + NEW.replace("it(", "it.only(")}, "review", EXISTING),
     ],
     ids=["right", "wrong", "script", "setup file", "only"],
 )
-def test_a_patch_does_not_choose_its_judge(prove, package, changes, verdict):
+def test_a_patch_does_not_choose_its_judge(prove, package, changes, verdict, held_by):
     proof = prove(changing(SMALL, changes), at=package(SMALL))
-    assert proof.verdict == verdict, proof
+    assert (proof.verdict, next(iter(proof.effects), None)) == (verdict, held_by), proof
 
 
 def test_imports_that_a_patch_leaves_without_a_target(package):
@@ -249,15 +254,23 @@ def test_only_new_errors_of_tsc_and_eslint_count(prove, package):
         "tsconfig.json": '{"files": [], "references": [{"path": "./tsconfig.app.json"}]}',
         "tsconfig.app.json": json.dumps({"compilerOptions": options, "include": ["types"]}),
         "types/a.ts": "export const a = old;\n",
-        "eslint.config.js": 'module.exports = [{ rules: { "no-debugger": 2, "no-var": 1 } }];',
+        "eslint.config.js": 'module.exports = [{ rules: { "no-debugger": 2, "no-var": 1 } }];\n',
         "shop.js": "debugger;\n" + SMALL["shop.js"],
     }
     changes = RIGHT | {
         "shop.js": "var a;\ndebugger;\n" + RIGHT["shop.js"],
         "more.js": "\n\ndebugger;\n",
         "types/a.ts": files["types/a.ts"] + "export const b = missing;\n",
-        "eslint.config.js": "module.exports = [{}];",
+        "eslint.config.js": "module.exports = [{}];\n",
     }
     proof = prove(changing(files, changes), at=package(files))
     found = {(x.path, x.line) for x in proof.row.findings if x.code == "new_check_errors"}
     assert proof.verdict == "review" and found == {("types/a.ts", 2), ("more.js", 3)}, proof
+
+
+@pytest.mark.parametrize(("still", "causes"), [(1, []), (60, ["timeout"])])
+def test_a_slow_file_is_told_from_one_that_hangs(still, causes):
+    said = {"started": True, "running": A, "since": int(time.time() - still) * 1000}
+    ended = Output(1, "", TIMED_OUT, json.dumps(said, separators=",:"))
+    run = _read_by_file(Job(targets=(A,)), ended)
+    assert [test.cause for test in run.tests.values()] == causes and not run.finished

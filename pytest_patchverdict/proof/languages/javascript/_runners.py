@@ -1,6 +1,7 @@
 """jest, vitest, mocha, node:test, tape, ava and node-tap, and how a package picks one."""
 
 import re
+import time
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -21,6 +22,15 @@ from pytest_patchverdict.proof.languages.javascript._scripts import Command, ste
 
 _NOT_LOADING = re.compile(r"SyntaxError|Cannot find (?:module|package)|ERR_UNKNOWN_FILE")
 _NO_FILES = re.compile(r"No test(?:s| files) found|Couldn.t find any files to test")
+_STILL_SECONDS = 10
+
+
+def _read_by_file(job: Job, ended: Output) -> Run | None:
+    """A file whose tests were still ending when time ran out is slow, and does not hang."""
+    result, moments = read_report(job.targets, ended), re.findall(r'"since":(\d+)', ended.report)
+    if result and moments and time.time() - int(moments[-1]) / 1000 < _STILL_SECONDS:
+        result.tests = {x: y for x, y in result.tests.items() if y.cause != "timeout"}
+    return result
 
 
 class JestRunner(NodeRunner):
@@ -51,7 +61,7 @@ class JestRunner(NodeRunner):
         is_free = pattern and not command.has("-t|--testNamePattern")
         selection = [f"--testNamePattern={pattern}"] if is_free else []
         ended = self.start(command, [*selection, *self._words(job)], job, shell)
-        if result := read_report(job.targets, ended):
+        if result := _read_by_file(job, ended):
             return result
         is_empty = not ended.status and _NO_FILES.search(ended.output)
         return Run(finished=set(job.targets)) if is_empty else not_loaded(job.targets, ended)
@@ -120,7 +130,7 @@ class NodeTestRunner(NodeRunner):
         guest = self.repository.guest
         words = [f"--require={guest('node_file.cjs')}", f"--test-reporter={guest('node_test.cjs')}"]
         ended = self.start(command, [*words, "--test"], job, shell)
-        return read_report(job.targets, ended) or not_loaded(job.targets, ended)
+        return _read_by_file(job, ended) or not_loaded(job.targets, ended)
 
 
 class _FileByFile(NodeRunner):
