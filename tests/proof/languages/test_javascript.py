@@ -274,3 +274,14 @@ def test_a_slow_file_is_told_from_one_that_hangs(still, causes):
     ended = Output(1, "", TIMED_OUT, json.dumps(said, separators=",:"))
     run = _read_by_file(Job(targets=(A,)), ended)
     assert [test.cause for test in run.tests.values()] == causes and not run.finished
+
+
+@pytest.mark.parametrize(("wanted", "build"), [("..", "cp -r src dist"), ("../src/a", "exit 1")])
+def test_a_package_is_built_only_for_tests_that_need_it(project, wanted, build):
+    files = {
+        "package.json": json.dumps({"main": "dist/a.js", "scripts": {"build": build}}),
+        "src/a.js": "",
+        A: f'{NODE}require("{wanted}");\nit("a", () => {{}}); // as require("..") does',
+    }
+    with workspace_of(project(files)) as workspace:
+        assert statuses(whole_suite(workspace)) == {f"{A}::a": "passed"}

@@ -18,7 +18,7 @@ def module_of(path: str) -> str:
 
 def imported(path: str, text: str) -> set[str]:
     """Packages by their names, and files as modules of the repository."""
-    return {_resolved(path, name) for name in _IMPORTED.findall(text)}
+    return {resolved(path, name) for name in _IMPORTED.findall(text)}
 
 
 def doubtful_imports(
@@ -39,14 +39,14 @@ def doubtful_imports(
     return {path: [x for x in names if _key(path, x) not in usual] for path, names in found.items()}
 
 
-def _resolved(path: str, name: str) -> str:
+def resolved(path: str, name: str) -> str:
     is_relative = name.startswith(".")
     return module_of(posixpath.join(posixpath.dirname(path), name)) if is_relative else name
 
 
 def _key(path: str, name: str) -> str:
     owner = _PACKAGE.match(name)
-    return owner[0] if owner else _resolved(path, name)
+    return owner[0] if owner else resolved(path, name)
 
 
 def _modules(tree: Tree) -> set[str]:
@@ -59,7 +59,7 @@ def _modules(tree: Tree) -> set[str]:
 def _is_among(path: str, name: str, modules: set[str]) -> bool:
     if not name.startswith("."):
         return not _PACKAGE.match(name)
-    wanted = _resolved(path, name.partition("?")[0])
+    wanted = resolved(path, name.partition("?")[0])
     return wanted in modules or "node_modules" in wanted
 
 

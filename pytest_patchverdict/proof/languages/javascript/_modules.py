@@ -34,7 +34,22 @@ class Packages:
         made = {posixpath.join(folder, name) for name in names}
         return {x for x in made if not any(path.startswith(f"{x}/") for path in self._base)}
 
-    def used_by(self, folder: str) -> list[str]:
+    def builds(self, user: str, missed: Sequence[str], known: Sequence[str]) -> list[str]:
+        """The packages to build, in order, for one whose tests could not import these modules."""
+
+        def is_missed(folder: str) -> bool:
+            ways = [*self.built(folder), str(self.manifests.get(folder, {}).get("name"))]
+            return any(
+                name == (folder or ".") or any(f"/{way}/" in f"/{name}/" for way in ways)
+                for name in missed
+            )
+
+        every = [x for x in (*self._used_by(user), user) if self.built(x)]
+        wanted = [x for x in every if x in known or is_missed(x)]
+        needed = {*wanted, *(used for x in wanted for used in self._used_by(x))}
+        return [x for x in every if x in needed]
+
+    def _used_by(self, folder: str) -> list[str]:
         """The repository's other packages that it depends on, each after those that it needs."""
         met, ordered = {folder}, []
 

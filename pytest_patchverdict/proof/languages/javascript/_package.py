@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from pytest_patchverdict.patch import is_test_path
 from pytest_patchverdict.proof._ignored import Borrowed
-from pytest_patchverdict.proof._results import Job, Run, SetupError, TestResult, groups_of
+from pytest_patchverdict.proof._results import Job, Run, SetupError, TestResult, group_of, groups_of
 from pytest_patchverdict.proof._tree import Edits, Tree
 from pytest_patchverdict.proof.languages._language import (
     Checker,
@@ -38,6 +38,7 @@ from pytest_patchverdict.proof.languages.javascript._imports import (
     doubtful_imports,
     imported,
     module_of,
+    resolved,
 )
 from pytest_patchverdict.proof.languages.javascript._modules import DEPENDENCIES, Packages
 from pytest_patchverdict.proof.languages.javascript._scripts import (
@@ -111,7 +112,7 @@ class NodeRunner(Language):
         super().__init__(repository, root)
         self.manifest = read_manifest(repository.base, root)
         self.script, self._packages = script, _packages(repository)
-        self._builds_others = False
+        self._builds = self._packages.builds(root, [], [root]) if self._builds_first() else []
 
     @classmethod
     def borrow(cls, repository: Repository, top: Path, borrowed: Borrowed) -> None:
@@ -236,38 +237,33 @@ class NodeRunner(Language):
         name = found[1] if found else "."
         return "node_modules" in name or not name.startswith((".", "/", "#", "@/", "~"))
 
-    @cached_property
-    def _builds_itself(self) -> bool:
-        """Whether the tests load what only the package's build makes."""
-        scripts, base = table(self.manifest, "scripts"), self.repository.base
-        if not (built := self._packages.built(self.root)):
-            return False
-        before = [x for name in (f"pre{self.script}", self.script) for x in steps(scripts, name)]
-        if self.script and all(step in before for step in steps(scripts, "build")):
-            return True
-        tests = base.texts(x for x in base if x.endswith(self.suffixes) and self._may_hold_tests(x))
-        names = {name for path, text in tests.items() for name in imported(path, text)}
-        is_tested_whole = bool(names & {module_of(self.root), self.manifest.get("name")})
-        return is_tested_whole or any(f"{x}/".startswith(f"{y}/") for x in names for y in built)
+    def _builds_first(self) -> bool:
+        scripts = table(self.manifest, "scripts")
+        tested = [x for name in (f"pre{self.script}", self.script) for x in steps(scripts, name)]
+        build = list(steps(scripts, "build"))
+        return bool(self._packages.built(self.root)) and all(step in tested for step in build)
 
     def run(self, job: Job, shell: Shell) -> Run:
-        """Packages that this one uses are built only once a test has missed one of them."""
+        """Builds are slow, so a package is built only once the tests are seen to miss it."""
         if job.kind == "loads":
             found = doubtful_imports(job.targets, shell.tree, self.repository.base, self.suffixes)
             return self._run_script(job, shell, imports=found)
-        others = list(filter(self._packages.built, self._packages.used_by(self.root)))
-        folders = others * self._builds_others + [self.root] * self._builds_itself
-        for folder in () if self.repository.settings.build_command else folders:
+        builds = self._builds
+        for folder in () if self.repository.settings.build_command else builds:
             built = shell.build(["npm", "--prefix", self.local(folder), "run", "build"])
             if built.status or built.limit:
                 return not_loaded(job.targets, built)
         run = self._run_script(job, shell) if job.kind == "snippet" else self._run_tests(job, shell)
-        missed = " ".join(x for test in run.tests.values() for x in _NOT_FOUND.findall(test.error))
-        names = (name for name, folder in self._packages.folders.items() if folder in others)
-        if not self._builds_others and any(x in missed for x in (*names, *others)):
-            self._builds_others = True
-            return self.run(job, shell)
-        return run
+        missed = [
+            resolved(group_of(name), wanted.removeprefix(f"{self.repository.copy}/"))
+            for name, test in run.tests.items()
+            for wanted in _NOT_FOUND.findall(test.error)
+        ]
+        needed = self._packages.builds(self.root, missed, builds) if missed else builds
+        if needed == builds:
+            return run
+        self._builds = needed
+        return self.run(job, shell)
 
     def _run_script(self, job: Job, shell: Shell, **more: object) -> Run:
         words = ["node", self.repository.guest("scripts.cjs")]
