@@ -41,8 +41,8 @@ class Proof(Pipeline):
     def add_independent(self, placed: PlacedTests, ran: Independent) -> None:
         seen = self.seen
         seen.independent = [*(seen.independent or ()), ran]
-        if self.is_proof and not ran.problem:
-            placed.follow(ran, self.change, seen.issue)
+        if not ran.problem:
+            placed.follow(ran, self.change, seen.issue, self.is_proof)
         # A diff is saved whole, so every test in it must pass, and one must have failed before.
         standings = {test.standing for test in independent_tests(seen) if test.run is ran}
         if "fixed" in standings and standings <= {"fixed", "idle"}:

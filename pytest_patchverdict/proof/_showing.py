@@ -51,12 +51,17 @@ class Judged:
     issue: str
     seconds: float
 
-    def showing(self, before: Run, tests: Sequence[str]) -> Showing:
-        """Of tests that are red in `before`, and pass with the source change."""
+    def by_reading(self, before: Run, tests: Sequence[str]) -> Showing:
+        """The flaws that can be told with no further run."""
         found = Showing()
         for test in tests:
             if flaw := self._flaw(test, before.of(test), found.unasked):
                 found.flaws[test] = flaw
+        return found
+
+    def showing(self, before: Run, tests: Sequence[str]) -> Showing:
+        """Of tests that are red in `before`, and pass with the source change."""
+        found = self.by_reading(before, tests)
         if len(found.flaws) == len(tests):
             self._try_with_new_definitions(found)
         found.tests = [test for test in tests if test not in found.flaws]

@@ -64,7 +64,7 @@ class PlacedTests:
             name=self.name, job=self.job, before=before, after=after, problem=problem
         )
 
-    def follow(self, ran: Independent, change: Change, issue: str) -> None:
+    def follow(self, ran: Independent, change: Change, issue: str, is_proof: bool) -> None:
         """Note which of the tests that the patch turns green do not show a fix."""
         text = TestText(
             "\n".join(self.workspace.base.edited(self.files).texts(self.files).values())
@@ -72,7 +72,8 @@ class PlacedTests:
         green = [x for x in ran.after.having("passed") if ran.before.of(x).is_red]
         edits = self.on(change.source)
         judged = Judged(self.workspace, change, edits, text.with_helpers, issue, self.seconds)
-        ran.flaws |= judged.showing(ran.before, green).flaws if green else {}
+        judge = judged.showing if is_proof else judged.by_reading
+        ran.flaws |= judge(ran.before, green).flaws if green else {}
 
     def _own(self, run: Run) -> Run:
         """A file or a class that fails as a whole stands for its tests."""
