@@ -22,7 +22,7 @@ from pytest_patchverdict.proof.languages.javascript._scripts import Command, ste
 
 _NOT_LOADING = re.compile(r"SyntaxError|Cannot find (?:module|package)|ERR_UNKNOWN_FILE")
 _NO_FILES = re.compile(r"No test(?:s| files) found|Couldn.t find any files to test")
-_STILL_SECONDS = 10
+_STILL_SECONDS = 30  # on a busy machine, a file can take nearly this long to load
 
 
 def _read_by_file(job: Job, ended: Output) -> Run | None:
