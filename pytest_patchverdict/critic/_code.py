@@ -1,7 +1,7 @@
 """Chooses the code that a reviewer would open, within a number of characters."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -76,9 +76,15 @@ class Code:
         clues = weighed(about, self._texts.values())
         clues |= {name: 3 * clues[name] for name in names & clues.keys()}
         twins = [path for path, text in self._texts.items() if any(x in text for x in gone)]
-        paths = [*sorted(parts), *twins[:5], *ranked(about, self._texts, clues)]
-        related = self._related(paths, clues, lambda text: 1 + 3 * any(x in text for x in gone))
-        return self._show([*changed, *openings, *related], most)
+        users = [path for path, text in self._texts.items() if any(f"{x}(" in text for x in names)]
+        paths = [*sorted(parts), *twins[:4], *users[:6], *ranked(about, self._texts, clues)]
+
+        def boost(text: str) -> float:
+            return 1 + 3 * any(x in text for x in gone) + 2 * any(f"{x}(" in text for x in names)
+
+        related = self._related(paths, clues, boost, known=changed)
+        whole = [Part(path, 0, len(self._lines_of(path))) for path in sorted(parts)]
+        return self._show([*changed, *openings, *related, *whole], most)
 
     def about(self, issue: str, most: int) -> str:
         clues = weighed(issue, self._texts.values())
@@ -108,11 +114,15 @@ class Code:
         return ranked(about, self._texts, weighed(about, self._texts.values()))
 
     def _related(
-        self, paths: Iterable[str], clues: Mapping[str, float], boost: Callable[[str], float]
+        self,
+        paths: Iterable[str],
+        clues: Mapping[str, float],
+        boost: Callable[[str], float],
+        known: Collection[Part] = (),
     ) -> list[Part]:
         scores = {}
         for rank, path in enumerate(list(dict.fromkeys(paths))[:_MAX_FILES]):
-            for part in self._parts(path):
+            for part in (part for part in self._parts(path) if part not in known):
                 text = "\n".join(self._lines_of(path)[part.start : part.end])
                 shared = sum(clues.get(word, 0) for word in sorted(set(WORD.findall(text))))
                 score = (shared + 4 * clues.get(part.name, 0)) * boost(text)

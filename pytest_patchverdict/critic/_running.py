@@ -1,6 +1,7 @@
 """Runs an objection's test, and says what that settles."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -44,10 +45,10 @@ def run_objection(proof: Proof, doubt: Doubt, path: str) -> Objection:
         return replace(untested, status="refuted")
     first = after.of((red or [x for x in after.tests if x not in after.having("passed")])[0])
     try:
-        corrected = edited(proof.workspace, change.source, doubt.correction)
-        test, fixed = _passing_elsewhere(placed, red, [{}, corrected][: 1 + bool(doubt.correction)])
+        test, fixed = _passing_elsewhere(placed, red, _other_sources(proof, doubt))
     except EditError as error:
         return replace(untested, output=f"{account(first)}\nThe correction fails: {error}")
+    corrected = change.source | fixed
     if reads_source(doubt.test, [*corrected]):
         return replace(untested, output="It reads the source's text in place of running it.")
     failure = after.of(test)
@@ -63,8 +64,14 @@ def run_objection(proof: Proof, doubt: Doubt, path: str) -> Objection:
     return replace(untested, status="confirmed", output=account(failure))
 
 
+def _other_sources(proof: Proof, doubt: Doubt) -> Iterator[Edits]:
+    yield {}
+    if doubt.correction:
+        yield edited(proof.workspace, proof.change.source, doubt.correction)
+
+
 def _passing_elsewhere(
-    placed: PlacedTests, red: list[str], sources: list[Edits]
+    placed: PlacedTests, red: list[str], sources: Iterable[Edits]
 ) -> tuple[str, Edits]:
     said = "the test has no outcome here"
     for source in sources if red else ():

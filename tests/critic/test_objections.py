@@ -118,7 +118,6 @@ def test_an_empty_patch_costs_no_request(check, model):
     assert check("--prove", *model.options, patch="")["verdict"] == "reject" and not model.asked
 
 
-@pytest.mark.xfail(strict=True, reason="a caller scores too far below the changed function")
 def test_it_is_shown_the_callers_of_a_changed_function(check, model, project):
     till = "from shop.basket import total\n\n\ndef ring(items):\n    return total(items)\n"
     check(*model.options, at=project(FILES | {"shop/till.py": till}).repository)
