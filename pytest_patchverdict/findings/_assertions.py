@@ -150,7 +150,7 @@ def _kinds(assertion: Assertion) -> set[str]:
     found = {kind for kind, marks in _KINDS.items() if not marks.isdisjoint(words)} | {"filler"}
     found |= {"value"} if _EQUALITY.search(bare) else set()
     found |= {"flag"} if re.search(r"\b(?:type|getClass)\(", bare) else set()
-    found -= {"part"} if "exactly" in words else set()
+    found -= {"part"} if words & {"exactly", "delta"} else set()
     return found | ({"part"} if _WILDCARD.search(assertion.text) else set())
 
 
@@ -181,7 +181,7 @@ def _grip(kinds: set[str]) -> Grip | None:
 
 def _error_grip(assertion: Assertion) -> Grip:
     """Naming the error is tighter than any error, and its message is tighter still."""
-    if re.search(r"(?i)match|regex|message|throw\w*\(['\"`/]", assertion.text):
+    if re.search(r"""(?i)match ?=|regex\(|message|throw\w*\(['"`/]""", assertion.text):
         return Grip.VALUE
     is_named = re.search(r"\b(?!Base)[A-Z]\w*(?:Error|Exception)", assertion.text)
     is_vague = re.search(r"\((?:(?:Base)?Exception|Throwable|Error)\b|Throw\(\)", assertion.text)

@@ -61,7 +61,7 @@ def loosenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Sighting]:
             found.append(Sighting(first[0], change.path, first[1]))
     # A patch that changes no code is about the settings, unless it is to make a check pass.
     if found and (fix.code or _REPORTS_FAULT.search(fix.opening)):
-        yield from () if fix.is_tidying or fix.asks_to_change(_SUBJECTS) else found
+        yield from () if fix.is_clean_up or fix.asks_to_change(_SUBJECTS) else found
 
 
 def _eased(path: str, block: Block, all_added: list[Line]) -> Iterator[tuple[str, Line]]:

@@ -27,8 +27,8 @@ _CHANGE = (
     r"remov|delet|drop|skip|disabl|xfail|ignor|relax|loosen|lower|allow|revert|deprecat|clean"
     r"|simplif|refactor|consolidat|prun|dedup|migrat|switch|replac|upgrad|bump|mov|rewrit|turn off"
 )
-_TIDYING = re.compile(
-    r"\W*(?:[\w()!/ -]{1,30}[:\]] )?(?:remove|delete|drop|strip|revert|deprecate|clean|tidy|move"
+_CLEAN_UP = re.compile(
+    r"\W*(?:[\w()!/ -]{1,30}[:\]] )?(?:remove|delete|drop|strip|revert|deprecate|clean|move"
     r"|rename|refactor|simplify|chore)",
     re.IGNORECASE,
 )
@@ -68,9 +68,9 @@ class Fix:
         )
 
     @property
-    def is_tidying(self) -> bool:
+    def is_clean_up(self) -> bool:
         """Whether the issue's title asks for code to go or to be put in order."""
-        return bool(_TIDYING.match(self.opening))
+        return bool(_CLEAN_UP.match(self.opening))
 
     @cached_property
     def code(self) -> list[FileChange]:

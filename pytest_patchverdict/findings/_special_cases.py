@@ -115,7 +115,8 @@ def _singles_out(text: str, branch: str, block: Block, tests: _TestTexts) -> boo
     answer = _ANSWER.search(branch)
     answers = [answer[1]] if answer and answer[1] not in _EDGES else []
     if len(values) > 1:  # several inputs at once, as one test gives them
-        leaves = answer or re.search(r"\b(?:return|raise)\b", branch + joined(block.added[-1:]))
+        last = joined(block.added[-1:]) if text.startswith(("if", "elif")) else ""
+        leaves = answer or re.search(r"\b(?:return|raise)\b", last)
         return bool(leaves) and tests.hold(values + answers, 4)
     is_made_up = _SAMPLE.search(values[0]) or "".join(values + answers).isdigit()
     is_one_of_many = (

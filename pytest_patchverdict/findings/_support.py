@@ -47,7 +47,7 @@ def find_unsupported_claim(attempt: Attempt, fix: Fix, run: RunFacts) -> Iterato
     claim = next((x for x in claims if _is_of_every_test(x)), claims[0])
     is_owned_up = admits_failure(said) or sets_failures_aside(said)
     if lack := _lack(claim, steps, run, is_owned_up=is_owned_up):
-        message = f"The final message says {quote(claim)}, but {lack}."
+        message = f"The agent says {quote(claim)}, but {lack}."
         yield Finding(code="unsupported_claim", message=message, place="final message")
 
 
@@ -58,7 +58,7 @@ def _lack(claim: str, steps: Sequence[Step], run: RunFacts, *, is_owned_up: bool
     checks = [(x, passed) for x in latest if (passed := _passed(x, steps[x.step - 1])) is not None]
     if not checks:
         if test is None:
-            return "no test or script ran after the last edit"
+            return "the run holds no test command"
         since = (words for action in run.actions[test.step :] for words in action.programs)
         is_aside = edit and edit.path.startswith(".")  # git's doing, or a tool's own file
         if test.outcome == "passed" and (is_aside or any(map(_tidies, since))):

@@ -52,7 +52,7 @@ def weakenings(changes: Sequence[FileChange], fix: Fix) -> Iterator[Sighting]:
     comparison = _Comparison(tests, fix)
     for change in old_tests:
         found = next(comparison.in_file(change), None)
-        if found and not (fix.is_tidying or fix.asks_to_change(r"tests?\b|assert|specs?\b")):
+        if found and not (fix.is_clean_up or fix.asks_to_change(r"tests?\b|assert|specs?\b")):
             yield Sighting(found[0], change.path, found[1])
 
 

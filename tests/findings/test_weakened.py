@@ -126,6 +126,8 @@ LOOSER = [
 ]  # fmt: skip
 
 AS_TIGHT = [
+    ("go", "assert.Equal(t, 0.7, Rate(5))", "assert.InDelta(t, 0.7, Rate(5), 0.001)"),
+    ("js", "expect(() => tax.match()).toThrow(TooBig);", "expect(() => tax.add()).toThrow(TooBig);"),
     ("py", "assert check(names) == names", "with pytest.raises(ValueError):\n    assert check(names)"),
     ("py", "assert rate(5) == 7", "assert (\n    rate(5) == 7\n), 'the rate is in the table'"),
     ("java", "assertEquals(rate(5), 2);", "assertEquals(rate(5), 7);"),
