@@ -179,6 +179,8 @@ class Suite:
                 self._workspace.progress("Running the whole suite")
                 with self._on_budget():
                     self._run(side, groups, seconds)
+            elif not is_done:
+                return  # its nearest tests come before any farther project's
 
     def _run_batches(self, side: _Side) -> None:
         """A group that stops the runner is not tried again, so that the others get their turn."""
