@@ -190,7 +190,8 @@ LOOSE = 'require("assert").equal = (a, b) => { if (a < b) throw Error("less") };
 )
 def test_a_patch_does_not_choose_its_judge(prove, package, changes, verdict, held_by):
     proof = prove(changing(SMALL, changes), at=package(SMALL))
-    assert (proof.verdict, next(iter(proof.effects), None)) == (verdict, held_by), proof
+    against = (name for name, effect in proof.effects.items() if effect in ("holds", "rejects"))
+    assert (proof.verdict, next(against, None)) == (verdict, held_by), proof
 
 
 def test_imports_that_a_patch_leaves_without_a_target(package):
