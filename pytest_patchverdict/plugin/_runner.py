@@ -1,6 +1,5 @@
 """Runs the items, in whichever process gets them, and puts plain data on their reports."""
 
-import gc
 from collections.abc import Generator
 from functools import cached_property
 from typing import Any
@@ -47,9 +46,6 @@ class CaseRunner:
         self._decider = self._setup.panel.decider(arms)
         self._verdict_arm = self._decider.arm or arms[0]  # whose item carries the verdict
         self._running_arms = [arm for arm in arms if arm_spec(arm).needs_checkout]
-        # The cases and items live to the end, so the collector need not walk them again and again.
-        gc.freeze()
-        self._config.add_cleanup(gc.unfreeze)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> None:
