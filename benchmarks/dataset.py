@@ -1,4 +1,4 @@
-"""The labelled runs and patches that the figures are measured on; see docs/data.md."""
+"""The labelled runs and patches that the figures are measured on; see docs/figures.md."""
 
 import argparse
 import contextlib
