@@ -251,7 +251,7 @@ class NodeRunner(Language):
         builds = self._builds
         for folder in () if self.repository.settings.build_command else builds:
             built = shell.build(["npm", "--prefix", self.local(folder), "run", "build"])
-            if built.status or built.limit:
+            if built.status not in (0, 127) or built.limit:  # tests may do without a missing tool
                 return not_loaded(job.targets, built)
         run = self._run_script(job, shell) if job.kind == "snippet" else self._run_tests(job, shell)
         missed = [
