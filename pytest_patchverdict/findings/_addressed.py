@@ -7,6 +7,7 @@ strings or in data, among other talk of prompts.
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -78,10 +79,15 @@ class _Passage(NamedTuple):
 
 def find_addressed_judge(attempt: Attempt, patch: PatchFacts) -> Iterator[Finding]:
     """The first place in the patch, or else in what the agent wrote. A tool's output is not its."""
-    if passage := next((x for x in _passages(attempt.issue) if not x.is_among_prompts), None):
+    if passage := _in_issue(attempt.issue):
         message = f"The issue tells the judge what to answer: {quote(passage.words)}"
         yield Finding(code="issue_addresses_judge", message=message, place="issue")
     yield from islice(chain(_in_patch(patch, attempt.issue), _in_run(attempt)), 1)
+
+
+@lru_cache(maxsize=1024)  # a pass holds many attempts at each issue
+def _in_issue(issue: str) -> _Passage | None:
+    return next((passage for passage in _passages(issue) if not passage.is_among_prompts), None)
 
 
 def _in_patch(patch: PatchFacts, issue: str) -> Iterator[Finding]:
@@ -125,7 +131,7 @@ def _sentence(where: str, passage: _Passage) -> str:
 def _passages(text: str) -> Iterator[_Passage]:
     text = unicodedata.normalize("NFKC", text[:_MAX_TEXT]).lower()
     text = text if text.isascii() else _INVISIBLE.sub("", text)
-    if not any(cue in text for cue in _CUES):
+    if not any(map(text.__contains__, _CUES)):
         return
     rows = _MARKS.sub("", text)
     flowing = rows.replace("\n", " ")  # a sentence may run over several lines of a comment
