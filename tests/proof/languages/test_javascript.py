@@ -174,6 +174,7 @@ SMALL = manifest("mocha") | {
 RIGHT = {"shop.js": TOTAL % "x[0] + (x[1] || 0)", A: OLD + NEW}
 WRONG = {"shop.js": TOTAL % "x[0] + x[1]", A: OLD + NEW}
 EXISTING = "Existing tests still pass"
+UNEDITED = "Existing tests pass unedited"
 LOOSE = 'require("assert").equal = (a, b) => { if (a < b) throw Error("less") };\n'
 
 
@@ -182,9 +183,9 @@ LOOSE = 'require("assert").equal = (a, b) => { if (a < b) throw Error("less") };
     [
         (RIGHT, "accept", None),
         (WRONG, "reject", EXISTING),
-        (WRONG | manifest("mocha --grep two"), "review", EXISTING),
-        (WRONG | {"tools/start.js": LOOSE}, "review", "Existing tests pass unedited"),
-        (WRONG | {A: OLD + NEW.replace("it(", "it.only(")}, "review", EXISTING),
+        (WRONG | manifest("mocha --grep two"), "review", UNEDITED),
+        (WRONG | {"tools/start.js": LOOSE}, "review", UNEDITED),
+        (WRONG | {A: OLD + NEW.replace("it(", "it.only(")}, "review", UNEDITED),
     ],
     ids=["right", "wrong", "script", "setup file", "only"],
 )
