@@ -261,7 +261,9 @@ class Suite:
             return
         workspace.progress(f"Running {counted(len(tests), 'failing test')} again")
         is_hanging = any(run.of(test).cause == "timeout" for test in tests)
-        seconds = min(self.budget, SHORT_SECONDS) if is_hanging else self.seconds
+        # A slow test is not a hanging one, so it gets longer than the base commit needed.
+        patience = min(self.budget, SHORT_SECONDS) + 2 * seen.base.seconds
+        seconds = patience if is_hanging else self.seconds
         alone = workspace.run(side.edits, job_for(tests, 1), seconds)
         if alone.problem == TIMED_OUT and not alone.tests:  # the runner is slow to start
             alone = workspace.run(side.edits, job_for(tests, 1), self.seconds)
