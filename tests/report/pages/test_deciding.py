@@ -32,7 +32,7 @@ def test_decide_by_button_and_key_then_undo_and_reload(visit):
 
 
 @at_both_widths
-def test_decisions_are_the_labels_that_calibrate_fits(visit, own_copy, patchverdict):
+def test_decisions_are_the_labels_that_calibrate_reads(visit, own_copy, patchverdict):
     result, path = read_pass(own_copy), next(own_copy.glob("results/v2_*.json"))
     write_lines(path, [result | {"rows": [x | {"resolved": None} for x in result["rows"]]}])
     page = visit("#sort=-probability")
@@ -46,9 +46,8 @@ def test_decisions_are_the_labels_that_calibrate_fits(visit, own_copy, patchverd
     _, *words = shlex.split(page.inner_text("#next-step code"))
     shutil.copy(path, own_copy)  # the page names no folder outside the working one
     status, printed = patchverdict(*words)
-    assert status == 0, printed
-    assert "on 3 cases" in printed and "66.7%" in printed  # an empty patch needs no calibration
-    assert json.loads((own_copy / "calibration.json").read_text())["arm"] == "consensus"
+    # They are too few for a fit, and the refusal counts their issues.
+    assert status == 2 and "has 1 and 1" in printed, printed
 
 
 def test_decisions_outlive_a_new_page_but_not_a_new_patch(visit, own_copy, patchverdict):
