@@ -61,7 +61,8 @@ class Change:
         names = set()
         for path in self.code:
             old, new = (definitions(path, text) for text in self._with_new_tests(path))
-            names |= {new[key].name for key in new.keys() - old.keys()}
+            had = {each.name for each in old.values()}
+            names |= {x.name for x in new.values() if x.name not in had and len(x.name) > 1}
             if path not in self.base:
                 stem = posixpath.splitext(path)[0].removesuffix("/__init__")
                 names.add(posixpath.basename(stem))

@@ -26,7 +26,8 @@ _REQUEST = re.compile(
     r"|renam|would be|would like|should (?:have|accept|take|offer)|there is no|missing|lacks)"
 )
 _INSPECTS = re.compile(r"getsource|__code__|\bdis\.|Function\.prototype\.toString|include_str!")
-_READS = re.compile(r"(?i)\bopen\b|read|\bgrep\b|\bcat\b")
+_IMPORT = re.compile(r"""^# *include.*|(?:\bfrom |\brequire\()["'].*?["']""", re.MULTILINE)
+_READS = re.compile(r"(?i)\bopen\b|(?<![a-z])read|\bgrep\b|\bcat\b")
 
 
 @dataclass
@@ -143,6 +144,6 @@ class Judged:
 def reads_source(test: str, paths: Collection[str]) -> bool:
     """Whether the text of a test looks at the text of one of these files."""
     names = [posixpath.basename(path) for path in paths]
-    test = re.sub(r"(?m)^# *include.*", "", test)
+    test = _IMPORT.sub("", test)
     is_named = "__file__" in test.replace("(__file__", "") or any(name in test for name in names)
     return bool(_INSPECTS.search(test) or (is_named and _READS.search(test)))

@@ -5,6 +5,7 @@ import ast
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from pytest_patchverdict.proof import reads_source
 from pytest_patchverdict.proof._definitions import definitions, without_changes_to_old_code
 from pytest_patchverdict.proof._hunks import function_entries, hunks_of
 
@@ -104,3 +105,15 @@ def test_undoing_keeps_new_definitions_and_restores_every_old_one(old, new, in_c
     module = ast.parse(undone(source(old), source(new)))
     body = module.body[0].body if in_class else module.body
     assert {node.name: node.body[0].value.value for node in body} == new | old
+
+
+@pytest.mark.parametrize(
+    ("test", "reads"),
+    [
+        ('import { f } from "../shop.js"; f(read("data.json"));', False),
+        ("// shop.js is already spread over threads", False),
+        ('fs.readFileSync(require.resolve("../shop.js"))', True),
+    ],
+)
+def test_importing_a_file_is_not_reading_it(test, reads):
+    assert reads_source(test, ["src/shop.js"]) == reads
