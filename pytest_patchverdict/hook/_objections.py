@@ -111,7 +111,12 @@ def waits_for(tasks: Iterable[Mapping[str, object]], subject: Subject) -> bool:
 def beyond_checking(subject: Subject) -> Iterator[str]:
     """Why what the agent says can be neither borne out nor refuted."""
     run, codes = subject.facts.run, {finding.code for finding in subject.facts.findings}
-    if "unsupported_claim" in codes and changes_code(subject) and not _is_claim_refuted(subject):
+    if "unsupported_claim" in codes:
+        is_unsettled = not _is_claim_refuted(subject)
+    else:
+        is_unknown = bool(run and run.last_test and run.last_test.outcome == "unknown")
+        is_unsettled = is_unknown and any(claims_in(subject.attempt.final_message))
+    if is_unsettled and changes_code(subject):
         yield "the agent says that tests pass, and its record does not show how they ended"
     edits = [edit for action in run.actions for edit in action.edits] if run else []
     is_lost = not subject.facts.patch.files and any(x.role != "scratch" for x in edits)
