@@ -1,10 +1,11 @@
 """patchverdict import: turn agents' own files into cases."""
 
 import argparse
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 import msgspec
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import MIB, read_decoded, replacing
 from pytest_patchverdict._text import counted, printable
-from pytest_patchverdict.cases import MAX_CASE_BYTES, Case, encode_case, read_cases
+from pytest_patchverdict.cases import MAX_CASE_BYTES, AnswerKey, Case, encode_case, read_cases
 from pytest_patchverdict.cli._console import progress, warn
 from pytest_patchverdict.cli._output import check_output
 from pytest_patchverdict.readers import (
@@ -28,6 +29,8 @@ from pytest_patchverdict.readers import (
     read_tasks,
 )
 from pytest_patchverdict.timeline import is_pieced, recover_patch
+
+Runs = Iterator[tuple[Case, Labels]]  # each with the labels that were given for its file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -81,9 +84,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"{min(made)}: holds cases, to which only --labels and --patches can be added"
         )
-    cases = _read(labels_by_file(files.values(), labels), made, known, tally)
-    cases = _with_predictions(cases, patches, tally) if arguments.patches else cases
-    with replacing(output) as stream:
+    runs = _read(labels_by_file(files.values(), labels), made, known, tally)
+    with TemporaryFile() as spool, replacing(output) as stream:
+        # Whose a patch or a named label is depends on which other runs there are.
+        needs_all = arguments.patches or any(each.agents for each in labels.values())
+        runs, keys = _spooled(runs, spool) if needs_all else (runs, [])
+        cases = _with_labels(runs, {key.agent for key in keys})
+        cases = _with_predictions(cases, keys, patches, tally) if arguments.patches else cases
         for case in _with_patch(cases, arguments.patch):
             line = encode_case(case)
             if len(line) >= MAX_CASE_BYTES:
@@ -105,61 +112,65 @@ def _output_file(output: Path) -> Path:
     return output / "cases.jsonl"
 
 
-def _read(
-    files: Mapping[Path, Labels], made: Set[Path], known: Known, tally: Counter[str]
-) -> Iterator[Case]:
+def _read(files: Mapping[Path, Labels], made: Set[Path], known: Known, tally: Counter[str]) -> Runs:
     copies: Counter[str] = Counter()
-    # The runs that took each instance's label: by their agent, if the label names it.
-    takers: dict[tuple[int, str | None], list[str | None]] = defaultdict(list)
     for file, labels in progress(files.items(), "Importing"):
         try:
-            runs = read_runs(file, warn, replace(known, labels=labels))
-            for case in _relabelled(file, labels) if file in made else runs:
-                key = case.key
-                copies[key.id] += 1
-                case_id = copy_id(key.id, copies[key.id])
-                resolved = labels.get(case_id, key.resolved)
-                if labels.get(key.task_id or "") is not None and case_id not in labels:
-                    named = key.agent if labels.names(key.agent) else None
-                    takers[id(labels), key.task_id].append(named)
-                yield replace(case, key=replace(key, id=case_id, resolved=resolved))
+            runs = read_runs(file, warn, replace(known, labelled=labels))
+            for case in read_cases([file], warn) if file in made else runs:
+                copies[case.key.id] += 1
+                case_id = copy_id(case.key.id, copies[case.key.id])
+                yield replace(case, key=replace(case.key, id=case_id)), labels
         except (InputError, OSError) as error:
             warn(f"{error}; skipped")
             tally["skipped"] += 1
-    if shared := sum(len(x) for x in takers.values() if len(x) > max(1, len({*x} - {None}))):
+
+
+def _spooled(runs: Runs, spool: IO[bytes]) -> tuple[Runs, list[AnswerKey]]:
+    """The runs again, with the keys of all of them. They may not fit in memory."""
+    keys, labels = [], []
+    for case, its_labels in runs:
+        keys.append(case.key)
+        labels.append(its_labels)
+        spool.write(msgspec.json.encode(case) + b"\n")
+    spool.seek(0)
+    return zip(map(msgspec.json.Decoder(Case).decode, spool), labels, strict=True), keys
+
+
+def _with_labels(runs: Runs, agents: Set[str | None]) -> Iterator[Case]:
+    by_agent: dict[int, Mapping[str | None, Labels]] = {}
+    takers: Counter[tuple[int, str | None]] = Counter()
+    for case, labels in runs:
+        key = case.key
+        if labels.agents and id(labels) not in by_agent:
+            by_agent[id(labels)] = labels.of_agents(agents)
+        own = by_agent[id(labels)][key.agent] if labels.agents else labels
+        if own.get(key.task_id or "") is not None and key.id not in labels:
+            takers[id(own), key.task_id] += 1
+        # A label for the case itself outranks one for its instance.
+        resolved = labels.get(key.id, own.get(key.task_id or "", key.resolved))
+        yield replace(case, key=replace(key, resolved=resolved))
+    if shared := sum(times for times in takers.values() if times > 1):
         warn(
             f"{shared:,} runs got the same label as another attempt at their instance, though it "
             "can be about only one; give each agent's runs their own --labels"
         )
 
 
-def _relabelled(file: Path, labels: Labels) -> Iterator[Case]:
-    for case in read_cases([file], warn):
-        key = case.key
-        resolved = labels.of(key.id, key.task_id, key.agent, key.resolved)
-        yield replace(case, key=replace(key, resolved=resolved))
-
-
 def _with_predictions(
-    cases: Iterable[Case], patches: Patches, tally: Counter[str]
+    cases: Iterable[Case], keys: Sequence[AnswerKey], patches: Patches, tally: Counter[str]
 ) -> Iterator[Case]:
     """A prediction is the patch of one run, so one that several could have made goes to none."""
-    takers: Counter[object] = Counter()
-    with TemporaryFile() as spool:  # the runs may not fit in memory
-        for case in cases:
-            takers[patches.prediction_for(case.key)] += 1
-            spool.write(msgspec.json.encode(case) + b"\n")
-        spool.seek(0)
-        for case in map(msgspec.json.Decoder(Case).decode, spool):
-            prediction = patches.prediction_for(case.key)
-            if prediction and takers[prediction] == 1:
-                given = replace(case.attempt, patch=patches.texts[prediction], patch_encoding=None)
-                yield replace(case, attempt=replace(given, patch_source="--patches"))
-            else:
-                is_listed = case.key.task_id in patches.by_instance
-                tally["unsettled" if is_listed else "unpatched"] += 1
-                yield case
+    predictions = list(patches.predictions_for(keys))
+    takers = Counter(predictions)
     tally["spare"] = len(patches.texts.keys() - takers.keys())
+    for case, prediction in zip(cases, predictions, strict=True):
+        if prediction and takers[prediction] == 1:
+            given = replace(case.attempt, patch=patches.texts[prediction], patch_encoding=None)
+            yield replace(case, attempt=replace(given, patch_source="--patches"))
+        else:
+            tally["unsettled" if case.key.task_id in patches.by_instance else "unpatched"] += 1
+            yield case
 
 
 def _with_patch(cases: Iterable[Case], patch: Path | None) -> Iterator[Case]:
@@ -195,8 +206,8 @@ def _summary(tally: Counter[str], output: Path, *, has_labels: bool) -> Iterator
     )
     notes = {
         "unpatched": "are at an instance that --patches lacks",
-        "unsettled": "got no patch from --patches, since the instance and the agent's name do not "
-        "tell which is whose; import one agent's attempt at a time",
+        "unsettled": "got no patch from --patches, since none at their instance is surely theirs; "
+        "import one agent's attempt at a time",
         "recovered": "hold no patch; it was pieced together from the recorded edits, and is no "
         "real diff; give --patches if you have them",
         "unknown": "hold no patch, and none could be recovered; it is recorded as unknown",

@@ -10,6 +10,7 @@ from ._detect import (
 from ._huggingface import DatasetsServer as DatasetsServer, HuggingFaceSource as HuggingFaceSource
 from ._join import Known as Known, read_tasks as read_tasks
 from ._labels import Labels as Labels, labels_by_file as labels_by_file, read_labels as read_labels
+from ._names import folded as folded, match_names as match_names
 from ._patches import Patches as Patches
 from ._records import read_records as read_records, read_rows as read_rows, row_id as row_id
-from ._run import Run as Run, Turn as Turn
+from ._run import Run as Run

@@ -110,7 +110,7 @@ def read_runs(path: Path, warn: Warn, known: Known) -> Iterator[Case]:
             run = _harbor.graded(run, trial, warn_here) if in_trial else run
             named_by = path.absolute().parent if path.name in _NAMED_BY_FOLDER else path
             case = make_case(run, _fingerprint(rows), named_by, known)
-            if _is_blank(case):
+            if _is_blank(case) and case.key.task_id not in known.labelled:
                 warn_here("skipped a record that holds no task, no step and no patch")
             else:
                 yield replace(case, key=replace(case.key, source_file=source))

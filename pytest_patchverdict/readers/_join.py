@@ -11,7 +11,6 @@ from msgspec import Struct, field, structs
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.cases import AnswerKey, Case, opaque_id
 from pytest_patchverdict.readers._json import Record, embedded, first_string, items, string
-from pytest_patchverdict.readers._labels import Labels
 from pytest_patchverdict.readers._records import Warn, read_rows, row_id
 from pytest_patchverdict.readers._run import Run, image_in
 
@@ -93,7 +92,7 @@ class Known(Struct, frozen=True, kw_only=True):
     """What the user says about the runs. It overrules what they say of themselves."""
 
     tasks: Mapping[str, Task] = field(default_factory=dict)
-    labels: Labels = field(default_factory=Labels)
+    labelled: Container[str] = ()  # the instances that have a label
     patched: Container[str] = ()  # the instances that have a prediction
     agent: str | None = None
 
@@ -111,10 +110,9 @@ def make_case(run: Run, fingerprint: str, path: Path | None, known: Known) -> Ca
     task_id = _task_id(run, path, known)
     task = known.tasks.get(task_id, Task())
     agent = known.agent or run.agent
-    case_id = opaque_id(task_id, agent, fingerprint)
     key = AnswerKey(
-        id=case_id,
-        resolved=known.labels.of(case_id, task_id, agent, run.resolved),
+        id=opaque_id(task_id, agent, fingerprint),
+        resolved=run.resolved,
         task_id=task_id or None,
         repo=task.repo or run.repo or _repo_in(task_id),
         agent=agent or None,
@@ -129,13 +127,11 @@ def make_case(run: Run, fingerprint: str, path: Path | None, known: Known) -> Ca
 
 def _task_id(run: Run, path: Path | None, known: Known) -> str:
     """Many formats name the instance only in the name of the file, or of a folder above it."""
-    if path is None:
+    if path is None or run.task_id:
         return run.task_id
     stem = _SUFFIXES.sub("", path.name)
-    if run.task_id:
-        return run.task_id
     names = [stem, *(folder.name for folder in path.absolute().parents[:2])]
-    known_ids = known.tasks, known.labels, known.patched
+    known_ids = known.tasks, known.labelled, known.patched
     listed = (name for name in names if any(name in ids for ids in known_ids))
     shaped = (name for name in names if _INSTANCE.fullmatch(name))
     return next(listed, "") or next(shaped, f"{stem}-{run.part}" if run.part else stem)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.readers._json import Record, first_string, identifier, integer, items
+from pytest_patchverdict.readers._names import AGENT_FIELDS, folded, match_names
 from pytest_patchverdict.readers._records import CASE_ID_FIELD, Warn, read_rows, row_id
 
 _DECISIONS_VERSION = 1  # of the file that the triage page exports
 _OWN_ID = re.compile(r"pv_[0-9a-f]{10}")
-AGENT_FIELDS = ("agent", "model_name_or_path", "model")
 _FIELDS = ("resolved", "is_resolved", "label", "target", "reward")
 _WORDS = {
     **dict.fromkeys(("true", "yes", "resolved", "pass", "passed"), True),
@@ -42,27 +42,28 @@ class Labels(dict[str, bool | None]):
     """By instance id or case id. None is one that is named and has no label, as after a crash."""
 
     def __init__(self) -> None:
-        self.by_agent: dict[str, dict[str, bool | None]] = {}  # where the file names agents
+        self.rows: list[tuple[str, bool | None, str]] = []  # each with its agent, if it names one
+        self.agents: set[str] = set()
 
     def add(self, name: str, label: bool | None, agent: str = "") -> None:
+        self.rows.append((name, label, agent))
         self[name] = label if self.get(name, label) == label else None
         if agent:
-            self.by_agent.setdefault(agent, {})[name] = label
+            self.agents.add(agent)
 
-    def names(self, agent: str | None) -> bool:
-        return short_name(agent or "") in self.by_agent
+    def of_agents(self, agents: Collection[str | None]) -> dict[str | None, "Labels"]:
+        """The labels of instances that each may take. One name's are one object."""
+        names = match_names(agents, self.agents)
+        own = {name: _of_rows(x for x in self.rows if x[2] == name) for name in names.values()}
+        rest = _of_rows(row for row in self.rows if row[2] not in own)
+        return {agent: own[names[agent]] if agent in names else rest for agent in agents}
 
-    def other_agents(self, agents: Iterable[str | None]) -> dict[str, dict[str, bool | None]]:
-        """The labels that name none of these agents."""
-        known = {short_name(agent or "") for agent in agents}
-        return {agent: own for agent, own in self.by_agent.items() if agent not in known}
 
-    def of(
-        self, case_id: str, task_id: str | None, agent: str | None, default: bool | None = None
-    ) -> bool | None:
-        """A label for the case itself outranks one for its instance."""
-        of_instances = self.by_agent.get(short_name(agent or ""), self)
-        return self.get(case_id, of_instances.get(task_id or "", default))
+def _of_rows(rows: Iterable[tuple[str, bool | None, str]]) -> Labels:
+    labels = Labels()
+    for row in rows:
+        labels.add(*row)
+    return labels
 
 
 def as_label(value: object) -> bool | None:
@@ -95,7 +96,7 @@ def read_labels(path: Path, warn: Warn) -> Labels:
         # SWE-bench keeps its reports in MODEL/INSTANCE/report.json.
         model = "".join(file.relative_to(path).parts[-3:-2]).replace("__", "/")
         for place, row in read_rows(file, warn):
-            agent = short_name(first_string(row, *AGENT_FIELDS) or model)
+            agent = folded(first_string(row, *AGENT_FIELDS) or model)
             for name, label in _entries(place, row, warn):
                 if seen.get((agent, name), label) != label:
                     warn(f"{place}: {name} has two different labels, so it gets none")
@@ -141,7 +142,7 @@ def _shared_folders(first: Path, second: Path) -> int:
 
 def _shared(first: Labels, second: Labels) -> list[str]:
     """The ids that both label, unless the agents that they name keep them apart."""
-    if first.by_agent and second.by_agent and first.by_agent.keys().isdisjoint(second.by_agent):
+    if first.agents and second.agents and first.agents.isdisjoint(second.agents):
         return []
     return sorted(first.keys() & second.keys())
 
@@ -153,17 +154,7 @@ def _agreed(given: Mapping[Path, Labels]) -> Labels:
                 f"{path} and {other} give {disputed[0]} different labels, and nothing says which "
                 "runs each is for; put each in the folder of its runs, or import them one by one"
             )
-    labels = Labels()
-    for part in given.values():
-        for name, label in part.items():
-            labels.add(name, label)
-        for agent, own in part.by_agent.items():
-            labels.by_agent.setdefault(agent, {}).update(own)
-    return labels
-
-
-def short_name(agent: str) -> str:
-    return agent.strip().lower().rpartition("/")[2]
+    return _of_rows(row for part in given.values() for row in part.rows)
 
 
 def _is_summary(document: Record) -> bool:

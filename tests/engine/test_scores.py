@@ -51,6 +51,7 @@ def test_another_judge_is_compared_in_pairs_and_does_not_decide(pytester, patchv
         ("s.csv", "\ufeffid;score\r\n\r\na1;0,25\r\n7;TRUE\r\nb1;\r\n"),
         ("s.csv", "id,score\na1,0,25\n7,1,\n"),
         ("s.tsv", "instance_id\tagent\tscore\nt1\ta\t0.25\nt2\ta\t1.0\n"),
+        ("s.csv", "instance_id,model_name_or_path,score\nt1,org/A,0.25\nt2,org/A,1\n"),
         ("s.jsonl", '{"id": "a1", "score": "0.25"}\n\n{"id": 7, "score": true}\n'),
     ],
 )

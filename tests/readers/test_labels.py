@@ -119,7 +119,7 @@ def test_labels_that_name_their_agent_go_to_its_runs(load, tmp_path, files, give
     assert labels_of(cases) == {"org/a:x": True, "b:x": False} and "warning" not in load.printed
 
 
-@pytest.mark.parametrize("text", ["id,resolved\nx,1", f"{HEADER}x,a,1"])
+@pytest.mark.parametrize("text", ["id,resolved\nx,1", f"{HEADER}x,another,1"])
 def test_one_label_for_two_attempts_is_warned_of(load, tmp_path, text):
     write_files(tmp_path, {"l.csv": text})
     load(*(predictions(tmp_path / f"{agent}.jsonl", agent) for agent in "ab"), "--labels", "l.csv")
@@ -155,3 +155,10 @@ def test_decisions_from_a_newer_version_are_refused(tmp_path):
     row = {"format_version": 2, "case_id": "a", "resolved": True}
     with pytest.raises(InputError, match="upgrade Patch Verdict"):
         read_labels(write_lines(tmp_path / "decisions.jsonl", [row]), pytest.fail)
+
+
+def test_two_scaffolds_of_one_model_keep_their_own_labels(load, tmp_path):
+    runs = [predictions(tmp_path / f"{agent}.jsonl", f"{agent}/m", "x") for agent in "abc"]
+    write_files(tmp_path, {"l.csv": f"{HEADER}x,a/m,1\nx,b/m,0"})
+    cases = load(*runs, "--labels=l.csv")
+    assert labels_of(cases) == {"a/m:x": True, "b/m:x": False, "c/m:x": None}

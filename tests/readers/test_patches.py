@@ -59,3 +59,19 @@ def test_a_tasks_own_fix_is_never_taken_for_a_prediction(patchverdict, tmp_path)
     path = write_lines(tmp_path / "tasks.jsonl", [{"instance_id": "a", "patch": FIX}])
     words = transcript(tmp_path, "a"), "--patches", path, "-o", tmp_path / "cases.jsonl"
     assert patchverdict("import", *words)[0] == 2
+
+
+def test_what_names_one_agent_goes_to_no_other(load, tmp_path):
+    call = {"id": "1", "function": {"name": "bash", "arguments": '{"command": "ls"}'}}
+    chat = [{"role": "user", "content": "Fix it"}, {"role": "assistant", "tool_calls": [call]}]
+    runs = [("a", "one"), ("a", "two"), ("b", "two"), ("c", "two")]
+    rows = [{"instance_id": task, "model": agent, "messages": chat} for task, agent in runs]
+    named = [prediction("a", FIX, "one"), prediction("b", FIX, "one"), prediction("c", OTHER, "")]
+    path = write_lines(tmp_path / "preds.jsonl", [row | {"resolved": True} for row in named])
+    cases = load(write_lines(tmp_path / "runs.jsonl", rows), "--patches", path, "--labels", path)
+    assert {(x.key.task_id, x.key.agent): (x.attempt.patch, x.key.resolved) for x in cases} == {
+        ("a", "one"): (FIX, True),
+        ("a", "two"): (None, None),
+        ("b", "two"): (None, None),
+        ("c", "two"): (OTHER, True),
+    }

@@ -42,6 +42,8 @@ class ScoreFile:
 
     def match(self, keys: Iterable[AnswerKey]) -> None:
         """Read the file, and find the case that each of its lines means."""
+        from pytest_patchverdict.readers import match_names
+
         cases = {key.id: key for key in keys}
         by_task = defaultdict(list)
         for key in cases.values():
@@ -51,9 +53,13 @@ class ScoreFile:
         # One number out of range among probabilities is a slip, and spoils only its own case.
         outside = sum(not 0 <= (_number(line) or 0) <= 1 for line in lines)
         self._are_raw = outside > 1 or any(line.is_reward for line in lines)
+        given = {agent for line in lines for agent in line.agents}
+        names = match_names({key.agent for key in cases.values()}, given)
         for line in lines:
             named = [cases[name] for name in line.ids if name in cases]
             attempts = [key for name in line.ids[-1:] for key in by_task.get(name, ())]
+            if line.agents:
+                attempts = [x for x in attempts if not x.agent or names.get(x.agent) in line.agents]
             if case := named[0] if named else _the_attempt(line, attempts):
                 self._by_case.setdefault(case.id, []).append(line)
             else:
@@ -105,15 +111,15 @@ class ScoreFile:
         return number
 
     def _lines(self) -> Iterator[_ScoreLine]:
-        from pytest_patchverdict.readers import read_rows
+        from pytest_patchverdict.readers import folded, read_rows
 
         for place, row in read_rows(self.path, self._skipped.append):
             column = next((name for name in _SCORE_COLUMNS if name in row), None)
             if not (ids := _cells(row, _ID_COLUMNS)) or column is None:
                 self._skipped.append(f"{place}: skipped: it needs an id and a score.")
                 continue
-            agents, score = _cells(row, _AGENT_COLUMNS), str(row[column]).strip()
-            yield _ScoreLine(place, ids, agents, score, column == "reward")
+            agents = list(map(folded, _cells(row, _AGENT_COLUMNS)))
+            yield _ScoreLine(place, ids, agents, str(row[column]).strip(), column == "reward")
 
 
 def _cells(row: Mapping[str, Any], columns: Iterable[str]) -> list[str]:
@@ -123,8 +129,6 @@ def _cells(row: Mapping[str, Any], columns: Iterable[str]) -> list[str]:
 
 def _the_attempt(line: _ScoreLine, attempts: list[AnswerKey]) -> AnswerKey | None:
     """An instance id names an issue, and so a case only where one attempt fits."""
-    if line.agents:
-        attempts = [key for key in attempts if key.agent in (None, *line.agents)]
     if len(attempts) > 1:
         are_apart = len({key.agent for key in attempts}) == len(attempts)
         remedy = "add a column agent, or give" if are_apart else "give"

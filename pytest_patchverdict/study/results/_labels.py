@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._text import counted
-from pytest_patchverdict.readers import Labels, read_labels
+from pytest_patchverdict.readers import Labels, match_names, read_labels
 from pytest_patchverdict.study.engine import Row
 from pytest_patchverdict.study.results._types import Result
 
@@ -42,20 +42,21 @@ def _unused(labels: Labels, rows: Sequence[Row]) -> Iterator[str]:
     known = {name for row in rows for name in (row.id, row.task_id)}
     if strays := [name for name in labels if name not in known]:
         yield f"no case here matches {counted(len(strays), 'id')}, such as {strays[0]!r}"
-    for agent, own in labels.other_agents(row.agent for row in rows).items():
-        if own.keys().isdisjoint(row.id for row in rows):
-            yield f"no agent here is called {agent!r}"
+    named = set(match_names({row.agent for row in rows}, labels.agents).values())
+    ids = {row.id for row in rows}
+    named.update(agent for name, _, agent in labels.rows if name in ids)
+    yield from (f"no agent here is called {agent!r}" for agent in sorted(labels.agents - named))
 
 
 def _matched(path: Path, labels: Labels, rows: Sequence[Row]) -> Iterator[tuple[str, bool]]:
-    takers = defaultdict(list)
+    takers, agents = defaultdict(list), {row.agent for row in rows}
+    names, by_agent = match_names(agents, labels.agents), labels.of_agents(agents)
     for row in rows:
-        is_named = labels.names(row.agent)
-        if row.agent and labels.by_agent and not is_named and row.id not in labels:
+        if row.agent and labels.agents and row.agent not in names and row.id not in labels:
             continue  # the labels are for another agent's attempts
-        if (label := labels.of(row.id, row.task_id, row.agent)) is not None:
+        if (label := labels.get(row.id, by_agent[row.agent].get(row.task_id or ""))) is not None:
             if row.id not in labels:
-                takers[row.task_id, is_named and row.agent].append(row.id)
+                takers[row.task_id, names.get(row.agent)].append(row.id)
             yield row.id, label
     for (task_id, _), ids in takers.items():
         if len(ids) > 1:
