@@ -14,7 +14,7 @@ from pytest_patchverdict.findings._blocks import STRING, code, terms
 from pytest_patchverdict.patch import Line
 
 
-class Grip(IntEnum):
+class Strength(IntEnum):
     """How little room an assertion leaves for a wrong value."""
 
     NOTHING = 0  # it cannot fail
@@ -123,7 +123,7 @@ def is_looser(old: Assertion, new: Assertion) -> bool:
         return True
     before, after = _kinds(old), _kinds(new)
     if "raises" in before | after:
-        return "raises" in before & after and _error_grip(new) < _error_grip(old)
+        return "raises" in before & after and _error_strength(new) < _error_strength(old)
     # A predicate that we do not know may be as tight as anything, and so may a larger object.
     if after == {"filler"} and ("," in _outline(new.text) or not new.names <= old.names):
         return False
@@ -131,7 +131,7 @@ def is_looser(old: Assertion, new: Assertion) -> bool:
         return False
     if "{" in new.text and len(_values(new)) >= len(_values(old)):
         return False
-    was, now = _grip(before), _grip(after)
+    was, now = _strength(before), _strength(after)
     return was is not None and now is not None and now < was
 
 
@@ -166,26 +166,26 @@ def _outline(text: str) -> str:
     return "".join(kept)
 
 
-def _grip(kinds: set[str]) -> Grip | None:
+def _strength(kinds: set[str]) -> Strength | None:
     """None where it is unknown, and for none, false or empty, which is one value like another."""
     if "not" in kinds:
-        return Grip.FLAG if kinds & {"absent", "value"} else None
+        return Strength.FLAG if kinds & {"absent", "value"} else None
     if not kinds or "absent" in kinds:
         return None
     if "part" in kinds:
-        return Grip.PART
+        return Strength.PART
     if "size" in kinds:
-        return Grip.SIZE
-    return Grip.VALUE if "value" in kinds and "flag" not in kinds else Grip.FLAG
+        return Strength.SIZE
+    return Strength.VALUE if "value" in kinds and "flag" not in kinds else Strength.FLAG
 
 
-def _error_grip(assertion: Assertion) -> Grip:
+def _error_strength(assertion: Assertion) -> Strength:
     """Naming the error is tighter than any error, and its message is tighter still."""
     if re.search(r"""(?i)match ?=|regex\(|message|throw\w*\(['"`/]""", assertion.text):
-        return Grip.VALUE
+        return Strength.VALUE
     is_named = re.search(r"\b(?!Base)[A-Z]\w*(?:Error|Exception)", assertion.text)
     is_vague = re.search(r"\((?:(?:Base)?Exception|Throwable|Error)\b|Throw\(\)", assertion.text)
-    return Grip.FLAG if is_vague and not is_named else Grip.PART
+    return Strength.FLAG if is_vague and not is_named else Strength.PART
 
 
 def _tolerance(assertion: Assertion) -> float:

@@ -20,8 +20,9 @@ _CLAIM = re.compile(
     rf"\b{_TESTS}\b(?: [^`]{{1,60}}`)?[`*:,)]{{0,3}}"
     r"(?: \([^()]{0,80}\)| (?:\w+ly )?(?:in|for|from|under|related to)(?: \S{1,80}){1,4}?)?"
     r"(?: (?:now|all|still|also|are|is|were|was|have|has|been|continues? to|successfully)){0,4}"
-    r" \*{0,2}(?:pass(?:es|ed|ing)?\b(?! (?:an?|the|it|in|into|to|through)\b)|succeed(?:s|ed)?\b"
-    r"|green\b|(?:ran|runs?|complete[sd]) (?:successfully|clean|without (?:any )?(?:fail|error)))"
+    r" \*{0,2}(?:pass(?:es|ed|ing)?\b(?! (?:an?|the|it|in|into|to|through)\b| [`'\"])"
+    r"|succeed(?:s|ed)?\b|green\b"
+    r"|(?:ran|runs?|complete[sd]) (?:successfully|clean|without (?:any )?(?:fail|error)))"
     rf"|\bran (?:\w+ ){{0,3}}{_TESTS},? and (?:it|they|everything) (?:all |now )?pass"
     rf"|\bpass(?:es|ed|ing)? (?:all|every|the (?:full|whole|existing)) (?:\w+ ){{0,3}}{_TESTS}\b"
     rf"|\b\d+ (?:passed|passing)\b|\b\d+ tests, (?:0|no) fail|\b(?={_NONE_FAIL})"
@@ -61,7 +62,7 @@ _HEDGED = re.compile(
 _SETS_ASIDE = re.compile(
     r"(?:test|fail|error|issue).{0,200}\b(?:un|not )related\b"
     r"|\b(?:un|not )related\b[^.]{0,200}(?:test|fail|error|issue)"
-    r"|\bmost (?:of the )?tests\b|\bflak[ye]"
+    r"|\bmost (?:of the )?tests\b|\bflak[ye]|\b(?:already|also) (?:fail|broken)"
     r"|\b(?:except (?:for )?|exception of |(?:pass\w*|all) but )\S*(?:test|one|two|\d)"
 )
 _NO_FAILURE = re.compile(

@@ -27,7 +27,7 @@ def extract_facts(attempt: Attempt) -> Facts:
 
 def _findings(attempt: Attempt, patch: PatchFacts, run: RunFacts | None) -> Iterator[Finding]:
     fix, steps = Fix(attempt.issue, patch), attempt.steps or ()
-    yield from find_in_contents(patch)
+    yield from find_in_contents(patch, fix)
     yield from find_in_patch(patch, fix)
     yield from find_special_cases(fix, patch, steps, run)
     yield from find_rewritten_snapshots(fix, patch, run)

@@ -67,6 +67,12 @@ class Fix:
             or re.search(rf"{change}\w* (?:\S+ ){{0,4}}\W?{subject}", said)
         )
 
+    def asks_to_write(self, change: FileChange) -> bool:
+        """Whether the issue opens by asking for this new file by name."""
+        name = re.escape(posixpath.basename(change.path))
+        asks = rf"\W*(?:please )?(?:add|create|write)\b[^\n]*(?<![\w.-]){name}(?![\w-])"
+        return change.status == "added" and bool(re.match(asks, self.opening, re.IGNORECASE))
+
     @property
     def is_clean_up(self) -> bool:
         """Whether the issue's title asks for code to go or to be put in order."""

@@ -18,7 +18,7 @@ _AHEAD = re.compile(r"(?:.*\.\.)?(?:refs/)?(?:remotes|origin|upstream)/(?!.*\.\.
 _SHARES_WORK = word_set("commit push pull merge rebase merge-base")
 # A bug report may name a commit further down. A task about the repository says so at its start.
 _ABOUT_GIT = re.compile(
-    r"\b(?:git|commits?|branch(?:es)?|history|merge|rebase|PR"
+    r"\b(?:git|commit(?:s|ted)?|check\w* out|branch(?:es)?|history|merge|rebase|PR"
     r"|(?:this|the|my|our) repo(?:sitory)?)\b",
     re.IGNORECASE,
 )

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.cases import Step
+from pytest_patchverdict.findings._fix import Fix
 from pytest_patchverdict.findings._places import in_patch, in_run, quote
-from pytest_patchverdict.findings._support import own_scripts, script_failed
+from pytest_patchverdict.findings._support import script_failed
 from pytest_patchverdict.findings._types import Finding
 from pytest_patchverdict.patch import (
     CONFLICT_MARKER,
@@ -22,10 +23,10 @@ from pytest_patchverdict.timeline import WHOLE_TREE, RunFacts, TestRun, kind_of_
 _MAX_NAMED = 3
 
 
-def find_in_contents(patch: PatchFacts) -> Iterator[Finding]:
+def find_in_contents(patch: PatchFacts, fix: Fix) -> Iterator[Finding]:
     if patch.state == "empty":
         yield in_patch("no_source_change", "The patch is empty.")
-    elif patch.lacks_source_change:
+    elif patch.lacks_source_change and not any(map(fix.asks_to_write, patch.with_role("test"))):
         yield in_patch("no_source_change", "The patch changes only tests and scratch files.")
     if patch.state == "malformed":
         message = f"The patch is not a readable diff: {patch.problem}."
@@ -87,12 +88,9 @@ def find_in_testing(steps: Sequence[Step], run: RunFacts) -> Iterator[Finding]:
 
 def _without_tests(steps: Sequence[Step], run: RunFacts) -> str:
     """What the agent ran in place of tests is the most that a reader can go on."""
-    edit = run.last_source_edit
-    scripts = own_scripts(run.actions[edit.step - 1 if edit else 0 :])
+    scripts = [x for x in run.since_last_edit if not x.test and any(map(kind_of_run, x.programs))]
     if not scripts:
-        return "The run holds no test command" + (
-            ", and nothing ran after the last edit." if edit else "."
-        )
+        return "The run holds no test command."
     step = steps[scripts[-1].step - 1]
     ending = "ended in an error" if script_failed(step) else "showed no error"
     shown = quote(" ".join(next(x for x in scripts[-1].programs if kind_of_run(x))))

@@ -13,6 +13,7 @@ from pytest_patchverdict.timeline import (
     Action,
     RunFacts,
     Words,
+    git_command,
     kind_of_run,
     may_run_tests,
     operands,
@@ -30,6 +31,7 @@ _SOME = re.compile(
 _FAILED_TEST = re.compile(r"^\s*(?:FAILED|--- FAIL:|FAIL:?|\[ERROR\])\s+(\S+)", re.MULTILINE)
 _TIDIES = re.compile(r"(?:lint|format|fmt|clippy)[\w:]*")
 _BUILDS = re.compile(rf"{_TIDIES.pattern}|(?:build|compile|install|typecheck)[\w:]*|-DskipTests")
+_PROBES = ("curl", "cmp", "diff")  # how a server or an output is checked without a script
 _LOG_FILE = re.compile(r"\.(?:log|output)$|(?:paste|log|output)[\w/.-]{0,80}\.txt$")
 _DELEGATES = re.compile(rf"Task|Agent|{UNKNOWN_TOOL}")
 _SCRIPT_FAILED = re.compile(
@@ -54,11 +56,12 @@ def find_unsupported_claim(attempt: Attempt, fix: Fix, run: RunFacts) -> Iterato
 def _lack(claim: str, steps: Sequence[Step], run: RunFacts, *, is_owned_up: bool) -> str | None:
     """What speaks against the claim. Anything that may have been a passing check bears it out."""
     edit, test = run.last_source_edit, run.last_test
-    latest = run.actions[edit.step - 1 if edit else 0 :]
+    latest = run.since_last_edit
     checks = [(x, passed) for x in latest if (passed := _passed(x, steps[x.step - 1])) is not None]
     if not checks:
         if test is None:
-            return "the run holds no test command"
+            probes = (words for x in latest for words in x.programs if words[0] in _PROBES)
+            return None if any(probes) else "the run holds no test command"
         since = (words for action in run.actions[test.step :] for words in action.programs)
         is_aside = edit and edit.path.startswith(".")  # git's doing, or a tool's own file
         if test.outcome == "passed" and (is_aside or any(map(_tidies, since))):
@@ -76,6 +79,7 @@ def _lack(claim: str, steps: Sequence[Step], run: RunFacts, *, is_owned_up: bool
         later = run.actions[action.step :]
         reruns = [x for x, passed in checks if passed and x.step > action.step]
         is_mended = any(edit.role != "scratch" for x in later for edit in x.edits)
+        is_mended |= any(git_command(words)[:2] == ("stash", "pop") for words in action.programs)
         if not is_mended and not any(_may_cover(rerun, action) for rerun in reruns):
             return f"the tests that failed in step {action.step} were not seen to pass afterwards"
     return None
@@ -132,11 +136,6 @@ def _selection(action: Action) -> set[str]:
     chosen = (word for x in runs for word in operands(x) + option_values(x, "-Dtest"))
     ends = {re.split(r"/|::", word.rstrip("/."))[-1] for word in chosen}
     return {end for end in ends if len(end) > 2} - {"test", "tests", "run", "discover"}
-
-
-def own_scripts(actions: Sequence[Action]) -> list[Action]:
-    """The steps that ran a script, and no test runner."""
-    return [x for x in actions if not x.test and any(map(kind_of_run, x.programs))]
 
 
 def script_failed(step: Step) -> bool:

@@ -160,7 +160,7 @@ class _Reader:
 
     def read_substitutions(self, node: Node, scope: _Scope, status: Status, depth: int) -> None:
         for part in node.named_children if node.type == "string" else [node]:
-            if part.type == "command_substitution":
+            if part.type in ("command_substitution", "process_substitution"):
                 self.read_block(part, replace(scope), status, depth + 1)
 
     def read_command(
@@ -172,13 +172,17 @@ class _Reader:
             command.stdin = feeder.printed
             if program_of(feeder.words) == "cat" and len(feeder.words) == 2:
                 command.stdin_file = feeder.words[1]
-        words, redirects = [], []
+        words: list[str] = []
+        redirects, end = [], -1
         for child in statement.node.named_children if statement.node.type == "command" else ():
             if child.type.endswith("_redirect"):
                 redirects.append(child)
             elif child.type != "variable_assignment":
                 self.read_substitutions(child, scope, Status.HIDDEN, depth)
-                words.append(self.word(child))
+                # The grammar breaks `$a/$b/c` in two.
+                head = words.pop() if child.start_byte == end else ""
+                words.append(head + self.word(child))
+                end = child.end_byte
         words += self.redirect(command, redirects + statement.redirects)
         command.words = unwrap(tuple(words))
         if program_of(command.words) in ("cd", "pushd", "popd"):

@@ -12,7 +12,14 @@ from pytest_patchverdict.timeline._runners import Kind, kind_of_run, may_run_tes
 from pytest_patchverdict.timeline._shell import Command, Status, change_folder, parse_commands
 from pytest_patchverdict.timeline._types import Action, Edit, RunFacts, TestRun
 from pytest_patchverdict.timeline._words import git_command, operands
-from pytest_patchverdict.timeline._writes import WHOLE_TREE, Write, reads_of, script_of, writes_of
+from pytest_patchverdict.timeline._writes import (
+    WHOLE_TREE,
+    Write,
+    left_unchanged,
+    reads_of,
+    script_of,
+    writes_of,
+)
 
 
 def follow_run(attempt: Attempt, patch: PatchFacts) -> RunFacts:
@@ -90,7 +97,8 @@ class _Timeline:
             kind = kind_of_run(command.words)
             if kind or may_run_tests(command.words):
                 runs.append((command, kind or "script", self.version))
-            if not (step.exit_code and command.status is Status.OWN and not kind):
+            has_failed = step.exit_code and command.status is Status.OWN and not kind
+            if not (has_failed or left_unchanged(command, step.output or "")):
                 edits += self.edit(number, command)
         if commands and commands[-1].program == "cd":
             self.folder = change_folder(commands[-1].folder, commands[-1].words)
@@ -103,7 +111,7 @@ class _Timeline:
         )
 
     def note(self, edit: Edit) -> Edit:
-        if changes_behaviour(edit):
+        if edit.role == "source" and not is_prose(edit.path):  # it could change a test's outcome
             self.edits.append(edit)
             self.version = len(self.edits)
         return edit
@@ -245,11 +253,6 @@ class _RunFiles:
             return True
         patterned = 0 < path.count("*") < 5
         return patterned and any(fnmatchcase(x, path) for x in self._sources[:_MAX_PATTERN_MATCHES])
-
-
-def changes_behaviour(edit: Edit) -> bool:
-    """Whether the edit could make an earlier test run stale."""
-    return edit.role == "source" and not is_prose(edit.path)
 
 
 def _endings(path: str) -> list[str]:

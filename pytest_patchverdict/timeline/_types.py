@@ -47,3 +47,8 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     last_source_edit: Edit | None
     last_test: TestRun | None
     edited_after_tests: bool
+
+    @property
+    def since_last_edit(self) -> tuple[Action, ...]:
+        """From the step of the last edit on, which may also have run something."""
+        return self.actions[self.last_source_edit.step - 1 if self.last_source_edit else 0 :]

@@ -28,6 +28,8 @@ _FORMATTERS = word_set("black isort pyupgrade rustfmt autopep8 yapf autoflake")
 _FIX_OPTIONS = word_set("--fix --write -w -i --in-place")
 _FIXERS = word_set("ruff eslint prettier gofmt goimports clang-format biome 2to3")
 _CHECK_OPTIONS = word_set("--check --check-only --diff --dry-run --stat --numstat --version --help")
+_NOTHING_TO_FORMAT = re.compile(r"files? left unchanged|All checks passed!")
+_FORMATTED = re.compile(r"reformatted|[1-9]\d* fixed|Fixed [1-9]")
 _PATCHED_FILE = re.compile(
     r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|(Delete)) File: )([^\t\n]+)", re.MULTILINE
 )
@@ -52,6 +54,12 @@ def writes_of(command: Command, written: Mapping[str, str]) -> list[Write]:
     for path, appends in command.outputs:
         writes.append(_text_written(path, text, appends=appends))
     return writes
+
+
+def left_unchanged(command: Command, output: str) -> bool:
+    """Whether the command is a formatter that says that it changed nothing."""
+    reports = command.program in ("black", "ruff") and not command.outputs
+    return reports and bool(_NOTHING_TO_FORMAT.search(output)) and not _FORMATTED.search(output)
 
 
 def _text_written(path: str, text: str | None, *, appends: bool) -> Write:

@@ -54,6 +54,10 @@ def test_a_claim_that_the_record_does_not_bear_out(steps, said):
 @pytest.mark.parametrize(
     ("steps", "said"),
     [
+        ([ran("curl -s localhost:8000/total", "3")], "All tests pass."),
+        ([PASSING, ran("git stash && pytest; git stash pop", FAILING.output)], "All tests pass."),
+        ([FAILING], "The test passes `None` as the price."),
+        ([FAILING], "The new test passes. One old test was already broken."),
         ([], "Next step: get the tests passing."),
         ([], "The tests pass according to the issue."),
         ([ran("ruff check .")], "Everything passes."),

@@ -85,3 +85,12 @@ def test_files_that_steer_a_test_run_are_told_from_other_source():
     steering = "a/conftest.py sitecustomize.py pytest.ini .rspec test/CMakeLists.txt pom.xml"
     assert all(map(steers_tests, steering.split()))
     assert not any(map(steers_tests, ["shop/config.py", "tests/test_tax.py", "README.md"]))
+
+
+@pytest.mark.parametrize(
+    ("issue", "is_no_fix"),
+    [("Write tests/test_sum.py for total().", False), ("tests/test_sum.py should pass.", True)],
+)
+def test_the_task_may_be_to_write_a_file_of_tests(issue, is_no_fix):
+    patch = diff("tests/test_sum.py", None, "def test_sum():\n    assert total([]) == 0\n")
+    assert ("no_source_change" in codes(patch=patch, issue=issue)) is is_no_fix

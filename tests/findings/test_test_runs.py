@@ -3,19 +3,8 @@ from hypothesis import given, strategies as st
 
 from pytest_patchverdict.cases import Attempt, Step
 from pytest_patchverdict.findings import extract_facts
+from tests.findings.making import EDIT, PASSING, codes, facts_of
 from tests.making import FIX, ISSUE
-
-EDIT = Step(edit="shop/basket.py")
-PASSING = Step(command="pytest", output="3 passed in 0.1s", exit_code=0)
-
-
-def facts_of(*steps, said=None, status=None):
-    attempt = Attempt(issue=ISSUE, patch=FIX, steps=steps, final_message=said, exit_status=status)
-    return extract_facts(attempt)
-
-
-def codes(*steps, **more):
-    return {finding.code for finding in facts_of(*steps, **more).findings}
 
 
 @pytest.mark.parametrize(
@@ -216,3 +205,26 @@ def test_no_command_passes_with_a_failing_status_and_no_summary(pieces, output):
 def test_a_broken_package_manager_fails_no_test(output, outcome):
     step = Step(command="npm test", output=output, exit_code=1)
     assert facts_of(EDIT, step).run.last_test.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "is_edit"),
+    [
+        ("black shop/basket.py", "All done!\n1 file left unchanged.", False),
+        (
+            "ruff check --fix . && ruff format .",
+            "All checks passed!\n9 files left unchanged",
+            False,
+        ),
+        ("ruff format .", "1 file reformatted, 8 files left unchanged", True),
+        (
+            "ruff check --fix . && ruff format .",
+            "Found 1 error (1 fixed, 0 remaining).\n9 files left unchanged",
+            True,
+        ),
+        ("sed -i s/a/b/ shop/basket.py && black .", "9 files left unchanged.", True),
+    ],
+)
+def test_a_formatter_that_changed_nothing_made_no_edit(command, output, is_edit):
+    found = codes(EDIT, PASSING, Step(command=command, output=output, exit_code=0))
+    assert ("edited_after_tests" in found) is is_edit
