@@ -65,3 +65,14 @@ def test_a_test_whose_result_is_not_on_record_is_not_called_clean():
         return said(FIX, steps=steps)["last_trial_passed"]
 
     assert (ending(exit_code=0), ending(exit_code=1), ending()) == ("high", "none", None)
+
+
+def test_an_edit_in_another_file_is_not_where_the_others_edit():
+    assert said(FIX, FIX)["context_covered"] == "high"
+    assert said(FIX, diff("shop/old.py", BUGGY, FIXED))["context_covered"] != "high"
+
+
+@pytest.mark.parametrize(("command", "level"), [("git diff", "none"), ("Rscript check.R", None)])
+def test_a_run_that_ends_in_an_unknown_program_may_have_checked_its_work(command, level):
+    steps = (Step(edit="shop/basket.py"), Step(command=command, output="ok", exit_code=0))
+    assert said(FIX, steps=steps)["last_trial_passed"] == level

@@ -63,6 +63,7 @@ class Footprint(NamedTuple):
     context: Pieces
     sections: Pieces
     anchors: Pieces  # the lines that it removes or writes next to
+    places: Pieces  # those, each with its file
     paths: Pieces
     edit: bytes  # a hash of the changed lines, in their order
     is_partial: bool
@@ -77,13 +78,15 @@ def footprint(subject: Subject) -> Footprint:
         return frozenset(" ".join(("+" if run in new else "-", *run)) for run in new ^ old)
 
     edit = [(x.path, x.sign, x.tokens) for h in change.hunks for x in h.lines if x.sign != " "]
+    places = {(hunk.path, " ".join(line)) for hunk in change.hunks for line in _anchors(hunk)}
     return Footprint(
         pairs=frozenset(map(" ".join, runs_of(2, added + removed))),
         net_pairs=net(2),
         net_tokens=net(1),
         context=frozenset(line.text for line in change.context),
         sections=frozenset((hunk.path, hunk.section) for hunk in change.hunks),
-        anchors=frozenset(" ".join(line) for hunk in change.hunks for line in _anchors(hunk)),
+        anchors=frozenset(line for _, line in places),
+        places=frozenset(places),
         paths=frozenset(hunk.path for hunk in change.hunks),
         edit=hashlib.sha256(ascii(edit).encode()).digest(),
         is_partial=change.is_partial,
@@ -111,7 +114,7 @@ def measure_agreement(own: Footprint, peers: Sequence[Footprint]) -> Measures:
         "edit_covered": compared(_cover, "net_pairs", "net_pairs"),
         "same_edit": measured(same, twins),
         "lone_tokens": measured(lone, lone if own.net_tokens else None),
-        "context_covered": compared(_cover, "context", "anchors"),
+        "context_covered": compared(_cover, "context", "places"),
         "sections_covered": compared(_cover, "sections", "paths"),
         "nearest_place": measured(max(x for x, _ in nearness), nearest if own.anchors else None),
         "peers": len(peers),

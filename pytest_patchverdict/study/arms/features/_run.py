@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pytest_patchverdict.study.arms._protocol import Subject
 from pytest_patchverdict.study.arms.features._feature import Feature, Measures, measured, shown_by
-from pytest_patchverdict.timeline import RunFacts, kind_of_run
+from pytest_patchverdict.timeline import RunFacts, kind_of_run, may_run_tests
 
 _TAIL = 3000  # characters of an output in which to look for an error
 _ERROR = re.compile(
@@ -50,13 +50,14 @@ def _measure_trials(subject: Subject, run: RunFacts, edits: list[int]) -> Measur
     after = {trial.programs: trial for trial in trials if trial.step >= last}
     pairs = [(before[programs], trial) for programs, trial in after.items() if programs in before]
     named = set(_EXCEPTION.findall(subject.attempt.issue[:20_000]))
+    may_have = any(may_run_tests(words) for x in run.actions[last - 1 :] for words in x.programs)
     measures: Measures = {
         "failure_turned": _any([now for was, now in pairs if was.failed and not now.failed]),
         "output_changed": _any([x for was, x in pairs if was.output != x.output and not x.failed]),
         "exception_reproduced": _any(
             [x for x in before.values() if any(n in x.output for n in named)]
         ),
-        "last_trial_passed": measured(0, 0 if edits else None, f"step {last}"),
+        "last_trial_passed": measured(0, 0 if edits and not may_have else None, f"step {last}"),
     }
     if after:
         measures["last_trial_passed"] = shown_by(not trials[-1].failed, _steps_of(trials[-1:]))
