@@ -7,7 +7,7 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import write_json
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.cli._console import warn
-from pytest_patchverdict.cli._output import check_output
+from pytest_patchverdict.cli._output import cases_of, check_output
 from pytest_patchverdict.cli._shares import add_result_options, share
 from pytest_patchverdict.study.engine import best_informed
 from pytest_patchverdict.study.report import calibration_blocks, render_lines
@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     path, result = read_one_result(arguments.result)
-    check_output(arguments.output, [path, *arguments.labels])
+    check_output(arguments.output, [path, *cases_of(path, result), *arguments.labels])
     add_labels([result], arguments.labels, warn)
     arm = arguments.arm or result.deciding_arm or best_informed(result.arms)
     if arm is None:

@@ -67,6 +67,15 @@ def test_shards_that_are_no_whole_pass_are_refused(pytester, attempts, patchverd
     assert json.loads(output.read_text()) == {"kept": 1}
 
 
+@pytest.mark.parametrize("command", [("merge",), ("calibrate", "--accept-from=0.9")])
+def test_no_command_writes_over_the_cases_of_its_pass(pytester, attempts, patchverdict, command):
+    list(run_shards(pytester, 1, ARMS))
+    cases = next(pytester.path.glob("cases/*"))
+    before = cases.read_bytes()
+    status, printed = patchverdict(*command, "parts", "-o", cases)
+    assert (status, cases.read_bytes()) == (2, before) and "also an input" in printed
+
+
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "2", ""])
 def test_a_shard_that_cannot_exist_is_wrong_usage(pytester, shard):
     assert pytester.runpytest(ARMS, f"--pv-shard={shard}").ret == pytest.ExitCode.USAGE_ERROR

@@ -80,7 +80,7 @@ def _check_alike(shards: Shards) -> None:
         if result.stop and result.stop.failure_class != "errors":
             raise InputError(f"{path}: this shard is partial; finish it with --pv-resume")
         apart = differences(_of_whole_pass(first), _of_whole_pass(result))
-        if result.source_hashes != first.source_hashes:
+        if not apart and result.source_hashes != first.source_hashes:
             apart.append("it was judged by another version of the code")
         if apart:
             raise InputError(f"{path} is not of the same pass as {first_path}: {'; '.join(apart)}")
