@@ -13,7 +13,6 @@ from ._row import (
     Record as Record,
     Row as Row,
     Verdict as Verdict,
-    answer_record as answer_record,
     blank_row as blank_row,
     mark_best as mark_best,
 )

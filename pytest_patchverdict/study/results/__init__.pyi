@@ -1,6 +1,5 @@
 from ._accuracy import arm_sample as arm_sample, compare_arms as compare_arms
 from ._agents import (
-    AgentPair as AgentPair,
     AgentRate as AgentRate,
     agent_rates as agent_rates,
     compare_agents as compare_agents,
@@ -19,7 +18,6 @@ from ._bands import (
 from ._figures import (
     BASELINE as BASELINE,
     ArmSummary as ArmSummary,
-    BestPick as BestPick,
     Comparison as Comparison,
     Interval as Interval,
     PassSummary as PassSummary,
