@@ -3,8 +3,10 @@
 import math
 import posixpath
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from pytest_patchverdict.patch import is_test_path
@@ -17,6 +19,7 @@ _NAME = re.compile(r"[A-Za-z_]\w{2,}")
 _DEFINED = re.compile(
     r"\b(?:def|class|fn|func(?: \([^)\n]*\))?|function|struct|enum|trait|type|interface) +(\w+)"
 )
+_KEPT_TEXTS = 8192  # each file is ranked several times for one patch
 _BLOCK_LINES = 30
 _LONGEST_LINE = 300
 _SHARE_OF_BEST = 0.3  # of the score; a file below it is hardly related
@@ -74,13 +77,19 @@ def excerpt(text: str, clues: Mapping[str, float], most: int) -> str:
 def weighed(about: str, texts: Iterable[str]) -> dict[str, float]:
     """The fewer files hold a word, the better it points to them."""
     words = set(_NAME.findall(about))
-    holders = [words.intersection(_NAME.findall(text)) for text in texts]
+    holders = [words & _names(text)[0] for text in texts]
     spread = Counter(word for held in holders for word in held)
     return {word: math.log(1 + len(holders) / spread[word]) ** 2 for word in sorted(spread)}
 
 
+@lru_cache(maxsize=_KEPT_TEXTS)
+def _names(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """Those that it uses, and those that it defines."""
+    return frozenset(map(sys.intern, set(_NAME.findall(text)))), frozenset(_DEFINED.findall(text))
+
+
 def _matches(text: str, clues: Mapping[str, float]) -> float:
-    used, defined = set(_NAME.findall(text)), set(_DEFINED.findall(text))
+    used, defined = _names(text)
     return sum(weight * (1 + 4 * (x in defined)) for x, weight in clues.items() if x in used)
 
 
