@@ -186,7 +186,7 @@ def _predictions(chosen: Chosen) -> Iterator[bytes]:
         if patch is None:
             warn(f"{key.id}: left out: its patch is unknown")
         elif is_pieced(case.attempt):
-            warn(f"{key.id}: left out: its patch is pieced from edits, and needs --checkouts")
+            warn(f"{key.id}: left out: its patch is pieced from edits, and no checkout rebuilt it")
         else:
             instances[key.task_id or key.id] += 1
             row = {

@@ -30,11 +30,12 @@ def run_shards(pytester, total, *options):
 def test_merged_shards_equal_the_single_pass(pytester, attempts, patchverdict, total, options):
     pytester.runpytest(ARMS, *options)
     assert {run.ret for run in run_shards(pytester, total, ARMS, *options)} <= {0, 1}
-    status, printed = patchverdict("merge", "parts", "-o", "results/merged.json")
+    status, printed = patchverdict("merge", "parts", "-o", "merged/whole.json")
     assert status == 0, printed
     single = read_pass(pytester.path)
-    merged = json.loads((pytester.path / "results/merged.json").read_text())
+    merged = json.loads((pytester.path / "merged/whole.json").read_text())
     assert all(row["p_consensus"] != row["p_evidence"] for row in single["rows"][1:])
+    assert patchverdict("export", "merged", "-o", "all.jsonl")[0] == 0
     for name in single.keys() - {*TIMED, "stops"}:
         assert merged[name] == single[name], name
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,12 @@ class _Versions(msgspec.Struct):
     format_version: int | None = None
 
 
+class _Marks(msgspec.Struct):
+    schema_version: int
+    format_version: int
+    rows: msgspec.Raw
+
+
 def read_result(path: Path) -> Result:
     versions = read_json(path, _Versions)
     if versions.schema_version is None:
@@ -44,9 +51,9 @@ def read_results(paths: Iterable[Path]) -> list[tuple[Path, Result]]:
     """Each file once. A folder gives its passes, and not the archived stops below it."""
     files: dict[Path, Path] = {}
     for path in paths:
-        found = sorted(path.glob("v2_*.json")) if path.is_dir() else [path]
+        found = sorted(filter(_is_result, path.glob("*.json"))) if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path}: holds no result file (v2_*.json)")
+            raise InputError(f"{path}: holds no result file")
         for file in found:
             files.setdefault(file.resolve(), file)
     return [(file, read_result(file)) for file in files.values()]
@@ -59,6 +66,13 @@ def read_one_result(path: Path) -> tuple[Path, Result]:
         newest, _ = max(found, key=lambda each: each[1].timestamp)
         raise InputError(f"{path}: holds {len(found)} passes; name one file, such as {newest}")
     return found[0]
+
+
+def _is_result(path: Path) -> bool:
+    """A pass is known by its name, but `merge` writes under any."""
+    with suppress(InputError):
+        return path.name.startswith("v2_") or bool(read_json(path, _Marks))
+    return False
 
 
 def _read_whole(path: Path, *, is_ours: bool) -> Result:
