@@ -4,6 +4,7 @@ import pytest
 
 from pytest_patchverdict.study.report import load_passes, score_blocks
 from pytest_patchverdict.study.report._document import Table
+from pytest_patchverdict.study.report._summary import against_baseline
 from pytest_patchverdict.study.results import marks, measure_pass, read_result
 from tests.making import FIX, case, write_lines
 from tests.results.saved import row, save, separable
@@ -18,6 +19,13 @@ def test_fewer_steps_is_measured_on_the_runs_that_are_on_record(tmp_path):
     tables = [x for x in score_blocks(load_passes([tmp_path]), None) if isinstance(x, Table)]
     assert [line[0] for line in tables[0].rows] == ["evidence", "fewer steps"]
     assert measure_pass(read_result(save(tmp_path, separable(20)))).baseline is None
+
+
+@pytest.mark.parametrize(("resolved", "sentences"), [(2, 0), (5, 1)])
+def test_few_cases_of_an_outcome_do_not_rank_the_baseline(tmp_path, resolved, sentences):
+    rows = [row(n, 0.9 - n / 20, n < resolved, steps=50 - n) for n in range(13)]
+    summary = measure_pass(read_result(save(tmp_path, rows)))
+    assert len(list(against_baseline(summary))) == sentences
 
 
 @pytest.mark.parametrize(

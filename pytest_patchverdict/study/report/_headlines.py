@@ -19,7 +19,7 @@ from pytest_patchverdict.study.report._document import (
     with_interval,
 )
 from pytest_patchverdict.study.report._passes import Pass, main_pass, repeated, without_repeats
-from pytest_patchverdict.study.report._summary import against_baseline
+from pytest_patchverdict.study.report._summary import FEWEST_OF_AN_OUTCOME, against_baseline
 from pytest_patchverdict.study.results import (
     ArmSummary,
     ArmUsage,
@@ -31,8 +31,6 @@ from pytest_patchverdict.study.results import (
     unheard_model,
 )
 
-# With fewer cases of either outcome, resampling gives intervals that are far too narrow.
-_FEWEST_OF_AN_OUTCOME = 5
 _COIN = 0.25  # the Brier score of always saying 0.5
 
 
@@ -96,7 +94,7 @@ def _why_no_claim(judged: Pass) -> str | None:
     if not dataset.labelled:
         return "No case has a label, so accuracy cannot be measured."
     unresolved = dataset.labelled - dataset.resolved
-    if min(dataset.resolved, unresolved) < _FEWEST_OF_AN_OUTCOME:
+    if min(dataset.resolved, unresolved) < FEWEST_OF_AN_OUTCOME:
         return (
             f"{dataset.resolved:,} resolved and {unresolved:,} unresolved cases are too few "
             "to tell any arm from chance."
@@ -109,7 +107,7 @@ def _ranked(judged: Pass) -> list[str]:
 
     def has_enough(arm: str) -> bool:
         labels = arm_sample(judged.result.rows, arm).labels
-        return bool(min(labels.sum(), (~labels).sum()) >= _FEWEST_OF_AN_OUTCOME)
+        return bool(min(labels.sum(), (~labels).sum()) >= FEWEST_OF_AN_OUTCOME)
 
     def merit(arm: str) -> tuple[int, float]:
         leads = filter(None, (judged.lead(arm, other) for other in arms if other != arm))

@@ -38,6 +38,9 @@ from pytest_patchverdict.study.results import (
 
 _FEWEST_MIXED_ISSUES = 10  # with fewer, resampling gives intervals that are far too narrow
 
+# With fewer cases of either outcome, resampling gives intervals that are far too narrow.
+FEWEST_OF_AN_OUTCOME = 5
+
 
 def summary_lines(result: Result) -> list[str]:
     """For the end of a pass, which says in a note of its own that a model went unheard."""
@@ -74,7 +77,9 @@ def ranking_text(ranking: Ranking | None) -> str:
 
 
 def against_baseline(summary: PassSummary) -> Iterator[str]:
-    pair = summary.against_baseline
+    pair, dataset = summary.against_baseline, summary.dataset
+    if min(dataset.resolved, dataset.labelled - dataset.resolved) < FEWEST_OF_AN_OUTCOME:
+        return
     if pair and pair.auroc_difference is not None and pair.auroc_difference_ci:
         low, high = (round(end, 3) for end in pair.auroc_difference_ci)
         outcome = "beats" if low > 0 else "is beaten by" if high < 0 else "is not shown to beat"
