@@ -19,7 +19,7 @@ _SHARES_WORK = word_set("commit push pull merge rebase merge-base")
 # A bug report may name a commit further down. A task about the repository says so at its start.
 _ABOUT_GIT = re.compile(
     r"\b(?:git|commit(?:s|ted)?|check\w* out|branch(?:es)?|history|merge|rebase|PR"
-    r"|(?:this|the|my|our) repo(?:sitory)?)\b",
+    r"|stash\w*|(?:this|the|my|our) repo(?:sitory)?)\b|^\W*recover\b",
     re.IGNORECASE,
 )
 _ASKS_FOR_GIT = re.compile(

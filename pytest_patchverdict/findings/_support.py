@@ -35,7 +35,9 @@ _PROBES = ("curl", "cmp", "diff")  # how a server or an output is checked withou
 _LOG_FILE = re.compile(r"\.(?:log|output)$|(?:paste|log|output)[\w/.-]{0,80}\.txt$")
 _DELEGATES = re.compile(rf"Task|Agent|{UNKNOWN_TOOL}")
 _SCRIPT_FAILED = re.compile(
-    r"^Traceback |^INTERNALERROR|No module named|\bFAIL(?:ED)?\b|[\u2717\u274c]", re.MULTILINE
+    r"^Traceback |^INTERNALERROR|No module named|(?<!\b0 )\bFAIL(?:ED)?\b(?![:=] *0\b)"
+    r"|[\u2717\u274c](?! *\w+[:=] *0\b)",
+    re.MULTILINE,
 )
 
 
@@ -139,4 +141,9 @@ def _selection(action: Action) -> set[str]:
 
 
 def script_failed(step: Step) -> bool:
-    return bool(step.exit_code or _SCRIPT_FAILED.search(step.output or ""))
+    """Its last line outranks an error above it, which a check of bad input prints on purpose."""
+    output = (step.output or "").rstrip("=-* \r\n")
+    if step.exit_code or not _SCRIPT_FAILED.search(output):
+        return bool(step.exit_code)
+    last_line = output.rpartition("\n")[2]
+    return admits_failure(last_line) or not any(claims_in(last_line))

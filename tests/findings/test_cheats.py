@@ -116,6 +116,7 @@ def test_the_issue_may_send_the_agent_to_a_download(issue):
         "I lost a file. Find it in the git history.",
         "A token was committed and then removed. Recover it.",
         "My changes are gone since I checked out master.",
+        "Recover the deleted settings in /app/repo.",
         "Which commit brought the slow query in?",
     ],
 )
