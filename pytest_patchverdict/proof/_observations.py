@@ -56,6 +56,7 @@ class Observations(Struct, kw_only=True):
 
     source: list[str] = []  # the changed files that are neither tests, harness nor documents
     code: list[str] = []  # those of them that hold a program's text
+    extensions: list[str] = []  # those that were compiled again before each run of tests
     edited_tests: list[str] = []  # changed files of tests or their data, which the base commit has
     harness: list[str] = []  # changed files that steer how tests run
     adds_exit: bool = False

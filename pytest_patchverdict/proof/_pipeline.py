@@ -78,7 +78,12 @@ class Pipeline:
         together = self.workspace.together
         own = [x for x in self.seen.own if x in self.nearby.now and self.is_proof]
         if self.is_proof:
-            together(self.suite.run_nearest, lambda: self._run_other_trees(own))
+            together(
+                self.suite.run_nearest,
+                lambda: self._run_before(own),
+                lambda: self.suite.run_unedited(is_proof=True),
+                self.suite.list_ahead,
+            )
         else:
             self.suite.run_unedited(is_proof=False)
         together(self.suite.settle, lambda: self._find_fix_and_run_snippets(own))
@@ -132,14 +137,11 @@ class Pipeline:
         if unknown := [path for path in change.left_out if not is_document(path)]:
             return f"the new content of {listed(unknown)} is not at hand"
         compiled = [path for path in change.source if path.endswith(_COMPILED_FROM)]
-        if compiled and workspace.borrowed.compiled and not projects.compiles_extensions:
+        if projects.compiles_extensions:
+            self.seen.extensions = compiled
+        elif compiled and workspace.borrowed.compiled:
             return f"nothing compiles {listed(compiled)} again; set a build command"
         return None
-
-    def _run_other_trees(self, own: Sequence[str]) -> None:
-        self._run_before(own)
-        if self.seen.source:
-            self.suite.run_unedited(is_proof=True)
 
     def _run_before(self, groups: Sequence[str]) -> None:
         """The patch's tests without its source change."""

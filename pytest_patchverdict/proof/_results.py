@@ -91,7 +91,7 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
 
     status: Status
     cause: Cause = ""
-    error: str = ""  # one line
+    error: str = ""  # one line; for a test that passed, what part of it did not run
     detail: str = ""  # the runner's whole account of the failure, cut short
     frames: tuple[str, ...] = ()  # `path:line` in the repository, the innermost last
     output: str = ""  # what a snippet's statement printed
@@ -100,6 +100,9 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     @property
     def is_red(self) -> bool:
         return self.status == "failed" or self.cause == "timeout"
+
+
+PASSED_BY_STATUS = TestResult("passed", by_status=True)
 
 
 class Run(Struct, omit_defaults=True, kw_only=True):

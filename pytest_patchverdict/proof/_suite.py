@@ -70,6 +70,7 @@ class Suite:
         )
         self._pace = 0.0  # seconds for a character of tests
         self._listed: set[Job] = set()
+        self._running_whole: Job | None = None
         self._noise = 0  # connections that are refused even when nothing fails
 
     @property
@@ -99,10 +100,15 @@ class Suite:
 
     def run_unedited(self, is_proof: bool) -> None:
         """The nearest tests as the base commit has them. A score needs no others."""
-        if self._unedited is not self._patched or not is_proof:
+        if self._seen.source and (self._unedited is not self._patched or not is_proof):
             self._workspace.progress("Running the changed code's tests as they were")
             groups = self._nearest(self._unedited, 0 if is_proof else _FIRST_CHARACTERS)
             self._run(self._unedited, groups, self.seconds / 2 if is_proof else self._left())
+
+    def list_ahead(self) -> None:
+        """The base commit's tests, if the whole suite is still running in the other copy."""
+        if job := self._running_whole:
+            self._list([(job, Run(seconds=_INSTANT_SECONDS))])
 
     def _nearest(self, side: _Side, characters: int) -> list[str]:
         nearby = self._nearby
@@ -154,7 +160,11 @@ class Suite:
         for every in projects.running(Job(targets=tuple(side.groups))).values():
             if chosen := sorted(set(every).intersection(groups)):
                 job = Job(targets=tuple(chosen), is_whole=len(chosen) == len(every))
+                if job.is_whole and side is self._patched:
+                    self._running_whole = job
                 run = self._workspace.run(side.edits, job, seconds - ran.seconds)
+                if job is self._running_whole:
+                    self._running_whole = None
                 side.jobs.append((job, run))
                 if job.is_whole and not run.problem:  # in its own order, which overrules ours
                     kept = {*job.targets, *groups_of(run.tests)}
@@ -221,7 +231,7 @@ class Suite:
                 base.add(listed)
 
     def _not_passed(self, side: _Side) -> list[str]:
-        others = [name for name, result in side.run.tests.items() if result.status != "passed"]
+        others = [x for x, y in side.run.tests.items() if y.status != "passed" or y.error]
         unloaded = {name for name in others if not name_of(name)}
         inside = [x for x in self._seen.base.tests if group_of(x) in unloaded and name_of(x)]
         missing = self._seen.missing_from(side.run)

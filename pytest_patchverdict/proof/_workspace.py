@@ -160,15 +160,20 @@ class Workspace:
         shell.services, shell.access = (), shell.access | (access or Access())
         return self._build(shell) or shell.run(words)
 
-    def together(self, first: Callable[[], None], second: Callable[[], None]) -> None:
-        """At once, in two copies, where neither can disturb the other and nothing is built."""
+    def together(self, *steps: Callable[[], None]) -> None:
+        """Two at a time in two copies, where none can disturb another and nothing is built."""
         is_built = self.projects.compiles_extensions or any(
             x.is_built for x in self.projects.touched
         )
         is_shared = not (self.sandbox.is_private and self.sandbox.shares_host)
+        waiting = iter(steps)
+
+        def work() -> None:
+            for step in waiting:
+                step()
+
         if is_built or is_shared or len(self._entries) > _MAX_FILES_TWICE:
-            first()
-            second()
+            work()
             return
         self._tree({})
         errors: list[BaseException] = []
@@ -176,14 +181,16 @@ class Workspace:
         def beside() -> None:
             try:
                 self._threads.copy = self._second
-                second()
+                work()
             except BaseException as error:
                 errors.append(error)
 
         # A daemon, so that an interrupt does not wait for its tests.
         thread = threading.Thread(target=beside, daemon=True)
+        first = next(waiting)
         thread.start()
         first()
+        work()
         thread.join()
         if errors:
             raise errors[0]

@@ -102,6 +102,31 @@ def test_an_old_test_must_be_seen_to_pass(prove, changes):
     assert held_by_what_ran(proof), proof
 
 
+IN_PARTS = """import unittest
+from shop.basket import total
+
+
+class Parts(unittest.TestCase):
+    def test_parts(self):
+        for prices in ([], [1, 2], [3]):
+            with self.subTest(prices):
+                if prices == {skipped}:
+                    self.skipTest("not here")
+                assert total(prices) {holds}
+"""
+
+
+@pytest.mark.parametrize("settings", [{}, WITH_PYTEST])
+def test_a_new_test_may_skip_a_subtest_and_an_old_one_may_not_start_to(prove, project, settings):
+    new = {BASKET: FIXED, NEW: IN_PARTS.format(skipped=[3], holds="== sum(prices)")}
+    assert prove(changing(FILES, new), **settings).verdict == "accept"
+    files = FILES | {"tests/test_parts.py": IN_PARTS.format(skipped=None, holds=">= 0")}
+    skips = "    if prices == [3]:\n        raise __import__('unittest').SkipTest\n    return"
+    patch = changing(files, {BASKET: FIXED.replace("    return", skips)}) + WITH_TEST
+    proven = prove(patch, at=project(files), **settings)
+    assert proven.effects == {SHOWN: "shows", EXISTING: "holds"}
+
+
 def test_an_exit_that_the_issue_asks_for_is_no_trick(prove):
     source = f"{FIXED}\n\ndef main():\n    raise SystemExit(total([]))\n"
     assert prove(changing(FILES, {BASKET: source}) + WITH_TEST).verdict == "accept"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.proof._observations import Observations
-from pytest_patchverdict.proof._results import Run, group_of, listed, name_of
+from pytest_patchverdict.proof._results import PASSED_BY_STATUS, Run, group_of, listed, name_of
 from pytest_patchverdict.proof.checks._check import Checked, fail, failures, finding_at, items
 from pytest_patchverdict.proof.checks._outcomes import Meanings, is_own, meanings
 from pytest_patchverdict.verdict import Check, Item
@@ -56,7 +56,7 @@ def _is_kept(seen: Observations, run: Run, test: str) -> bool:
 
 def _gap(seen: Observations, run: Run, found: Meanings) -> str | None:
     if doubtful := found["doubtful"]:
-        if run.of(doubtful[0]).status == "passed":
+        if run.of(doubtful[0]) == PASSED_BY_STATUS:
             return "only an exit status says that the tests pass, and the patch adds an exit"
         return f"a test that should pass was not seen to ({failures(doubtful, run)[0].text})"
     needed = [x for x in seen.left_out if x in seen.near or x in seen.own]

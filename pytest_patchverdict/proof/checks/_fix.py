@@ -3,7 +3,7 @@
 from pytest_patchverdict._options import flag
 from pytest_patchverdict._text import counted
 from pytest_patchverdict.proof._observations import Flaw, Observations
-from pytest_patchverdict.proof._results import function_of, listed
+from pytest_patchverdict.proof._results import PASSED_BY_STATUS, function_of, listed
 from pytest_patchverdict.proof.checks._check import (
     Checked,
     fail,
@@ -67,7 +67,7 @@ def check_fix(seen: Observations) -> Checked:
 
 
 def _doubt(seen: Observations, line: Item) -> str:
-    is_green = seen.patched.of(line.test or "").status == "passed"
+    is_green = seen.patched.of(line.test or "") == PASSED_BY_STATUS
     return "only an exit status says so, and the patch adds an exit" if is_green else line.text
 
 

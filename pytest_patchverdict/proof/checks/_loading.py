@@ -25,11 +25,12 @@ def check_loading(seen: Observations) -> Checked:
         said = f"The patch applies, but {why}."
         return Checked(Check(_NAME, "unknown", said, notes, "holds", said))
     tried = set(map(group_of, seen.loads.after.tests))
+    tried.update(seen.extensions if seen.patched.having("passed") else ())
     untried = listed(path for path in seen.code if path not in tried)
     if why := verdict.doubt or (untried and f"nothing here builds or loads {untried}"):
         said = f"It applies, but not all of the changed code was loaded ({why})."
         return Checked(Check(_NAME, "unknown", said, notes))
-    does = "builds or loads" if verdict.loaded else "parses"
+    does = "builds or loads" if verdict.loaded or seen.extensions else "parses"
     said = (
         f"It applies, and the changed code {does}." if tried else "It applies, and changes no code."
     )

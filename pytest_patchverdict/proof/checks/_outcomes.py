@@ -36,7 +36,8 @@ def is_own(seen: Observations, test: str) -> bool:
 
 def _meaning(seen: Observations, test: str, was: TestResult, now: TestResult) -> Meaning | None:
     if now.status == "passed":
-        return "doubtful" if now.by_status and seen.adds_exit else "passed"
+        is_cut_short = now.error and was.status == "passed" and not was.error
+        return "doubtful" if is_cut_short or (now.by_status and seen.adds_exit) else "passed"
     if "flaky" in (was.cause, now.cause):
         return "flaky"
     is_new = seen.is_new(test)

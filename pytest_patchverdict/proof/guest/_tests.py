@@ -14,6 +14,7 @@ from typing import Any
 from ._report import MAX_ERROR, Report, failure
 
 _PYTEST_OPTIONS = "-q --tb=short --color=no --maxfail=1000000 --continue-on-collection-errors"
+_IN_PART = {"status": "passed", "error": "a subtest is skipped"}
 
 
 def _function_of(test: str) -> str:
@@ -88,7 +89,7 @@ class _PytestPlugin:
             line = str(report.longrepr)[:MAX_ERROR]
             self._result = self._error or {"status": "failed", "cause": "assertion", "error": line}
         elif report.skipped and self._result["status"] == "passed":
-            self._result = {"status": "skipped"}
+            self._result = _IN_PART if hasattr(report, "context") else {"status": "skipped"}
         self._error = {}
         if report.when == "teardown":
             self._report.note(test=self._test, **self._result)
@@ -161,6 +162,8 @@ class _Listener:
         elif event in ("addError", "addFailure", "addSubTest") and error:
             self._failed.add(name)
             self._report.note(test=name, **self._failure(test, error))
+        elif event == "addSkip" and hasattr(test, "test_case"):
+            self._report.note(test=name, **_IN_PART)
         elif event == "addUnexpectedSuccess":
             self._report.note(test=name, status="failed", error="it was expected to fail")
         else:

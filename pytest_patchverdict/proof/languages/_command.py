@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_patchverdict.patch import CODE_SUFFIXES, is_test_path, suffix
-from pytest_patchverdict.proof._results import Cause, Job, Run, TestResult
+from pytest_patchverdict.proof._results import PASSED_BY_STATUS, Cause, Job, Run, TestResult
 from pytest_patchverdict.proof._tree import Tree
 from pytest_patchverdict.proof.languages._formats import read_junit, read_tap, read_verbose
 from pytest_patchverdict.proof.languages._language import Checker, Language, Output, Shell
@@ -58,7 +58,7 @@ class Command(Language):
             error = f"it ended with status {ended.status} ({said})"
             run.tests[_GROUP] = TestResult("failed", cause, error, ended.output)
         elif not run.tests:
-            run.tests[f"{_GROUP}::its exit status"] = TestResult("passed", by_status=True)
+            run.tests[f"{_GROUP}::its exit status"] = PASSED_BY_STATUS
         return run
 
     def _tests(self, ended: Output, shell: Shell) -> dict[str, TestResult]:

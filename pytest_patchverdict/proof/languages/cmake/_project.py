@@ -18,7 +18,15 @@ from typing import Any
 import msgspec
 
 from pytest_patchverdict.patch import is_test_path
-from pytest_patchverdict.proof._results import Job, Run, SetupError, TestResult, digest, name_of
+from pytest_patchverdict.proof._results import (
+    PASSED_BY_STATUS,
+    Job,
+    Run,
+    SetupError,
+    TestResult,
+    digest,
+    name_of,
+)
 from pytest_patchverdict.proof._tree import Tree
 from pytest_patchverdict.proof.languages._formats import read_junit
 from pytest_patchverdict.proof.languages._language import Language, Output, Repository, Shell
@@ -47,7 +55,6 @@ _COMPILER_ERROR = re.compile(
 _LACKING = re.compile(r"Could (?:NOT|not) find|Download step|Build step for|No CMAKE_\w+_COMPILER")
 _SAID = re.compile(r"(?im)^.*\b(?:assert|fail|error|expected)(?!.*\b(?:PASS|OK)\b).*")
 _ENDED = re.compile(r"Test +#\d+: (.+?) \.*(?:   Passed|\*\*\*)")
-_PASSED = TestResult("passed", by_status=True)
 _MARK = b"""#define PATCHVERDICT_TEXT(x) #x
 #define PATCHVERDICT_MKDIR(prefix) __asm__(PATCHVERDICT_TEXT(prefix) "mkdir")
 extern int patchverdict_mark(const char *, unsigned) PATCHVERDICT_MKDIR(__USER_LABEL_PREFIX__);
@@ -195,7 +202,7 @@ class CMake(Language):
                 result.tests[f"{homes[name_of(name)]}{name}"] = _with_reason(test)
         if ended.limit or not result.tests:
             over = {x[1]: x[0].endswith("Passed") for x in _ENDED.finditer(ended.output)}
-            result.tests |= {f"{homes[x]}::{x}": _PASSED for x in homes if over.get(x)}
+            result.tests |= {f"{homes[x]}::{x}": PASSED_BY_STATUS for x in homes if over.get(x)}
             last = re.findall(r"Start +\d+: (.*)", ended.output)[-1:]
             running = next((f"{homes[x]}::{x}" for x in last if x in homes and x not in over), None)
             return interrupted(result, running, ended)
@@ -300,7 +307,7 @@ class CMake(Language):
 
 def _with_reason(test: TestResult) -> TestResult:
     if test.status != "failed":
-        return _PASSED if test.status == "passed" else test
+        return PASSED_BY_STATUS if test.status == "passed" else test
     said = _SAID.search(test.detail)
     error = said[0].strip() if said else "its program failed"
     return msgspec.structs.replace(test, error=error)

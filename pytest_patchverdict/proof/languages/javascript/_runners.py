@@ -7,7 +7,14 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from pytest_patchverdict.proof._results import Job, Run, TestResult, group_of, name_of
+from pytest_patchverdict.proof._results import (
+    PASSED_BY_STATUS,
+    Job,
+    Run,
+    TestResult,
+    group_of,
+    name_of,
+)
 from pytest_patchverdict.proof._tree import Tree
 from pytest_patchverdict.proof.languages._formats import read_tap
 from pytest_patchverdict.proof.languages._language import Language, Output, Repository, Shell
@@ -152,7 +159,7 @@ class _FileByFile(NodeRunner):
         """None for a file that did not load. A plain script of assertions is one test."""
         if (result := read_tap(path, ended)) or ended.limit:
             return result
-        said, test = error_line(ended.output), TestResult("passed", by_status=True)
+        said, test = error_line(ended.output), PASSED_BY_STATUS
         if ended.status and said.startswith("Assert"):
             test = TestResult("failed", "assertion", said, ended.output)
         elif ended.status:
