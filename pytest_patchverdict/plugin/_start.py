@@ -1,7 +1,9 @@
 """Turns the plugin on: checks the settings, then registers the parts that this process needs."""
 
+import gc
 import platform
 import re
+from functools import partial
 from typing import Any
 
 import pytest
@@ -32,12 +34,16 @@ _FOR_CASES = (
     "scores",
     "prove",
 )
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 _LISTING_OPTIONS = ("collectonly", "showfixtures", "show_fixtures_per_test", "setuponly")
 
 
 def start(config: pytest.Config) -> None:
     if config.getoption("help"):
         return
+    # Cases, items and rows live to the end, and walking them took an eighth of a large pass.
+    config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         parts = _parts(config)
     except InputError as error:

@@ -146,6 +146,7 @@ def is_correct(sample: Sample) -> Flags:
 
 def mcnemar(only_first: int, only_second: int) -> float:
     """The exact two-sided p-value, from the counts of cases that one judge alone got right."""
-    from scipy.special import bdtr  # slow to import, and most passes compare no two model arms
-
-    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+    # Written out, since every labelled pass comes here and scipy is slow to import.
+    total, counts = only_first + only_second, np.arange(min(only_first, only_second))
+    log_ways = np.cumsum(np.log((total - counts) / (counts + 1)))
+    return min(1.0, 2 * float(0.5**total + np.exp(log_ways - total * np.log(2)).sum()))
