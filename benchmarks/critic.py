@@ -51,9 +51,9 @@ def strong(path: Path, tasks: Sequence[str], issues: int) -> Iterator[CaseEntry]
         yield from draw.sample(by_issue[task], 2)
 
 
-def figures(path: Path) -> None:
-    result = read_result(path)
-    rows = [row for row in result.rows if row.resolved is not None]
+def figures(paths: Sequence[Path]) -> None:
+    results = list(map(read_result, paths))
+    rows = [row for result in results for row in result.rows if row.resolved is not None]
     issues = [row.task_id or row.id for row in rows]
 
     def auroc(scores: Sequence[float | None]) -> str:
@@ -61,7 +61,7 @@ def figures(path: Path) -> None:
         picked = ([each[n] for n in known] for each in (scores, [x.resolved for x in rows], issues))
         return f"{estimate(auroc_estimate(Sample.of(*picked)), '.2f')} of {len(known)}"
 
-    lines = [[arm, auroc([row.score(arm) for row in rows])] for arm in result.arms]
+    lines = [[arm, auroc([row.score(arm) for row in rows])] for arm in results[0].arms]
     lines.append(
         ["critic, after reading", auroc([(x.critic or {}).get("after_reading") for x in rows])]
     )
@@ -102,17 +102,17 @@ def _share(rows: Sequence[Row], flags: Sequence[bool]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("matched", "strong", "figures"))
-    parser.add_argument("path", type=Path, help="cases to draw from, or a result file")
+    parser.add_argument("paths", type=Path, nargs="+", help="cases to draw from, or result files")
     parser.add_argument("--count", type=int, default=75, help="pairs of patches")
     parser.add_argument("--tasks", type=Path, help="JSON with the ids of the issues that build")
     arguments = parser.parse_args()
     if arguments.what == "figures":
-        figures(arguments.path)
+        figures(arguments.paths)
         return
     if arguments.what == "matched":
-        drawn = matched(arguments.path, arguments.count)
+        drawn = matched(arguments.paths[0], arguments.count)
     else:
-        drawn = strong(arguments.path, json.loads(arguments.tasks.read_text()), arguments.count)
+        drawn = strong(arguments.paths[0], json.loads(arguments.tasks.read_text()), arguments.count)
     for entry in drawn:
         print(encode_case(entry.load()).decode().rstrip("\n"))
 

@@ -1,7 +1,6 @@
 """Times a proof against running the whole suite by hand, before and after the patch."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,50 +18,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="a spare clone, ready to test; its HEAD moves")
     parser.add_argument("commit", help="the fix")
-    parser.add_argument("command", nargs="?", help="runs the tests; without it, only replay")
+    parser.add_argument("command", help="runs the suite by hand")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    start = git(arguments.checkout, "rev-parse", "HEAD").strip()
+    checkout, commit = arguments.checkout, arguments.commit
+    start = git(checkout, "rev-parse", "HEAD").strip()
     try:
         rounds = [
-            one_round(arguments.checkout, arguments.commit, arguments.command)
+            (
+                sum(by_hand(checkout, x, arguments.command) for x in (f"{commit}^", commit)),
+                proof(checkout, commit),
+            )
             for _ in range(arguments.rounds)
         ]
     finally:
-        git(arguments.checkout, "checkout", "-q", start)
-    rows = [
-        [
-            name,
-            f"{median(each[name] for each in rounds):.1f}",
-            f"{median(each[name] / each['By hand'] for each in rounds):.2f}"
-            if arguments.command
-            else "",
-        ]
-        for name in rounds[0]
-    ]
-    show(arguments.checkout.name, ["Run", "Seconds", "Times as long as by hand"], rows)
+        git(checkout, "checkout", "-q", start)
+    hand, ours = map(median, zip(*rounds, strict=True))
+    row = [checkout.name, f"{hand:.1f}", f"{ours:.1f}", f"{ours / hand:.2f}"]
+    show("Median seconds", ["Project", "By hand, twice", "Proof", "Ratio"], [row])
 
 
-def one_round(checkout: Path, commit: str, command: str | None) -> dict[str, float]:
-    """The second patch is the first with one more file, so only the base commit is cached."""
-    seconds: dict[str, float] = {}
-    if command:
-        seconds["By hand"] = sum(by_hand(checkout, x, command) for x in (f"{commit}^", commit))
-    first = git(checkout, "diff", "--binary", f"{commit}^", commit)
-    second = f"{first}--- /dev/null\n+++ b/docs/second.md\n@@ -0,0 +1 @@\n+Another patch.\n"
+def proof(checkout: Path, commit: str) -> float:
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "issue").write_text(git(checkout, "log", "-1", "--format=%B", commit))
+        Path(name, "issue").write_text(git(checkout, "log", "-1", "--format=%B", commit))
+        Path(name, "patch").write_text(git(checkout, "diff", "--binary", f"{commit}^", commit))
         words = [*_CHECK, f"--issue={name}/issue", f"--patch={name}/patch", f"--base={commit}^"]
-        for label, patch, option, cache in (
-            ("First proof", first, "--prove", "proof"),
-            ("Second proof", second, "--prove", "proof"),
-            ("First plain replay", first, "--replay", "replay"),
-            ("Second plain replay", second, "--replay", "replay"),
-        )[0 if command else 2 :]:
-            (folder / "patch").write_text(patch)
-            seconds[label] = timed([*words, option], checkout, XDG_CACHE_HOME=f"{name}/{cache}")
-    return seconds
+        return timed([*words, "--prove"], checkout)
 
 
 def by_hand(checkout: Path, revision: str, command: str) -> float:
@@ -70,11 +51,9 @@ def by_hand(checkout: Path, revision: str, command: str) -> float:
     return timed(["sh", "-c", command], checkout)
 
 
-def timed(words: list[str], folder: Path, **variables: str) -> float:
+def timed(words: list[str], folder: Path) -> float:
     start = time.monotonic()
-    done = subprocess.run(
-        words, cwd=folder, env=os.environ | variables, capture_output=True, start_new_session=True
-    )
+    done = subprocess.run(words, cwd=folder, capture_output=True)
     if done.returncode not in (0, 1, 3):
         raise SystemExit(f"{words[0]} failed: {done.stderr.decode(errors='replace')}")
     return time.monotonic() - start
