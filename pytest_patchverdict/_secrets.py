@@ -8,6 +8,7 @@ replacement crosses a line or takes a diff's sign, so a patch keeps its shape.
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import islice
 
 Span = tuple[int, int]
 
@@ -15,6 +16,7 @@ PLACEHOLDER = "REDACTED_KEY"
 
 _known: dict[str, str] = {}  # value to name
 _PIECE = 8
+_MAX_HIDDEN = 200  # values from one patch, since each is sought in every text
 _PLAIN_WORDS = re.compile(r"(?:[A-Z]?[a-z]++|[\W_])++")
 
 # A token starts after a non-letter, an escape such as the two characters \n, or a colour code.
@@ -25,17 +27,42 @@ _WINDOW = 256
 _REST_OF_TOKEN = re.compile(r"[\w-]*+(?:\.[\w-]{20,}+)*+")
 # These find what is no secret, or are replaced by a rule below that knows the bounds.
 _UNUSED_DETECTORS = ("Artifactory", "BasicAuth", "IPPublic", "OpenAI", "PrivateKey")
-_NEWER_TOKENS = r"(?:sk-|[sr]k_test_|hf_|npm_|github_pat_|AIza)[\w-]{0,40}?[A-Za-z0-9]{20}"
+_PREFIX = r"(?:sk-|[sr]k_(?:test|live)_|hf_|npm_|gh[pousr]_|github_pat_|glpat-|xox\w-|AIza|AKIA)"
+_NEWER_TOKENS = rf"{_PREFIX}[\w-]{{0,40}}?[A-Za-z0-9]{{20}}"
+# Such as a test's name. To skip it saves importing the library, which is slow.
+_SHORT_WORDS = re.compile(rf"(?:(?!{_PREFIX})[a-z]{{0,15}}+[_/.:-])*+[a-z]{{0,15}}")
 _BASE64 = re.compile(r"(?:(?<=\\)[nrt]|(?<=[\[;])\d\d?m)?+(?P<value>[A-Za-z0-9][\w+/-]{27,}+)")
 _DIGEST = re.compile(r"\b(?:sha\d+[-:=]|h1:|base64,)", re.IGNORECASE)
 _WORD_LIKE = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{5,}|[0-9a-f]{8,}")
 
 _MORE_NAMES = ("token", "passphrase", "_pass", r"(?:secret|access|signing|encryption)[_-]?key")
-_ASSIGNED = (
-    r"""(?P<sign>\\?["']?\]?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}| )(?P<quote>\\?["']|)"""
-    r"""(?P<value>[\w+/~!@#%^*-][\w+/~!@#$%^*.-]{5,}+=?=?)(?=(?P<next>.?))"""
+# These often name what is no secret, so they count only in a shell or with a random value.
+_VAGUE_NAME = re.compile(r"(?:^|_)(?:KEY|AUTH|CREDENTIALS?|COOKIE|PW)$|(?:^|_)auth$")
+_SUFFIX = re.compile(r"(?:_(?!(?:ID|NAME|TYPE|FILE|PATH|DIR|ENV|VAR|HEADER)$)[A-Z0-9]+){1,2}$")
+_ASSIGNMENT = re.compile(
+    r"(?i:key|pass|pw|secret|token|auth|cred|cookie|contrase|bearer|basic)[\w-]{0,30}+"
+    r"""(?=(?P<sign>\\?["']?\]?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}| )(?P<quote>\\?["'])?"""
+    r"""(?P<value>[\w+/~!@#%^*-](?(quote)[^"'\\\r\n]{5,}+|[\w+/~!@#$%^*?.-]{5,}+=?=?))"""
+    r"(?P<next>.?))",
+    re.ASCII,
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:@]*+:(?P<value>[^\s/@'\"`<>{}$]{6,}+)@")
+_VARIABLE = re.compile(r"[A-Za-z_]\w*[._][\w.]+|[A-Za-z]+\d|[A-Z][a-z]+\d+[A-Z]\D*")
+_STAND_INS = ("password", "passwd", "secret", "postgres", "changeme", "example")
+_WORD = r"""(?P<value>[^\s"'`\\<>{}$@][^\s"'`\\<>{}]{3,}+)"""
+# Each has a `value` that is secret for where it stands.
+_PLACES = (
+    r"://[^\s/:@]*+:(?P<value>[^\s/@'\"`<>{}$]{6,}+)@",
+    r"://(?P<value>\w{16,}+)@",
+    r"[?&](?:key|sig|[\w-]{0,10}[Ss]ignature)=(?P<value>[\w%+/-]{16,}+)",
+    r"""[Aa]uthorization\\?["']?: *+\\?["']?(?:\w+ )?"""
+    r"(?P<value>(?=[A-Za-z]{20}|[\w+/-]*\d)[\w+/=.-]{8,}+)",
+    r"Cookie: [\w.-]++=(?P<value>[\w%+/=.-]{12,}+)",
+    rf"""curl\b[^\n]{{0,300}}? (?:-u ?|--user[ =])["']?[^\s:]*+:{_WORD}""",
+    rf"""mysql(?:dump|admin)?\b[^\n|;&]{{0,200}}? -p["']?{_WORD}""",
+    rf"""(?:sshpass| login\b[^\n|;&]{{0,200}}?) -p ["']?{_WORD}""",
+    # What is left of a token that a test runner or a message has cut short.
+    rf"(?P<value>{_PREFIX}(?<![A-Za-z]sk-)(?=[\w-]{{0,80}}[A-Z\d])[\w-]{{3,80}}+\.\.\.[\w-]*+)",
+)
 
 # Between the lines of a key: signs, quotes, escapes, line numbers, and what a test runner adds.
 _GAP = r"""(?:\\[nr]|\d{1,6}[\t:→|]|\bE |\bb["']|[^A-Za-z0-9(]){0,80}+"""
@@ -50,7 +77,9 @@ _KEY_LINE = re.compile(rf"{_KEY_FIELD}|\\[nr]|\d{{1,6}}[\t:→|]|\bE |(?P<value>
 _SECRET_FILE = re.compile(
     r"""^(?:---|\+\+\+) (?:[^\t\n]*[/"])?"""
     r"(?:[\w.-]*\.env|\.env[._-][\w.-]+|\.envrc|\.dev\.vars|[._]netrc|\.pgpass|\.pypirc"
-    r"|(?:\.git-)?credentials)(?<!example)(?<!sample)(?<!template)(?<!\.dist)"
+    r"|\.npmrc|\.htpasswd|\.s3cfg|\.vault[_-]\w+|kubeconfig|[\w.-]*\.(?:key|tfvars)"
+    r"|\.?(?:git-)?(?:credentials|secrets?|token)(?:\.(?:json|ya?ml|toml|ini|txt))?)"
+    r"(?<!example)(?<!sample)(?<!template)(?<!\.dist)"
     r'"?(?:\t.*)?\r?\n(?:\+\+\+ .*\n)?'
     r"(?P<body>(?:(?!--- .*\n\+\+\+ )(?:[-+ @\\].*|\r?)(?:\n|\Z))*+)",
     re.MULTILINE,
@@ -69,6 +98,15 @@ def hide(name: str, value: str) -> None:
             _known.setdefault(line, name)
 
 
+def hide_files(patch: str) -> None:
+    """Hides the values in the patch's files of secrets, which a failing test may print."""
+    for start, end in islice(_within(patch, _SECRET_FILE, _SETTING), _MAX_HIDDEN):
+        value = patch[start:end].strip("\"'")
+        is_ordinary = _PLAIN_WORDS.fullmatch(value) or re.search(r"\s|://|^[.~]?/", value)
+        if _PIECE <= len(value) <= _WINDOW and not is_ordinary:
+            hide("SECRET", value)
+
+
 def mask(text: str, placeholder: Callable[[str], str] = lambda _: PLACEHOLDER) -> str:
     """The text without its secrets. Call it before cutting a text: half a secret is not found."""
     # Both kinds are sought in the text as it came, since replacing one would break up the other.
@@ -82,6 +120,15 @@ def mask(text: str, placeholder: Callable[[str], str] = lambda _: PLACEHOLDER) -
         parts += [text[done:start], secret if is_masked else name or placeholder(secret)]
         done = end
     return "".join([*parts, text[done:]])
+
+
+def mask_each(data: object) -> object:
+    """For every text in JSON's kinds of data."""
+    if isinstance(data, dict):
+        return {name: mask_each(inner) for name, inner in data.items()}
+    if isinstance(data, list | tuple):
+        return list(map(mask_each, data))
+    return mask(data) if isinstance(data, str) else data
 
 
 def _merged(spans: list[tuple[int, int, str]]) -> list[tuple[int, int, str]]:
@@ -111,7 +158,7 @@ def _pieces_of(value: str, text: str) -> Iterator[Span]:
 
 def _tokens(text: str) -> Iterator[Span]:
     for word in _LONG_WORD.finditer(text):
-        if _LONG_RUN.search(word[0]):
+        if _LONG_RUN.search(word[0]) and not _SHORT_WORDS.fullmatch(word[0]):
             # The lead lets a pattern see an escape, a colour code or the name of a digest.
             lead = max(0, word.start() - 7)
             for start, end in _tokens_in(text[lead : word.end()], word.start() - lead):
@@ -161,42 +208,56 @@ def _is_random(word: str, bits: float) -> bool:
 
 
 def _assigned_values(text: str) -> Iterator[Span]:
-    lower = text.lower()
-    if any(word in lower for word in ("key", "pass", "pwd", "secret", "token", "bearer", "basic")):
-        yield from (each.span("value") for each in _assignment().finditer(text) if _is_secret(each))
-
-
-@cache
-def _assignment() -> re.Pattern[str]:
-    from detect_secrets.plugins.keyword import DENYLIST
-
-    names = "|".join([*DENYLIST, *_MORE_NAMES, "bearer", "basic"]).replace("_?", "[_-]?")
-    return re.compile(rf"(?P<name>(?i:{names})){_ASSIGNED}", re.ASCII)
+    return (each.span("value") for each in _ASSIGNMENT.finditer(text) if _is_secret(each))
 
 
 def _is_secret(match: re.Match[str]) -> bool:
     """A value that is written out, as opposed to a variable, a call, a path or a stand-in word."""
-    name, sign, value = match["name"], match["sign"], match["value"]
-    if match["next"] in ("(", "[") or value[0] in "/~-" or not re.search("[A-Za-z]", value):
+    sign, value, following = match["sign"], match["value"], match["next"]
+    lead = match.string[max(0, match.start() - 30) : match.start()]
+    name = re.split(r"[^\w-]", lead)[-1] + match[0]
+    is_option = sign in ("=", " ") and name.startswith("--")
+    is_scheme = sign == " " and name.lower() in ("bearer", "basic")
+    in_shell = sign == "=" and (is_option or name.isupper()) and following not in (",", ")")
+    if sign == " " and not (is_option or is_scheme):
         return False
-    before = match.string[max(0, match.start() - 30) : match.start()]
-    is_option = sign in ("=", " ") and re.search(r"(?<!\S)--[a-z-]*$", before) is not None
-    if sign == " " and not is_option and name.lower() not in ("bearer", "basic"):
+    if following in ("(", "[") or value[0] in "/~-" or value.lower() in _STAND_INS:
         return False
-    in_shell = sign == "=" and (is_option or name.isupper()) and match["next"] not in (",", ")")
+    if re.search(r"://|\{.*\}|\$\(", value) or (" " in value and not in_shell):
+        return False
     has_digit = re.search(r"\d", value) is not None
-    if in_shell or is_option or match["quote"]:
-        is_long = re.search("[a-z]{20}|[A-Z]{16}", value) or (in_shell and len(value) >= 12)
-        return bool(is_long or (has_digit and (in_shell or len(value) >= 8)))
-    return len(value) >= 16 and bool(
+    if not re.search("[A-Za-z]", value):
+        return in_shell and "PASS" in name.upper() and _names_secret(name)
+    is_random = len(value) >= 16 and bool(
         re.search("[A-Z]{16}", value)
         or (has_digit and (re.fullmatch("[0-9a-f-]+", value) or _is_random(value, 3.0)))
     )
+    if (is_random or (in_shell and has_digit and len(value) >= 8)) and _VAGUE_NAME.search(name):
+        return True
+    if in_shell:
+        is_written = has_digit or len(value) >= 12 or "PASS" in name.upper()
+    elif is_option or match["quote"]:
+        is_written = (has_digit and len(value) >= 8) or bool(re.search("[a-z]{20}", value))
+    else:
+        is_variable = " =" in sign and value.isidentifier() and "pass" not in name.lower()
+        is_code = is_variable or following in (",", ")", ";", "]") or _VARIABLE.fullmatch(value)
+        is_written = has_digit and len(value) >= 8 and not is_code
+    if not (is_random or is_written):
+        return False
+    return is_scheme or _names_secret(name) or (has_digit and _names_secret(_SUFFIX.sub("", name)))
 
 
-def _url_passwords(text: str) -> Iterator[Span]:
-    for match in _URL_PASSWORD.finditer(text):
-        if match["value"].lower() not in ("password", "passwd", "secret", "postgres"):
+@lru_cache(maxsize=4096)
+def _names_secret(name: str) -> bool:
+    from detect_secrets.plugins.keyword import DENYLIST  # slow to import, so it is asked last
+
+    names = "|".join([*DENYLIST, *_MORE_NAMES]).replace("_?", "[_-]?")
+    return re.search(f"(?:{names})$", name, re.IGNORECASE) is not None
+
+
+def _placed_values(text: str) -> Iterator[Span]:
+    for match in (match for place in _PLACES for match in re.finditer(place, text)):
+        if match["value"].lower() not in _STAND_INS:
             yield match.span("value")
 
 
@@ -212,7 +273,7 @@ def _within(text: str, blocks: re.Pattern[str], values: re.Pattern[str]) -> Iter
 _FINDERS: tuple[Callable[[str], Iterator[Span]], ...] = (
     _tokens,
     _assigned_values,
-    _url_passwords,
+    _placed_values,
     lambda text: _within(text, _KEY_BODY, _KEY_LINE),
     lambda text: _within(text, _SECRET_FILE, _SETTING),
 )

@@ -5,7 +5,8 @@ import string
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from pytest_patchverdict._secrets import PLACEHOLDER, hide, mask
+from pytest_patchverdict._secrets import PLACEHOLDER, hide, hide_files, mask
+from tests.making import BUGGY, FIXED, repository, write_files, write_lines
 
 DICE = random.Random(7)
 
@@ -30,12 +31,37 @@ SECRETS = [
     ('{{"client_secret": "{}"}}', "q8Zr41xw9k"),
     ("api_key: {}", "0123456789abcdef0123456789abcdef"),
     ("redis://:{}@cache/0", "sword!fish"),
+    ("PGPASSWORD={} psql", "swordfish"),
+    ("DB_PASSWORD={} make", "48213907"),
+    ("DB_PASSWORD='{}' make", "correct horse battery"),
+    ("a basic PGPASSWORD={} psql", "hunter2"),
+    ("MAPS_KEY={} make", "q8Zr41xw9k"),
+    ("SECRET_KEY_BASE={}", "0a1b2c3d4e5f"),
+    ('SECRET_KEY = "{}"', "django-insecure-x&(k4=m)z"),
+    ("  password: {}", "supersecret123"),
+    ("//registry.example.org/:_authToken={}", "q8Zr41xw9k"),
+    ('{{"auth": "{}"}}', "Ym9iOnE4WnI0MXh3OWs="),
+    ("get https://example.org/?access_token={}&page=2", "q8Zr41xw9k"),
+    ("get https://example.org/?sig={}&page=2", "0a1b2c3d4e5f6a7b"),
+    ("DSN=https://{}@example.org/1", "0a1b2c3d4e5f6a7b"),
+    ("curl -H 'Authorization: token {}'", "abcdef123456"),
+    ("curl -H 'Cookie: session={}'", "abcdef123456"),
+    ("curl -s -u bob:{} example.org", "swordfish"),
+    ("mysql -u root -p{} shop", "swordfish"),
+    ("docker login -u bob -p {} example.org", "swordfish"),
+    ("`GH={}`", "ghp" + "_FAKEFAKE..."),
+    ("assert '{}' == 1", "sk" + "_live_FAKE...FAKE1"),
 ]
 ORDINARY = [
     "password = get_password()",
     "token = self.tokens[position]",
     "connect(PASSWORD=default_password, API_KEY=settings.API_KEY)",
     'tokenizer = "gpt2-medium"',
+    "password = password2\nprivate_key = ed25519_key\ntoken: jwt.Token256",
+    'CACHE_KEY = "profile_v2"\nTOKEN_URL = "https://example.org/oauth2"',
+    'password = "Type it 2 times"\nheaders = {"Authorization": f"Bearer {token}"}',
+    "MAX_TOKEN=100000 API_KEY_FILE=keys2.json docker run -u 1000:1000 -p 8080:80 app",
+    "curl -u bob:$PASSWORD example.org; mysql -p shop; run task-Number1...",
     'password = "placeholder"',
     "GITHUB_TOKEN=$GITHUB_TOKEN PWD=/srv/app2 make",
     "the token expires2024 soon",
@@ -72,7 +98,9 @@ def test_no_line_of_a_private_key_survives(joint, whole):
     assert masked.count("\n") == text.count("\n")
 
 
-@pytest.mark.parametrize("name", [".env", "api/.env.local", "prod.env", ".envrc"])
+@pytest.mark.parametrize(
+    "name", [".env", "api/.env.local", "prod.env", ".envrc", ".npmrc", "master.key", "secrets.yml"]
+)
 def test_a_file_of_settings_keeps_its_names_and_loses_its_values(name):
     def patch(*values):
         return (
@@ -89,6 +117,22 @@ def test_a_known_value_is_hidden_whole_and_in_pieces():
     assert mask("is violet-otter-climbs-seven-hills.") == "is $PHRASE."
     assert mask("assert 'violet-otter...seven-hills' == 1") == "assert '$PHRASE...$PHRASE' == 1"
     assert mask("- second line 9374\n") == "- $NOTE\n"
+
+
+def test_the_values_in_a_patchs_env_file_are_hidden_elsewhere_too():
+    lines = ["+++ b/.env", "@@ -0,0 +1,2 @@", "+A=Zx81-kkqpw", "+MODE=production"]
+    hide_files("\n".join(lines))
+    assert mask("assert 'Zx81-kkqpw' == 'production'") == "assert '$SECRET' == 'production'"
+
+
+def test_a_command_is_masked_before_it_is_cut(patchverdict, tmp_path, monkeypatch):
+    repository(tmp_path, {"shop.py": BUGGY})
+    write_files(tmp_path, {"shop.py": FIXED})
+    steps = [{"command": f"A={'x' * 45} GH=ghp_{'FAKE' * 9} pytest", "output": "1 passed in 1s"}]
+    write_lines(tmp_path / "run.jsonl", [{"id": "a", "issue": "x", "patch": None, "steps": steps}])
+    monkeypatch.chdir(tmp_path)
+    printed = patchverdict("check", "--run", "run.jsonl")[1]
+    assert "GH=REDACTED" in printed and "FAKE" not in printed
 
 
 def test_a_known_value_does_not_take_common_words_with_it():

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from pytest_patchverdict._secrets import mask
+from pytest_patchverdict._secrets import hide_files, mask, mask_each
 from pytest_patchverdict._text import counted, printable
 from pytest_patchverdict.findings import INTEGRITY_CODES, Finding
 from pytest_patchverdict.study.arms import Subject
@@ -92,21 +92,14 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def as_json(row: Row, subject: Subject) -> str:
+    hide_files(subject.attempt.patch or "")
     columns = row.columns()
     fields = {name: columns[name] for name in _JSON_FIELDS}
     fields |= {f"p_{arm}": p for arm, p in row.scores.items()}
     source = subject.attempt.patch_source
     document = {"check_version": CHECK_VERSION, **fields, "patch_source": source}
-    encoded = msgspec.json.encode(_masked(msgspec.to_builtins(document)))
+    encoded = msgspec.json.encode(mask_each(msgspec.to_builtins(document)))
     return msgspec.json.format(encoded).decode().replace("##[", "##\\u005b")
-
-
-def _masked(value: object) -> object:
-    if isinstance(value, dict):
-        return {name: _masked(inner) for name, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_masked, value))
-    return mask(value) if isinstance(value, str) else value
 
 
 def quoted_lines(code: str) -> list[str]:
@@ -117,6 +110,7 @@ def quoted_lines(code: str) -> list[str]:
 
 def as_text(row: Row, subject: Subject, *, width: int | None = None, colour: bool = False) -> str:
     """Long lines are folded only when a width is given, so that a log can be searched."""
+    hide_files(subject.attempt.patch or "")
 
     def line(start: str, text: str, indent: int | None = None) -> str:
         text = one_line(text)
@@ -152,6 +146,8 @@ def as_text(row: Row, subject: Subject, *, width: int | None = None, colour: boo
 
 
 def as_markdown(row: Row, subject: Subject) -> str:
+    hide_files(subject.attempt.patch or "")
+
     def bullet(start: str, text: str, items: list[str]) -> list[str]:
         return [start + _escaped(text), *(f"  - {_escaped(item)}" for item in items)]
 
@@ -306,4 +302,4 @@ def _last_test(subject: Subject) -> str:
         return "not on record; give the agent's log with --run"
     if (test := run.last_test) is None:
         return "none was run"
-    return f"{test.outcome} at step {test.step}: {' '.join(test.command.split()):.70}"
+    return f"{test.outcome} at step {test.step}: {one_line(test.command):.70}"
