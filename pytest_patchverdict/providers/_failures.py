@@ -33,7 +33,8 @@ _TOO_LONG = re.compile(r"context.(length|size|limit|window)|(prompt|input) is to
 _ABOUT_THE_PROMPT = re.compile(
     r"(request|prompt|input|message)[ _](is )?too[ _](large|long)|exceeded the .*output token"
     r"|usage polic|content[ _](management[ _])?(filter|polic)|(was|been) flagged|invalid_prompt"
-    r"|safeguards? flagged|prohibited_content|max_output_tokens|exceeds the maximum length",
+    r"|safeguards? flagged|prohibited_content|max_output_tokens"
+    r"|exceeds the maximum (\w+ ){0,3}(length|size|tokens allowed)|too[ _](large|big)",
     re.IGNORECASE,
 )
 _PARAMETER = re.compile(

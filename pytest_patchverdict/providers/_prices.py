@@ -1,5 +1,6 @@
 """What tokens cost: the user's own figures, or the table that genai-prices keeps offline."""
 
+import re
 from contextlib import suppress
 
 from msgspec import Struct
@@ -8,6 +9,10 @@ from pytest_patchverdict._errors import InputError
 from pytest_patchverdict.providers._types import ReportedUsage
 
 _MILLION = 1_000_000
+# What Bedrock, Vertex and OpenRouter add to a model's name. Ollama's tags, such as :8b, stay.
+_AT_GATEWAY = re.compile(
+    r"^(?:[a-z-]+\.){1,2}(?=[a-z])|-v\d:\d$|@.*|:(?:online|nitro|floor|thinking|extended|exacto)$"
+)
 
 
 class Price(Struct, frozen=True):
@@ -62,7 +67,8 @@ def listed_price(model: str, url: str) -> Price | None:
     from genai_prices import Usage, calc_price  # it takes most of a second to load
 
     sample = Usage(input_tokens=1_000, output_tokens=1_000)
-    for name, address in ((model, url or None), (model.rpartition("/")[2], None)):
+    last = model.rpartition("/")[2]
+    for name, address in ((model, url or None), (last, None), (_AT_GATEWAY.sub("", last), None)):
         with suppress(LookupError):
             found = calc_price(sample, name, provider_api_url=address)
             prices = float(found.input_price) / 1_000, float(found.output_price) / 1_000

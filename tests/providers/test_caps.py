@@ -55,6 +55,7 @@ def chat_reply(**choice):
         ("chat", chat_reply(finish_reason="content_filter")),
         ("chat", error(403, "This model requires moderation. Your input was flagged.")),
         ("chat", error(429, "It is over the maximum context length of your tier.")),
+        ("chat", error(429, "The token count exceeds the maximum number of tokens allowed.")),
         ("chat", error(500, "Context size has been exceeded.")),
         ("systemone", error(429, TOO_LARGE)),
     ],

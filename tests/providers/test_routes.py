@@ -70,7 +70,9 @@ def test_an_unknown_price_sends_nothing_whatever_the_cap(server, programs, ask, 
     [
         *((host, "mystery", 0) for host in ("127.0.0.1", "[::1]", "10.0.0.9", "ollama", "a.local")),
         *((host, "mystery", None) for host in ("models.example.com", "127.1", "2130706433")),
-        ("127.0.0.1", "gpt-4o", 2.5e-6),
+        *(("127.0.0.1", f"gpt-4o{ending}", 2.5e-6) for ending in ("", ":online", "@eu")),
+        ("127.0.0.1", "us.anthropic.claude-3-5-sonnet-20241022-v2:0", 3e-6),
+        ("127.0.0.1", "llama3.1:8b", 0),
         ("models.example.com", "openai/gpt-4o", 2.5e-6),
     ],
 )
