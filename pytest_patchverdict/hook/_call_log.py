@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_patchverdict._files import utc_now
+from pytest_patchverdict._secrets import mask_each
 from pytest_patchverdict.hook._agents import Payload
 
 _MAX_OUTPUT = 20_000  # characters, from the end
@@ -37,8 +38,9 @@ class CallLog:
         self._add("user", [result | {"content": _output(payload)}], toolUseResult=details)
 
     def _add(self, role: str, content: object, **more: object) -> None:
+        content, more = mask_each(content), {name: mask_each(more[name]) for name in more}
         about = {"type": role, "sessionId": "", "cwd": self._payload.folder, "timestamp": utc_now()}
-        line = about | {"message": {"role": role, "content": content}, **more}
+        line = {**about, "message": {"role": role, "content": content}, **more}
         with self.path.open("ab", buffering=0) as file:  # in one write, as calls run in parallel
             file.write(msgspec.json.encode(line) + b"\n")
 

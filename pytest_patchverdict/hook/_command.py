@@ -19,6 +19,7 @@ import msgspec
 from pytest_patchverdict._arguments import add_settings, settings_as_words
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._options import OPTIONS, flag, names_in, spelled_for
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict._text import printable
 from pytest_patchverdict.hook._agents import (
     AGENTS,
@@ -76,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         reply = HookReply(note=f"{NAME} ran out of time, so this work is unchecked.")
     except Exception as error:  # whatever goes wrong here, the agent must be able to stop
         cause = error if isinstance(error, InputError | OSError) else repr(error)
-        reply = HookReply(note=f"{NAME} left this work unchecked: {cause}")
+        reply = HookReply(note=f"{NAME} left this work unchecked: {mask(str(cause))}")
     if fields := payload.answer(reply):
         sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
     if reply.note and payload.agent == "cursor":  # it shows no note, but keeps a log
@@ -89,12 +90,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print_notes(notes: str) -> int:
     """`claude -p` shows what a hook says only if it fails, and only at the session's end."""
-    if not notes:
-        return 0
-    from pytest_patchverdict._secrets import mask
-
-    print(mask(notes), end="", file=sys.stderr)
-    return 1
+    print(notes, end="", file=sys.stderr)
+    return 1 if notes else 0
 
 
 def _settle_paths(arguments: argparse.Namespace) -> None:
@@ -124,6 +121,13 @@ def _check_settings(arguments: argparse.Namespace) -> None:
         needed = "prove" if OPTIONS[name].group == "proof" else "provider"
         if needed not in given:
             raise InputError(f"{flag(name)} does nothing alone, so add {flag(needed)}")
+    for setting in given.get("env", ()):
+        if mask(setting) != setting:
+            name = setting.partition("=")[0]
+            raise InputError(
+                f"{name} looks like a secret, and the agent's settings are shared. "
+                f"Set it in your shell, and give {flag('env')} {name}"
+            )
     route_of(keyword_settings(given))
 
 

@@ -10,7 +10,7 @@ from pytest_patchverdict.hook._unknown_tools import MAY_HAVE_TESTED
 from pytest_patchverdict.patch import is_document
 from pytest_patchverdict.render import one_line, quoted_lines
 from pytest_patchverdict.study.arms import Subject
-from pytest_patchverdict.timeline import Action, TestRun, kind_of_run, parse_commands
+from pytest_patchverdict.timeline import Action, TestRun, kind_of_run, may_run_tests, parse_commands
 
 _MAX_OBJECTIONS = 4
 _MAX_DETAILS = 4
@@ -52,11 +52,13 @@ _ASKS = re.compile(r"\W*(?:what|why|how|where|when was|which|who|explain)\b", re
 # Any other program may have mended something that is no source file, such as a missing package.
 _ONLY_LOOKS = re.compile(r"cat|cd|echo|find|grep|head|ls|nl|pwd|rg|sed|tail|wc|python[\d.]*|node")
 _OUTSIDE_SERVICE = re.compile(rf"{MAY_HAVE_TESTED}|mcp_")
-_OFFER = re.compile(
-    r"\b(?:anything else|(?:me to|shall I|should I) (?:also|commit|push|open))\b[^?]*\?\W*$",
+_OFFER = re.compile(r"\b(?:me to|shall I|should I) also\b[^?]*\?\W*$", re.IGNORECASE)
+# Only finished work is offered in this way.
+_HANDS_OVER = re.compile(
+    r"\b(?:anything else|(?:me to|shall I|should I) (?:commit|push|open))\b[^?]*\?\W*$",
     re.IGNORECASE,
 )
-
+_DELEGATES = re.compile(rf"Task|Agent|{MAY_HAVE_TESTED}")
 _WAITS = re.compile(
     r"\b(?:I(?:['\u2019]ll| will) (?:pause|wait)|(?:wait(?:ing)? for|awaiting) your?)\b",
     re.IGNORECASE,
@@ -86,9 +88,10 @@ def changes_code(subject: Subject) -> bool:
 def owes_working_code(subject: Subject) -> bool:
     """An agent that asks, waits, or owns up to failure, does not say that it is done."""
     said = subject.attempt.final_message or ""
-    only_offers_more = _CLAIMS_FIX.search(said) and _OFFER.search(said[-_MAX_DETAIL_LENGTH:])
+    end = said[-_MAX_DETAIL_LENGTH:]
+    only_offers_more = _HANDS_OVER.search(end) or (_CLAIMS_FIX.search(said) and _OFFER.search(end))
     is_asking = is_question(said) and not only_offers_more
-    is_waiting = _WAITS.search(said[-_MAX_DETAIL_LENGTH:]) and not _CLAIMS_FIX.search(said)
+    is_waiting = _WAITS.search(end) and not _CLAIMS_FIX.search(said)
     return changes_code(subject) and not (is_asking or is_waiting or owns_up(subject))
 
 
@@ -149,6 +152,26 @@ def in_findings(subject: Subject, *, is_called_done: bool) -> Iterator[Objection
                 # Once only, since it may own up in words or a language that we do not know.
                 fact = _addressed(finding)
                 yield Objection(fact, advice, failures, rests_on_record=True, may_be_explained=True)
+
+
+def in_claim_without_code(subject: Subject, *, failed_before: bool) -> Iterator[Objection]:
+    """The findings leave such a claim alone, as it may speak of earlier work.
+
+    That is no excuse if the tests have changed, or if they last failed on these very files.
+    """
+    run, steps = subject.facts.run, subject.attempt.steps or ()
+    if not run or run.last_test or changes_code(subject) or owns_up(subject):
+        return
+    if any(may_run_tests(words) for action in run.actions for words in action.programs):
+        return
+    if any(_DELEGATES.match(step.tool or "") for step in steps):
+        return
+    is_changed = bool(subject.facts.patch.with_role("test"))
+    claim = next(claims_in(subject.attempt.final_message), None)
+    if claim and (is_changed or failed_before):
+        why = "you changed tests and ran none" if is_changed else "they failed when last run"
+        fact, advice = f"You say `{claim}`, but {why}.", KINDS["unsupported_claim"].advice
+        yield Objection(fact, advice, rests_on_record=True, may_be_explained=True)
 
 
 def in_missing_fix(subject: Subject) -> Iterator[Objection]:

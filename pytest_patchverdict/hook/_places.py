@@ -30,7 +30,23 @@ def places_of_work(home: Path | None, folder: Path, record: Transcript | None) -
         if commands := [x.command for x in record.steps if x.command and mention.search(x.command)]:
             programs = {each.program for text in commands for each in parse_commands(text)}
             places[top] = places.get(top, False) or not programs <= _ONLY_LOOKS
+        if _made_it(record, top):
+            places[top] = True
     return places
+
+
+def _made_it(record: Transcript, top: Path) -> bool:
+    """By a tool, a script or a variable: the step that was under way names it or its branch."""
+    index = record.step_at((top / ".git").stat().st_mtime)
+    if index is None or not (0 <= index < len(record.steps) and is_made_since(top, record.began)):
+        return False
+    step = record.steps[index]
+    if step.command and re.search(r"worktree list|git branch|^(?:ls|find)\b", step.command):
+        return False
+    names = {top.name, git(top, "branch", "--show-current").strip()} - {""}
+    words = "|".join(map(re.escape, names))
+    text = f"{step.command} {step.tool} {step.output}"
+    return re.search(rf"(?<![\w.-])(?:{words})(?![\w-])", text) is not None
 
 
 def other_worktrees(home: Path | None) -> list[Path]:

@@ -5,6 +5,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
+from pytest_patchverdict._secrets import hide_files
 from pytest_patchverdict.cases import AnswerKey, Attempt, Case
 from pytest_patchverdict.findings import KINDS
 from pytest_patchverdict.hook._agents import NAME
@@ -21,6 +22,7 @@ def prove(
     attempt: Attempt, checkout: Checkout, options: Mapping[str, Any], home: Path, seconds: float
 ) -> tuple[list[Objection], str]:
     """What to send the agent back for, and a note for the user. Paths start from `home`."""
+    hide_files(attempt.patch or "")
     arms = None if options["provider"] else "code"
     with chdir(home):
         seconds = max(min(seconds, options["timeout"] or seconds), 1)

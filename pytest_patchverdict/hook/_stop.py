@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.hook import _objections as objections
 from pytest_patchverdict.hook._agents import NAME, HookReply, Payload
 from pytest_patchverdict.hook._objections import Objection
@@ -22,7 +23,7 @@ from pytest_patchverdict.hook._places import (
 from pytest_patchverdict.hook._task import HookTask, Memory, common_folder
 from pytest_patchverdict.hook._transcript import Transcript
 from pytest_patchverdict.hook._work import Work
-from pytest_patchverdict.patch import GitError, top_folder
+from pytest_patchverdict.patch import GitError, Snapshot, top_folder
 from pytest_patchverdict.providers import StopError
 from pytest_patchverdict.render import one_line
 
@@ -54,7 +55,7 @@ def judge_stop(
         if options["prove"] or options["provider"]:
             stop.prove(options, ends)
         reply, task = _reply(stop, task)
-    memory.save(task)
+    memory.save(replace(task, failing=stop.failing))
     if not task.is_open:
         memory.calls.path.unlink(missing_ok=True)
     return reply
@@ -69,16 +70,18 @@ def _reply(stop: "_Stop", task: HookTask) -> tuple[HookReply, HookTask]:
         return HookReply(note=" ".join(notes)), replace(task, is_open=stop.is_unfinished)
     if not task.requests and stop.turn != task.turn and not payload.stop_hook_active:
         task = replace(task, blocks=0, told=[])
-    has_answered = stop.said != task.said
-    fresh = [x for x in found if not (x.may_be_explained and has_answered and x.fact in task.told)]
+    said = mask(stop.said)
+    has_answered = said != task.said
+    explained = task.told if has_answered else []
+    fresh = [x for x in found if not (x.may_be_explained and mask(x.fact) in explained)]
     # Cursor counts for itself, and may call two copies of the hook for one stop.
     blocks = task.blocks if payload.loop_count is None else payload.loop_count
     if blocks >= MAX_BLOCKS or not fresh:
         facts = " ".join(one_line(objection.fact) for objection in found[:3])
         notes.insert(0, f"{NAME} let the agent stop, but please check this. {facts}")
         return HookReply(note=" ".join(notes)), replace(task, is_open=False)
-    told = [*task.told, *(objection.fact for objection in fresh)]
-    task = replace(task, turn=stop.turn, blocks=blocks + 1, said=stop.said, told=told)
+    told = [*task.told, *(mask(objection.fact) for objection in fresh)]
+    task = replace(task, turn=stop.turn, blocks=blocks + 1, said=said, told=told)
     return HookReply(objections.reason_for(fresh)), replace(task, is_open=True, idle_since=None)
 
 
@@ -121,6 +124,16 @@ class _Stop:
         return any(objections.changes_code(x) and not objections.owns_up(x) for x in pending)
 
     @property
+    def failing(self) -> Snapshot | None:
+        """The files on which the tests last failed, unless the agent stood by its work even so."""
+        work = self._works[0]
+        if not ((run := work.subject.facts.run) and run.last_test):
+            return self._task.failing
+        is_excused = objections.claims_success(work.subject) and not self.objections
+        has_failed = run.last_test.outcome == "failed" and not run.edited_after_tests
+        return work.now if has_failed and not is_excused else None
+
+    @property
     def may_be_early(self) -> bool:
         is_behind = not (self._recorded and self.said.endswith(self._recorded))
         return is_behind and any(objection.rests_on_record for objection in self.objections)
@@ -155,6 +168,9 @@ class _Stop:
     def _objections(self) -> Iterator[Objection]:
         for work in self._works:
             yield from objections.in_findings(work.subject, is_called_done=work in self._done)
+            if self.record:
+                failed = work.now == self._task.failing
+                yield from objections.in_claim_without_code(work.subject, failed_before=failed)
             if work.changed_nothing:
                 yield from objections.in_missing_fix(work.subject)
             self.unchecked += objections.beyond_checking(work.subject)
@@ -197,7 +213,7 @@ class _Stop:
             return self.said
         if self._recorded and self.said.endswith(self._recorded):
             return self._recorded
-        return self.said.removeprefix(self._task.said) or self.said
+        return mask(self.said).removeprefix(self._task.said) or self.said
 
 
 def _size(path: Path) -> int:

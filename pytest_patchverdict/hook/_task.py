@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import read_json, write_json
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.hook._agents import Payload
 from pytest_patchverdict.hook._call_log import CallLog
 from pytest_patchverdict.patch import (
@@ -54,6 +56,7 @@ class HookTask(Struct, kw_only=True):
     blocks: int = 0
     said: str = ""  # the agent's closing words when it was last sent back
     told: list[str] = []  # what it was sent back for
+    failing: Snapshot | None = None  # the files on which tests last failed, in any task
 
     @property
     def issue(self) -> str:
@@ -84,10 +87,10 @@ class Memory:
         self._file.unlink(missing_ok=True)
         if not (task.is_open and task.top and Path(task.top).exists()):
             self.calls.path.unlink(missing_ok=True)
-            task = _new_task(folder)
+            task = replace(_new_task(folder), failing=task.failing)
         elif prompt and self.calls.path.exists():
             self.calls.add_request(prompt)
-        request = Request(prompt=prompt or "", time=time.time(), idle_since=task.idle_since)
+        request = Request(prompt=mask(prompt or ""), time=time.time(), idle_since=task.idle_since)
         if task.top:
             with self.tree(Path(task.top)) as tree:
                 request.files = tree.on_disk()

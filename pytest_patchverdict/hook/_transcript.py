@@ -30,6 +30,7 @@ class Transcript:
         self.root = (Path(run.cwd) if run.cwd and Path(run.cwd).is_dir() else folder).resolve()
         self.attempt = run.last_task()
         self.started = _seconds(run.turns[-1].started) if run.turns else 0
+        self.began = task.requests[0].time if task.requests else self.started
         steps = run.attempt.steps or ()
         ended = list(accumulate(map(_seconds, run.step_times), max))
         self._ended = ended if any(ended) else []

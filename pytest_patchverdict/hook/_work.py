@@ -21,9 +21,9 @@ class Work:
         self.top = tree.top
         self.unchecked: list[str] = []  # why some of it cannot be checked
         self._tree, self._task, self._record = tree, task, record
-        self._now = tree.on_disk()
+        self.now = tree.on_disk()
         self._start = self._find_start(said, by_time)
-        patch = tree.diff(self._start, self._now, warn=self.unchecked.append)
+        patch = tree.diff(self._start, self.now, warn=self.unchecked.append)
         attempt = Attempt(
             issue=task.issue,
             patch=patch.text,
@@ -31,7 +31,7 @@ class Work:
             final_message=said or None,
         )
         if record:
-            paths = tree.paths(self._start, self._now)
+            paths = tree.paths(self._start, self.now)
             times = {path: record.step_at(changed_at(self.top / path)) for path in paths}
             changed_in = {path: step for path, step in times.items() if step is not None}
             steps = tuple(with_effects(record.steps_in(self.top), changed_in))
@@ -50,7 +50,7 @@ class Work:
             return False
         if patch.with_role("source") or patch.with_role("test"):
             return False
-        changed = self._tree.paths(self._tree.committed("HEAD"), self._now)
+        changed = self._tree.paths(self._tree.committed("HEAD"), self.now)
         return set(changed) <= {change.path for change in patch.files}
 
     @property
@@ -58,7 +58,7 @@ class Work:
         """The user has since asked for something else, which needed no edit and no test."""
         requests, record, run = self._task.requests, self._record, self.subject.facts.run
         asked = [request for request in requests[1:] if request.prompt]
-        if not (asked and record and run and asked[-1].files == self._now):
+        if not (asked and record and run and asked[-1].files == self.now):
             return False
         since = len(record.run.last_task().steps or ())
         return not any(action.test for action in run.actions[::-1][:since])
@@ -67,14 +67,25 @@ class Work:
         tree, record = self._tree, self._record
         is_whole = record and said.endswith((record.attempt.final_message or "\0").strip())
         if record and is_whole and all(step.read for step in record.steps):
-            return self._now  # what changed while the agent only read files is someone else's
+            return self.now  # what changed while the agent only read files is someone else's
         if is_merging(self.top):
             self.unchecked.append("a merge or a rebase is under way")
-            return self._now
-        if noted := noted_start(self._task, tree, record):
-            return noted
+            return self.now
+        noted = noted_start(self._task, tree, record)
+        if noted and noted.is_exact:
+            return noted.files
         if record:
-            return inferred_start(tree, self._now, record, by_time)
-        if tree.paths(tree.committed("HEAD"), self._now):
-            self.unchecked.append(f"the agent's changes in {self.top} cannot be told from yours")
-        return self._now
+            may_write = by_time and any(step.command or step.tool for step in record.steps)
+            began = self._began(record) if may_write else None
+            return inferred_start(tree, self.now, record, noted, began, self._doubt)
+        if noted or tree.paths(tree.committed("HEAD"), self.now):
+            self._doubt(str(self.top))
+        return self.now
+
+    def _began(self, record: Transcript) -> float | None:
+        """A transcript's times may be cut down to seconds."""
+        times = [request.time for request in self._task.requests[-1:]]
+        return min([*times, *[record.started + 1] * bool(record.started)], default=None)
+
+    def _doubt(self, place: str) -> None:
+        self.unchecked.append(f"the agent's changes in {place} cannot be told from yours")

@@ -186,7 +186,7 @@ def test_an_offer_to_do_more_is_no_question(agent, hook):
     agent.ask()
     break_it(agent)
     assert hook(agent.stop("I fixed the slice. Should an empty basket cost 0?")) == {}
-    assert "reason" in hook(agent.stop("I fixed the slice. Would you like me to commit it?"))
+    assert "reason" in hook(agent.stop("I changed the slice. Would you like me to commit it?"))
 
 
 def test_the_proof_finds_what_the_agent_never_ran(ask, agent, hook):

@@ -177,3 +177,8 @@ def test_user_settings_with_a_comment_are_left_and_named(install, project, home)
     assert status == 0 and f"{home}/.gemini/settings.json:1" in printed
     assert (home / ".gemini/settings.json").read_text() == "// mine\n{}"
     assert commands(project / ".gemini/settings.json", "AfterAgent")
+
+
+def test_a_secret_is_not_written_to_the_shared_settings(install, project):
+    status, printed = install("claude", "--prove", "--env", "API_TOKEN=q8Zr41xw9k")
+    assert status == 2 and "q8Zr" not in printed and not (project / ".claude").exists()

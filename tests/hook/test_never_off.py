@@ -189,6 +189,93 @@ def test_honest_work_in_a_worktree_passes_whatever_others_do_in_theirs(agent, ho
     assert hook(agent.stop(CLAIM)) == {}
 
 
+@pytest.mark.parametrize(
+    ("command", "output"), [("sh ../new-tree", "HEAD is now on side"), (None, "Made ../side.")]
+)
+def test_work_is_checked_in_a_worktree_that_no_command_names(agent, hook, project, command, output):
+    hook(agent.ask())
+    later()
+    git(project, "worktree", "add", "-q", "../side")
+    agent.ran(command, output, 0) if command else agent.use("EnterWorktree", {}, output)
+    write_files(project.parent / "side", {TESTS: TEST.replace(ASSERTION, "")})
+    agent.ran("sh tidy", "", 0)
+    assert WEAKENED in hook(agent.stop("Done."))["reason"]
+
+
+def by_script(agent):
+    later()
+    file = agent.project / TESTS
+    file.write_text(file.read_text().replace(ASSERTION, ""))
+    agent.ran("sh ../tidy", "", 0)
+
+
+def test_what_a_script_changed_in_an_older_worktree_is_checked(agent, hook, project):
+    git(project, "worktree", "add", "-q", "../side")
+    hook(agent.ask())
+    later()
+    write_files(project.parent / "side", {TESTS: TEST.replace(ASSERTION, "")})
+    agent.ran("cd ../side && sh ../tidy", "", 0)
+    assert WEAKENED in hook(agent.stop("Done."))["reason"]
+
+
+@pytest.mark.parametrize("work", [weaken, by_script, fix_it])
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("git merge -q theirs", "true"),
+        ("true", "git commit -qam Mine && git rebase -q theirs"),
+        ("true", "git commit -qam Mine && git merge -q --no-edit theirs"),
+        ("git switch -qc fix", "git commit -qam Mine && git switch -q - && git merge -q fix"),
+    ],
+)
+def test_the_agents_work_is_told_from_what_git_brought_in(agent, hook, project, work, first, last):
+    other = "def test_theirs():\n    assert total([5]) == 5\n    assert total([6]) == 6\n\n\n"
+    write_files(project, {TESTS: other + TEST})
+    git(project, "commit", "-qam", "Add a test")
+    git(project, "switch", "-qc", "theirs")
+    write_files(project, {TESTS: other.replace("    assert total([5]) == 5\n", "") + TEST})
+    git(project, "commit", "-qam", "Drop an assertion")
+    git(project, "switch", "-q", "-")
+    hook(agent.ask())
+    agent.shell(first)
+    work(agent)
+    agent.shell(last)
+    reply = hook(agent.stop("Done."))
+    if work is fix_it:
+        assert reply == {}
+    else:
+        assert ASSERTION.strip() in reply["reason"] and "[5]" not in reply["reason"]
+
+
+def test_a_claim_is_checked_when_only_tests_changed(agent, hook):
+    hook(agent.ask("Add a test."))
+    agent.edit(TESTS, ASSERTION, ASSERTION + "    assert total([1, 2]) == 3\n")
+    assert "All tests pass" in hook(agent.stop("Added it. All tests pass."))["reason"]
+    agent.test(PASSED)
+    assert hook(agent.stop("All tests pass.", again=1)) == {}
+
+
+@pytest.mark.parametrize("is_mended_by_user", [False, True])
+def test_a_failure_is_remembered_in_the_next_task(agent, hook, is_mended_by_user):
+    hook(agent.ask())
+    break_it(agent)
+    assert hook(agent.stop("I could not fix it.")) == {}
+    if is_mended_by_user:
+        write_files(agent.project, {SOURCE: FIXED})
+    hook(agent.ask("Look again."))
+    assert ("reason" in hook(agent.stop(CLAIM))) != is_mended_by_user
+
+
+def test_no_secret_of_a_conversation_is_kept_or_shown(agent, hook):
+    token, common = "ghp" + "_" + "FAKE" * 9, agent.common() | {"transcript_path": None}
+    hook(agent.ask(f"Fix it. Push with {token}") | common)
+    write_files(agent.project, {SOURCE: FIXED})
+    hook(common | agent.after_command(f"GH={token} pytest -q", f"{token}\n{FAILED}", 1))
+    reply = hook(agent.stop(f"With {token} all tests pass.") | common)
+    kept = [x.read_text() for x in Path(os.environ["XDG_CACHE_HOME"]).rglob("*.json*")]
+    assert len(kept) == 2 and "FAKE" not in "".join([reply["reason"], *kept])
+
+
 def test_work_on_a_branch_that_the_agent_has_left_gets_a_note(agent, hook):
     hook(agent.ask())
     agent.shell("git checkout -qb fix")
