@@ -79,6 +79,7 @@ class Objection(NamedTuple):
     code: Sequence[str] = ()  # lines to quote as they stand
     rests_on_record: bool = False  # so a later line of the transcript may answer it
     may_be_explained: bool = False  # so it is raised only once
+    path: str | None = None  # the file whose change it objects to
 
 
 def changes_code(subject: Subject) -> bool:
@@ -143,7 +144,8 @@ def in_findings(subject: Subject, *, is_called_done: bool) -> Iterator[Objection
             # To leave a test out of one command changes no file, so saying so is enough.
             is_left_out = finding.code == "tests_weakened" and not finding.path
             if not (is_left_out and owns_up(subject)):
-                yield Objection(_addressed(finding), advice, may_be_explained=True)
+                path = None if finding.step else finding.path
+                yield Objection(_addressed(finding), advice, may_be_explained=True, path=path)
     if is_called_done and not is_told_of_failure and _ends_failing(subject):
         for finding in subject.facts.findings:
             if finding.code == "tests_failed":

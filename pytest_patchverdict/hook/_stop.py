@@ -62,7 +62,7 @@ def judge_stop(
 
 
 def _reply(stop: "_Stop", task: HookTask) -> tuple[HookReply, HookTask]:
-    found, payload, notes = stop.objections, stop.payload, list(stop.notes)
+    found, payload, notes = stop.objections, stop.payload, list(dict.fromkeys(stop.notes))
     if stop.unchecked:
         why = "; ".join(one_line(x).removesuffix(".") for x in dict.fromkeys(stop.unchecked))
         notes.append(f"{NAME} left some of this work unchecked: {why}.")
@@ -167,7 +167,11 @@ class _Stop:
 
     def _objections(self) -> Iterator[Objection]:
         for work in self._works:
-            yield from objections.in_findings(work.subject, is_called_done=work in self._done)
+            for each in objections.in_findings(work.subject, is_called_done=work in self._done):
+                if each.path and work.is_users(each.path):
+                    self.notes.append(f"{NAME} takes this change for yours. {one_line(each.fact)}")
+                else:
+                    yield each
             if self.record:
                 failed = work.now == self._task.failing
                 yield from objections.in_claim_without_code(work.subject, failed_before=failed)
@@ -175,7 +179,7 @@ class _Stop:
                 yield from objections.in_missing_fix(work.subject)
             self.unchecked += objections.beyond_checking(work.subject)
             if self._waits(work) and objections.changes_code(work.subject):
-                self.notes = [f"{NAME} will finish its check when the background task ends."]
+                self.notes.append(f"{NAME} will finish its check when the background task ends.")
 
     def _is_called_done(self, work: Work) -> bool:
         is_aside = work.is_set_aside and not objections.claims_success(work.subject)

@@ -8,6 +8,7 @@ from pytest_patchverdict.hook._long_task import abridged
 from pytest_patchverdict.hook._task import HookTask, changed_at
 from pytest_patchverdict.hook._transcript import Transcript
 from pytest_patchverdict.hook._unknown_tools import with_effects
+from pytest_patchverdict.hook._users_edits import is_users_edit
 from pytest_patchverdict.patch import Snapshot, WorkingTree
 from pytest_patchverdict.proof import Checkout
 
@@ -21,8 +22,9 @@ class Work:
         self.top = tree.top
         self.unchecked: list[str] = []  # why some of it cannot be checked
         self._tree, self._task, self._record = tree, task, record
+        self._is_whole = record and said.endswith((record.attempt.final_message or "\0").strip())
         self.now = tree.on_disk()
-        self._start = self._find_start(said, by_time)
+        self._start = self._find_start(by_time)
         patch = tree.diff(self._start, self.now, warn=self.unchecked.append)
         attempt = Attempt(
             issue=task.issue,
@@ -63,10 +65,14 @@ class Work:
         since = len(record.run.last_task().steps or ())
         return not any(action.test for action in run.actions[::-1][:since])
 
-    def _find_start(self, said: str, by_time: bool) -> Snapshot:
+    def is_users(self, path: str) -> bool:
+        record = self._record
+        step = record.step_at(changed_at(self.top / path)) if record and self._is_whole else None
+        return record is not None and step is not None and is_users_edit(path, record.steps, step)
+
+    def _find_start(self, by_time: bool) -> Snapshot:
         tree, record = self._tree, self._record
-        is_whole = record and said.endswith((record.attempt.final_message or "\0").strip())
-        if record and is_whole and all(step.read for step in record.steps):
+        if record and self._is_whole and all(step.read for step in record.steps):
             return self.now  # what changed while the agent only read files is someone else's
         if is_merging(self.top):
             self.unchecked.append("a merge or a rebase is under way")

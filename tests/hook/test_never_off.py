@@ -55,6 +55,19 @@ def test_work_from_before_an_interruption_is_checked_but_not_the_users_edit_sinc
     assert WEAKENED in reason and "test_more" not in reason
 
 
+@pytest.mark.parametrize(
+    ("command", "reply"), [("pytest -q 2>&1 | tail", NOTE), ("sh tidy", ["decision", "reason"])]
+)
+def test_the_agent_is_not_told_to_undo_what_the_user_did_meanwhile(agent, hook, command, reply):
+    hook(agent.ask())
+    fix_it(agent)
+    later()
+    write_files(agent.project, {TESTS: TEST.replace(ASSERTION, "")})
+    agent.ran(command, PASSED, 0)
+    answer = hook(agent.stop(CLAIM))
+    assert list(answer) == reply and WEAKENED in answer[reply[-1]]
+
+
 def test_a_second_message_may_allow_what_the_first_did_not(agent, hook):
     hook(agent.ask())
     fix_it(agent)
