@@ -41,7 +41,7 @@ SECRETS = [
     ("  password: {}", "supersecret123"),
     ("//registry.example.org/:_authToken={}", "q8Zr41xw9k"),
     ('{{"auth": "{}"}}', "Ym9iOnE4WnI0MXh3OWs="),
-    ("get https://example.org/?access_token={}&page=2", "q8Zr41xw9k"),
+    ("get https://example.org/?access_token={}; ls", "q8Zr41xw9k"),
     ("get https://example.org/?sig={}&page=2", "0a1b2c3d4e5f6a7b"),
     ("DSN=https://{}@example.org/1", "0a1b2c3d4e5f6a7b"),
     ("curl -H 'Authorization: token {}'", "abcdef123456"),
