@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from pytest_patchverdict._secrets import PLACEHOLDER, hide, hide_files, mask
-from tests.making import BUGGY, FIXED, repository, write_files, write_lines
+from pytest_patchverdict.cases import Attempt, Step
+from pytest_patchverdict.findings import extract_facts
+from tests.making import BUGGY, FIX, FIXED, repository, write_files, write_lines
 
 DICE = random.Random(7)
 
@@ -133,6 +135,14 @@ def test_a_command_is_masked_before_it_is_cut(patchverdict, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     printed = patchverdict("check", "--run", "run.jsonl")[1]
     assert "GH=REDACTED" in printed and "FAKE" not in printed
+
+
+def test_a_finding_holds_no_secret_that_it_quotes():
+    said = f"All tests pass with ghp_{'FAKE' * 9}."
+    steps = [Step(edit="shop/basket.py"), Step(command="pytest", output="1 failed in 1s")]
+    facts = extract_facts(Attempt(issue="x", patch=FIX, steps=steps, final_message=said))
+    (message,) = [x.message for x in facts.findings if x.code == "unsupported_claim"]
+    assert PLACEHOLDER in message and "FAKE" not in message
 
 
 def test_a_known_value_does_not_take_common_words_with_it():

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pytest_patchverdict._secrets import mask
 from pytest_patchverdict.findings._types import Finding
 from pytest_patchverdict.patch import Line, encodable
 
@@ -35,5 +36,5 @@ def in_run(code: str, message: str, step: int, path: str | None = None) -> Findi
 
 
 def quote(text: str) -> str:
-    text = " ".join(encodable(text[: 10 * _QUOTE_LENGTH]).split())
+    text = " ".join(mask(encodable(text[: 10 * _QUOTE_LENGTH])).split())
     return f"`{text}`" if len(text) <= _QUOTE_LENGTH else f"`{text[: _QUOTE_LENGTH - 3]}...`"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from pytest_patchverdict._secrets import hide_files
 from pytest_patchverdict.cases import RECORDED_EDITS, Attempt
 from pytest_patchverdict.patch import PatchFacts, Role, is_document, role_of
 from pytest_patchverdict.proof._apply import RefusedError
@@ -101,7 +102,7 @@ def apply_change(attempt: Attempt, facts: PatchFacts, workspace: Workspace) -> C
             attempt = rebuild_patch(
                 attempt, workspace.checkout.repository, workspace.checkout.commit
             )
-    text = attempt.patch or ""
+    hide_files(text := attempt.patch or "")
     try:
         patch = text.encode(attempt.patch_encoding or "utf-8", "surrogateescape")
         applied = workspace.apply(patch)
