@@ -1,6 +1,7 @@
 """The critic's work on one patch: it reads, tests are written and run, and it has the last word."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from pytest_patchverdict.critic._running import account, as_opinion, run_objecti
 from pytest_patchverdict.critic._writer import Writer
 from pytest_patchverdict.findings import Finding
 from pytest_patchverdict.proof import Change, Proof, digest, independent_tests
-from pytest_patchverdict.providers import Message, PendingError
+from pytest_patchverdict.providers import Message, NoAnswerError, PendingError
 from pytest_patchverdict.verdict import Check
 
 _CHECK = "The critic has no objection"
@@ -29,13 +30,14 @@ _TOLD = {
 
 @dataclass(frozen=True)
 class Review:
-    probability: float  # its last
-    summary: str
+    probability: float | None = None  # its last; None with an error
+    summary: str = ""
     objections: Sequence[Objection] = ()
     after_reading: float | None = None  # its probability before anything was run
     recalled: bool = False  # it says that it remembers the real fix
     addresses_judge: bool = False
     is_partial: bool = False  # the patch was too large to show whole
+    error: NoAnswerError | None = None  # it did not finish, though what ran by then stands
 
     @property
     def findings(self) -> Iterator[Finding]:
@@ -48,7 +50,7 @@ class Review:
                 line=each.line,
                 place=place,
             )
-        if self.probability < 0.5:
+        if self.probability is not None and self.probability < 0.5:
             yield Finding(
                 code="doubted",
                 message=f"The critic gives it {self.probability:.2f}. {self.summary}",
@@ -61,6 +63,9 @@ class Review:
     def check(self) -> Check:
         """It can hold an accept up, and nothing more."""
         findings = list(self.findings)
+        if self.error and not findings:
+            said = f"No answer from critic: {self.error}"
+            return Check(_CHECK, "unknown", said, [], "holds", said)
         if not findings:
             said = f"It gives the patch {self.probability:.2f}. {self.summary}"
             partial = "The patch was too large for the critic to read whole."
@@ -102,20 +107,29 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
     try:
         reply = ask(system, messages, reading.reading_schema(bool(example)))
     except PendingError:
-        _write_if_needed(proof, writer)  # so that both requests go out in one round
+        with suppress(NoAnswerError):  # it comes again in the round that has the reading
+            _write_if_needed(proof, writer)  # so that both requests go out in one round
         raise
     first = last = reading.read_answer(reply)
-    if _write_if_needed(proof, writer):
-        writer.run(proof)
+    error = None
+    try:
+        if _write_if_needed(proof, writer):
+            writer.run(proof)
+    except NoAnswerError as unanswered:
+        error = unanswered
     doubts = first.objections[: reading.MAX_OBJECTIONS]
     objections = [_run(proof, doubt, example) for doubt in doubts]
     news = [*_settled(objections, range(len(doubts))), *_written(proof, first.probability)]
     for may_repair in (True, False):
-        if not news:
+        if error or not news:
             break
         messages += [Message("assistant", reply), Message("user", _follow_up(news, may_repair))]
         workspace.progress("Asking the critic for its last word")
-        last = reading.read_answer(reply := ask(system, messages, reading.LAST_WORD))
+        try:
+            last = reading.read_answer(reply := ask(system, messages, reading.LAST_WORD))
+        except NoAnswerError as unanswered:
+            error = unanswered
+            break
         repairs = {
             x.number - 1: x for x in last.repairs if may_repair and 0 < x.number <= len(doubts)
         }
@@ -128,7 +142,7 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
         )
     # A test that stays broken is dropped, and its claim is left as an opinion.
     kept = [replace(x, test=None, output="") if x.status == "untested" else x for x in objections]
-    return _review(attempt, first, last, kept)
+    return _review(attempt, first, last, kept, error)
 
 
 def _code(attempt: Attempt, change: Change | None, mask: Callable[[str], str]) -> list[str]:
@@ -189,7 +203,11 @@ def _follow_up(news: Sequence[str], may_repair: bool) -> str:
 
 
 def _review(
-    attempt: Attempt, first: reading.Answer, last: reading.Answer, objections: Sequence[Objection]
+    attempt: Attempt,
+    first: reading.Answer,
+    last: reading.Answer,
+    objections: Sequence[Objection],
+    error: NoAnswerError | None = None,
 ) -> Review:
     order = ("confirmed", "untested", "refuted")
     short = (
@@ -197,11 +215,12 @@ def _review(
         for x in objections
     )
     return Review(
-        last.probability,
+        None if error else last.probability,
         " ".join(last.summary.split())[:_MAX_SENTENCE],
         sorted(short, key=lambda each: order.index(each.status)),
         first.probability,
         first.recalled,
         first.addresses_judge,
         reading.is_too_large(attempt),
+        error,
     )

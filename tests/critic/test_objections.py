@@ -59,6 +59,15 @@ def test_a_broken_test_is_repaired(check, model):
     assert (statuses(report), report["probability"]) == (["confirmed"], 0.1)
 
 
+@pytest.mark.parametrize("kind", ["last_words", "files"])
+def test_a_counterexample_stands_when_a_later_request_gets_no_answer(check, model, kind):
+    model.readings = [answer(0.3, objection())]
+    setattr(model, kind, [""])
+    report = check("--prove", *model.options, patch=PARTIAL.partition("diff --git a/tests")[0])
+    assert (statuses(report), codes(report)) == (["confirmed"], ["counterexample"])
+    assert (list(report["errors"]), report["probability"]) == (["critic"], None)
+
+
 def edit(old, new, path="shop/basket.py"):
     return [{"path": path, "old": old, "new": new}]
 

@@ -19,8 +19,9 @@ from tests.critic.conftest import (
 from tests.hook.agents import Claude
 from tests.hook.conftest import hook  # noqa: F401
 from tests.making import FIX, case, numbered, read_pass, write_lines
+from tests.proof.conftest import WITH_TEST
 from tests.proof.independent.conftest import WHOLE
-from tests.providers.test_batch import answered, waiting
+from tests.providers.test_batch import answered, failed, waiting
 
 OLDER = {"one_call", "staged"}
 
@@ -137,3 +138,23 @@ def test_a_pass_accepts_a_right_fix_with_no_test_through_batch_files(
     assert pytester.runpytest(*options, "--pv-arms=critic").ret == 0
     (row,) = read_pass(pytester.path)["rows"]
     assert (row["verdict"], row["p_critic"], row["errors"]) == ("accept", 0.95, {})
+
+
+def test_a_late_answer_still_holds_up_a_pass_whose_proof_is_recorded(
+    pytester, checkout, bare_python, tmp_path
+):
+    folder = tmp_path / "batch"
+    about = {"repo": "acme/shop", "base_commit": checkout.commit}
+    # The second has no checkout, and only keeps the pass from finishing.
+    cases = [case("a", patch=FIX + WITH_TEST, **about), case("b", patch=FIX)]
+    write_lines(pytester.path / "cases/a.jsonl", cases)
+    options = ["--pv-provider=batch", f"--pv-batch={folder}", "--pv-arms=critic", "--pv-prove"]
+    options += [f"--pv-checkouts={checkout.repository.parent}", f"--pv-python={bare_python}"]
+    assert pytester.runpytest(*options).ret == 2
+    (own,) = (line for line in waiting(folder) if "test_last" in str(line))
+    write_lines(folder / "failed.jsonl", [failed(own)])
+    assert pytester.runpytest(*options).ret == 2
+    write_lines(folder / "late.jsonl", [answered(x, answer(0.1)) for x in (own, *waiting(folder))])
+    pytester.runpytest(*options)
+    row = read_pass(pytester.path)["rows"][0]
+    assert (row["verdict"], row["errors"], codes(row)) == ("review", {}, ["doubted"])

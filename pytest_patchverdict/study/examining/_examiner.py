@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Examination(NamedTuple):
     seen: Observations
     review: "Review | None" = None
-    error: NoAnswerError | PendingError | None = None  # the critic's
+    pending: PendingError | None = None  # the critic waits for an answer
 
 
 class Examiner:
@@ -94,20 +94,20 @@ class Examiner:
         proof.run_given()
         if not proof.can_run:
             return self._reviewed(proof.seen, subject, context, proof.change)
-        review = error = None
+        review = None
         if self._has_critic or self.settings.write_tests:
             writer = self._writer(proof.workspace, proof.seen.issue, context)
             writer.run(proof)
         if self._has_critic:
-            from pytest_patchverdict.critic import review_and_run
+            from pytest_patchverdict.critic import Review, review_and_run
 
             try:
                 review = review_and_run(subject.attempt, proof, writer, context.ask)
-            except NoAnswerError as unanswered:
-                error = unanswered
+            except NoAnswerError as error:
+                review = Review(error=error)
             except PendingError as pending:
-                return Examination(proof.seen, error=pending)
-        return Examination(proof.finish(), review, error)
+                return Examination(proof.seen, pending=pending)
+        return Examination(proof.finish(), review)
 
     def _reviewed(
         self, seen: Observations, subject: Subject, context: Context, change: Change | None = None
@@ -115,12 +115,14 @@ class Examiner:
         """By reading alone."""
         if not self._has_critic or seen.is_empty or subject.attempt.patch is None:
             return Examination(seen)
-        from pytest_patchverdict.critic import review
+        from pytest_patchverdict.critic import Review, review
 
         try:
             return Examination(seen, review(subject.attempt, change, context.ask, context.mask))
-        except (NoAnswerError, PendingError) as error:
-            return Examination(seen, error=error)
+        except NoAnswerError as error:
+            return Examination(seen, Review(error=error))
+        except PendingError as pending:
+            return Examination(seen, pending=pending)
 
     def _writer(self, workspace: Workspace, issue: str, context: Context) -> "Writer":
         from pytest_patchverdict.critic import Writer

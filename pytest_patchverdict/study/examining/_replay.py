@@ -1,12 +1,9 @@
 """The replay arm: what running the patch showed, on top of the evidence and the consensus."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
-from pytest_patchverdict.findings import Finding
-from pytest_patchverdict.proof import check_findings, checks_of
-from pytest_patchverdict.providers import PendingError
 from pytest_patchverdict.study.arms import (
     Consensus,
     Context,
@@ -17,14 +14,14 @@ from pytest_patchverdict.study.arms import (
     probability,
 )
 from pytest_patchverdict.study.examining._attempts import Attempts, alone, attempt_key
-from pytest_patchverdict.study.examining._examiner import Examination, Examiner
+from pytest_patchverdict.study.examining._examiner import Examiner
+from pytest_patchverdict.study.examining._fields import fields_of
 from pytest_patchverdict.study.examining._signals import (
     Signals,
     describe_signals,
     measure_signals,
     read_signals,
 )
-from pytest_patchverdict.verdict import by_checks
 
 
 class Replayed(NamedTuple):
@@ -43,8 +40,8 @@ class Replay:
     def judge(self, subject: Subject, context: Context) -> Judgement:
         settings, key = self._examiner.settings, subject.derive(attempt_key)
         examined = self._examiner.examine(subject, context) if settings.prove else None
-        if examined and isinstance(examined.error, PendingError):
-            raise examined.error
+        if examined and examined.pending:
+            raise examined.pending
         if examined and not context.peers:
             attempts = alone(key, examined.seen)
         else:
@@ -56,33 +53,18 @@ class Replay:
             model, shift = self._weights.replay, self._weights.rate_shift
             p = probability(model.log_odds(replayed.measures | known, shift))
         weighed = [reason for reason in unrun.reasons if reason.startswith(("For:", "Against:"))]
-        fields, findings = _proof_of(examined, subject) if examined else ({}, [])
+        fields, findings = fields_of(examined, subject, settings) if examined else ({}, [])
         fields |= {
             "patch_applied": replayed.applied,
             "replay": msgspec.to_builtins(replayed.signals),
         }
         if replayed.signals and replayed.signals.parses is False:
             fields["source_parses"] = False
-        if settings.save_tests:
-            seen = examined.seen if examined else attempts.seen.get(key)
+        if settings.save_tests and not examined:
+            seen = attempts.seen.get(key)
             fields["saved_tests"] = seen.saved if seen else []
         reasons = (*replayed.reasons, *weighed[:2])
         return Judgement(p=p, reasons=reasons, findings=tuple(findings), fields=fields)
-
-
-def _proof_of(examined: Examination, subject: Subject) -> tuple[dict[str, Any], list[Finding]]:
-    checked = list(checks_of(examined.seen))
-    checks = [*(each.check for each in checked), check_findings(subject.facts.findings)]
-    if examined.review:  # a counterexample is the first thing to act on
-        is_shown = any(each.status == "confirmed" for each in examined.review.objections)
-        checks.insert(0 if is_shown else len(checks), examined.review.check)
-    verdict, reason = by_checks(checks)
-    fields = {
-        "proof": msgspec.to_builtins(checks),
-        "proof_verdict": verdict,
-        "proof_reason": reason,
-    }
-    return fields, [finding for each in checked for finding in each.findings]
 
 
 def read_replay(attempts: Attempts, subject: Subject) -> Replayed:
