@@ -12,7 +12,13 @@ from pytest_patchverdict.critic import _reading as reading
 from pytest_patchverdict.critic._asking import Ask, quoted
 from pytest_patchverdict.critic._code import Code, Example, example_for
 from pytest_patchverdict.critic._objection import Objection
-from pytest_patchverdict.critic._running import account, as_opinion, run_objection
+from pytest_patchverdict.critic._running import (
+    Tested,
+    account,
+    as_opinion,
+    concluded,
+    run_objection,
+)
 from pytest_patchverdict.critic._writer import Writer
 from pytest_patchverdict.findings import Finding
 from pytest_patchverdict.proof import Change, Proof, digest, independent_tests
@@ -118,8 +124,8 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
     except NoAnswerError as unanswered:
         error = unanswered
     doubts = first.objections[: reading.MAX_OBJECTIONS]
-    objections = [_run(proof, doubt, example) for doubt in doubts]
-    news = [*_settled(objections, range(len(doubts))), *_written(proof, first.probability)]
+    tested = [_run(proof, doubt, example) for doubt in doubts]
+    news = [*_settled(tested, range(len(doubts))), *_written(proof, first.probability)]
     for may_repair in (True, False):
         if error or not news:
             break
@@ -133,16 +139,13 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
         repairs = {
             x.number - 1: x for x in last.repairs if may_repair and 0 < x.number <= len(doubts)
         }
-        repairs = {n: x for n, x in repairs.items() if objections[n].status == "untested"}
+        repairs = {n: x for n, x in repairs.items() if tested[n].objection.status == "untested"}
         for index, repair in repairs.items():
             doubt = replace(doubts[index], test=repair.test, correction=repair.correction)
-            objections[index] = _run(proof, doubt, example)
-        news = list(
-            _settled(objections, [n for n in repairs if objections[n].status != "untested"])
-        )
-    # A test that stays broken is dropped, and its claim is left as an opinion.
-    kept = [replace(x, test=None, output="") if x.status == "untested" else x for x in objections]
-    return _review(attempt, first, last, kept, error)
+            tested[index] = _run(proof, doubt, example)
+        settled = [n for n in repairs if tested[n].objection.status != "untested"]
+        news = list(_settled(tested, settled))
+    return _review(attempt, first, last, [concluded(proof, each) for each in tested], error)
 
 
 def _code(attempt: Attempt, change: Change | None, mask: Callable[[str], str]) -> list[str]:
@@ -163,17 +166,17 @@ def _write_if_needed(proof: Proof, writer: Writer) -> bool:
     return is_needed
 
 
-def _run(proof: Proof, doubt: reading.Doubt, example: Example | None) -> Objection:
+def _run(proof: Proof, doubt: reading.Doubt, example: Example | None) -> Tested:
     if not (example and doubt.test):
-        return as_opinion(doubt)
+        return Tested(as_opinion(doubt))
     proof.workspace.progress("Running an objection")
     label = f"objection_{digest(doubt.test.encode(errors='replace'))[:6]}"
     return run_objection(proof, doubt, example.path(label))
 
 
-def _settled(objections: Sequence[Objection], indexes: Sequence[int]) -> Iterator[str]:
-    for index in (index for index in indexes if objections[index].test):
-        each = objections[index]
+def _settled(tested: Sequence[Tested], indexes: Sequence[int]) -> Iterator[str]:
+    for index in (index for index in indexes if tested[index].objection.test):
+        each = tested[index].objection
         yield f"Objection {index + 1} is {_TOLD[each.status]}"
         yield from [quoted("output", each.output)] if each.output else []
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,11 +10,14 @@ from pytest_patchverdict.critic._asking import EditError, edited
 from pytest_patchverdict.critic._objection import Objection
 from pytest_patchverdict.critic._reading import Doubt
 from pytest_patchverdict.proof import (
+    WORD,
     Edits,
+    Job,
     PlacedTests,
     Proof,
     TestResult,
     calls_into,
+    flaw_in,
     language_of,
     place_file,
     reads_source,
@@ -21,47 +25,113 @@ from pytest_patchverdict.proof import (
 )
 
 _MAX_OUTPUT = 1_500
+_MAX_NEAR = 2  # groups of existing tests that a correction must leave passing
+_FURTHER_RUNS = (2, 3)  # a coin passes for steady on both sides once in 256 times
+
+
+class Counterexample(NamedTuple):
+    placed: PlacedTests
+    test: str
+    failure: TestResult  # with the patch
+    corrected: Edits  # the source that passes it; empty for the base commit
+
+
+class Tested(NamedTuple):
+    objection: Objection
+    counterexample: Counterexample | None = None
 
 
 def as_opinion(doubt: Doubt) -> Objection:
     return Objection(claim=doubt.claim, path=doubt.path, line=doubt.line)
 
 
-def run_objection(proof: Proof, doubt: Doubt, path: str) -> Objection:
+def run_objection(proof: Proof, doubt: Doubt, path: str) -> Tested:
     """Confirmed if the test runs the project's code and fails with the patch, and either passed
     before or passes under the correction."""
-    if not doubt.test:
-        return as_opinion(doubt)
-    untested = replace(as_opinion(doubt), test=doubt.test)
+    assert doubt.test
+    objection = replace(as_opinion(doubt), test=doubt.test)
+
+    def unsettled(why: str) -> Tested:
+        return Tested(replace(objection, output=why))
+
     change, content = proof.change, doubt.test.encode(errors="replace")
     placed = place_file(proof.workspace, "an objection", path, content)
     after = None if placed.problem else placed.run(change.source)
     if after is None or not after.tests:
-        return replace(
-            untested, output=placed.problem or (after and after.problem) or "no test ran"
-        )
+        return unsettled(placed.problem or (after and after.problem) or "no test ran")
     red = [test for test in after.tests if after.of(test).is_red]
     if not red and len(after.having("passed")) == len(after.tests):
-        return replace(untested, status="refuted")
+        return Tested(replace(objection, status="refuted"))
     first = after.of((red or [x for x in after.tests if x not in after.having("passed")])[0])
     try:
         test, fixed = _passing_elsewhere(placed, red, _other_sources(proof, doubt))
     except EditError as error:
-        return replace(untested, output=f"{account(first)}\nThe correction fails: {error}")
+        return unsettled(f"{account(first)}\nThe correction fails: {error}")
     corrected = change.source | fixed
     if reads_source(doubt.test, [*corrected]):
-        return replace(untested, output="It reads the source's text in place of running it.")
+        return unsettled("It reads the source's text in place of running it.")
     failure = after.of(test)
     frames = (frame.rpartition(":")[0] for frame in failure.frames)
     files = [x for x in dict.fromkeys([*corrected, *frames]) if language_of(x) and x != path]
     if calls_into(proof.workspace, placed.on(fixed), files, [test], placed.seconds) is False:
-        return replace(untested, output="It calls none of the code in question.")
+        return unsettled("It calls none of the code in question.")
     if not placed.run(change.source, repeat=1).of(test).is_red:
-        return replace(untested, output="Its outcome varies.")
+        return unsettled("Its outcome varies.")
     if placed.run(fixed, repeat=1).of(test).status != "passed":
-        return replace(untested, output="Its outcome varies.")
-    proof.save(placed)
-    return replace(untested, status="confirmed", output=account(failure))
+        return unsettled("Its outcome varies.")
+    confirmed = replace(objection, status="confirmed", output=account(failure))
+    return Tested(confirmed, Counterexample(placed, test, failure, fixed))
+
+
+def concluded(proof: Proof, tested: Tested) -> Objection:
+    """A test that stays broken or proves unfair is dropped, and its claim is left as an opinion."""
+    objection, found = tested
+    if found and not any(check(proof, found) for check in (_invents, _breaks, _varies)):
+        proof.save(found.placed)
+    elif objection.status != "refuted":
+        return replace(objection, status="untested", test=None, output="")
+    return objection
+
+
+def _invents(proof: Proof, found: Counterexample) -> bool:
+    """The test fails for want of a name that only its own correction has."""
+    change, issue, failure = proof.change, proof.seen.issue, found.failure
+    if not (found.corrected and flaw_in(failure, found.test, issue, change.source)):
+        return False
+
+    def words(edits: Edits, paths: Iterable[str]) -> set[str]:
+        return set(WORD.findall("\n".join(change.base.edited(edits).texts(paths).values())))
+
+    paths, files = found.corrected, found.placed.files
+    new = words(paths, paths) - words(change.source, paths) - set(WORD.findall(issue))
+    said = f"{failure.error} {failure.detail}" if failure.cause == "load" else failure.error
+    return bool(new & words(files, files) & set(WORD.findall(said)))
+
+
+def _breaks(proof: Proof, found: Counterexample) -> bool:
+    """The correction fails an existing test that passes both before and with the patch."""
+    groups = [group for group in proof.nearby.near if group in proof.nearby.old][:_MAX_NEAR]
+    if not (found.corrected and groups):
+        return False
+
+    def having(status: Literal["passed", "failed"], source: Edits, repeat: int = 0) -> set[str]:
+        job = Job(targets=tuple(groups), repeat=repeat)
+        return set(proof.workspace.run(source, job, found.placed.seconds).having(status))
+
+    broken = having("failed", found.corrected)
+    for source in (proof.change.source, {}):
+        broken = broken and broken & having("passed", source)
+    return bool(broken and broken & having("failed", found.corrected, repeat=1))
+
+
+def _varies(proof: Proof, found: Counterexample) -> bool:
+    placed, test, failure, corrected = found
+    sides = (proof.change.source, "passed"), (corrected, "failed")
+    return failure.cause != "timeout" and any(  # each run of a hang takes a minute
+        placed.run(source, number).of(test).status == contrary
+        for source, contrary in sides
+        for number in _FURTHER_RUNS
+    )
 
 
 def _other_sources(proof: Proof, doubt: Doubt) -> Iterator[Edits]:

@@ -27,6 +27,7 @@ from pytest_patchverdict.proof import (
     Run,
     Workspace,
     calls_into,
+    can_probe,
     digest,
     flaw_in,
     place_file,
@@ -68,7 +69,19 @@ class Writer:
             ran = draft.placed.compare(proof.change)
             ran.texts, ran.checked = draft.texts, draft.checked
             ran.flaws = dict.fromkeys(draft.idle, "runs no project code")
+            ran.flaws |= dict.fromkeys(self._calling_nothing(proof, draft, ran), "runs no change")
             proof.add_independent(draft.placed, ran)
+
+    def _calling_nothing(self, proof: Proof, draft: _Draft, ran: Independent) -> list[str]:
+        """Where a change cannot be probed, the proof would take any test that it turns green."""
+        change, placed = proof.change, draft.placed
+        green = [x for x in ran.after.having("passed") if ran.before.of(x).is_red]
+        if not (green and draft.checked) or all(any(map(can_probe, x.sites)) for x in change.hunks):
+            return []
+        named = Code(change.tree).ranked("\n".join(draft.texts.values()))[:_MAX_PROBED_FILES]
+        files, edits = {*change.code, *named}, placed.on(change.source)
+        is_calling = calls_into(self._workspace, edits, files, green, placed.seconds)
+        return green if is_calling is False else []
 
     @cached_property
     def _sources(self) -> list[str]:

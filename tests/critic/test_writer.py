@@ -7,7 +7,7 @@ import pytest
 from pytest_patchverdict.proof import language_of
 from tests.critic.conftest import file_of, route, sent
 from tests.making import BUGGY, FIX, ISSUE, case, read_pass, write_files, write_lines
-from tests.proof.conftest import OLD_TESTS, rewrite
+from tests.proof.conftest import FILES, OLD_TESTS, changing, rewrite
 from tests.proof.independent.conftest import WHOLE, independent
 
 TYPO = "def test_whole():\n    assert totl([1, 2]) == 3\n"
@@ -48,6 +48,19 @@ def test_a_test_that_never_calls_the_project_counts_for_nothing(check, model, ha
     model.files = [file_of(REDEFINES, has_fix)]
     report = check("--write-tests=1", *model.options)
     assert report["replay"]["independent"] == {"broken": 1}
+
+
+@pytest.mark.parametrize(
+    ("fact", "verdict"), [("basket.SKIP == 0", "review"), ("total([1, 2]) == 3", "accept")]
+)
+def test_a_changed_constant_is_shown_only_by_a_call(check, model, project, fact, verdict):
+    source = "SKIP = 1\n\n\ndef total(prices):\n    return sum(prices[SKIP:])\n"
+    files, fixed = FILES | {"shop/basket.py": source}, source.replace("= 1", "= 0")
+    test = f"from shop import basket\n\n\ndef test_it():\n    assert {fact}\n"
+    model.files = [file_of(test).replace('"[:-1]", "new": ""', '"= 1", "new": "= 0"')]
+    patch = changing(files, {"shop/basket.py": fixed})
+    report = check("--prove", *model.options, patch=patch, at=project(files).repository)
+    assert (report["replay"]["independent"], report["verdict"]) == ({"fixed": 1}, verdict)
 
 
 def test_a_file_is_repaired_at_most_twice_and_a_worse_one_is_dropped(check, model):
