@@ -89,10 +89,9 @@ class Planner(ABC):
             yield f"The cache answers {cached:,} more."
         tokens, price = sum(x.input_tokens for x in plans), sum(x.usd or 0 for x in plans)
         cost = f"${price:.4f}" if route.price else "an unknown price"
-        yield (
-            f"Estimate: {tokens:,} input tokens, {cost} on this route "
-            f"(${tokens * JEV_USD_PER_INPUT_TOKEN:.4f} at Jev's list price)."
-        )
+        at_jev = f" (${tokens * JEV_USD_PER_INPUT_TOKEN:.4f} at Jev's list price)"
+        at_jev = "" if route.batch else at_jev
+        yield f"Estimate: {tokens:,} input tokens, {cost} on this route{at_jev}."
         if price > settings.max_usd:
             yield f"That is over --pv-max-usd={settings.max_usd:g}, so the pass would stop early."
         if settings.max_calls is not None and total > settings.max_calls:

@@ -60,7 +60,8 @@ def stored_summary(result: Result) -> PassSummary:
 def summary_blocks(result: Result, summary: PassSummary) -> list[Block]:
     blocks: list[Block] = list(map(Paragraph, marks(result).values()))
     if not summary.dataset.cases:
-        return [*blocks, Paragraph("No case was selected, so there is nothing to measure.")]
+        none = "No case has an answer yet" if result.stop else "No case was selected"
+        return [*blocks, Paragraph(f"{none}, so there is nothing to measure.")]
     blocks += [
         Paragraph(_cases(result, summary)),
         *_accuracy(summary),
@@ -210,7 +211,7 @@ def _usage(arms: dict[str, ArmSummary]) -> Iterator[Block]:
         ],
     )
     text = "Prices are estimates at this route's list price."
-    if not all(usage.cost_usd for usage in used.values()):
+    if any(usage.usd_per_1000_runs and not usage.cost_usd for usage in used.values()):
         text += " Where that is zero or unknown, the 1,000 runs are at Jev's price."
     if unknown := sum(usage.unknown_usage_requests for usage in used.values()):
         text += f" They leave out {counted(unknown, 'request')} of unknown usage."
