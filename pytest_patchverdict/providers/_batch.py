@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import msgspec
 from filelock import FileLock
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from pytest_patchverdict._errors import InputError
 from pytest_patchverdict._files import open_text, read_json, replacing, write_json
@@ -24,8 +25,15 @@ from pytest_patchverdict.providers._chat import OpenAi
 from pytest_patchverdict.providers._failures import Failure
 from pytest_patchverdict.providers._routes import Route
 from pytest_patchverdict.providers._spend import SpendGuard
-from pytest_patchverdict.providers._types import PendingError, Reply, StopError
-from pytest_patchverdict.providers._wire import NoResponseError, Response, encode
+from pytest_patchverdict.providers._types import (
+    Inquiry,
+    NoAnswerError,
+    PendingError,
+    Prompt,
+    Reply,
+    StopError,
+)
+from pytest_patchverdict.providers._wire import Exchange, NoResponseError, Response, encode
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
@@ -65,12 +73,35 @@ class _Askers(Struct):
 class Batch(OpenAi):
     """A failed line cannot be tried again, and says nothing about the other lines."""
 
+    def write(self, prompt: Prompt) -> Exchange:
+        return _naming_its_line(super().write(prompt))
+
+    def ask(self, inquiry: Inquiry) -> Exchange:
+        return _naming_its_line(super().ask(inquiry))
+
     def failure(self, response: Response) -> Failure | None:
         failure = super().failure(response)
         return failure and Failure(failure.kind, failure.message)
 
     def learn(self, outcome: Reply | Failure) -> None:
         """A request that changed would no longer match its answer."""
+
+
+def _custom_id(body: bytes) -> str:
+    return sha256(body).hexdigest()[:32]
+
+
+def _naming_its_line(exchange: Exchange) -> Exchange:
+    """A cut-off or malformed answer looks like any other in its file, and has to be deleted."""
+
+    def parse(body: bytes) -> Reply:
+        try:
+            return exchange.parse(body)
+        except NoAnswerError as error:
+            advice = f"delete the line with {_custom_id(exchange.body)} to ask again"
+            raise NoAnswerError(f"{error}; {advice}", error.kind) from None
+
+    return replace(exchange, parse=parse)
 
 
 class BatchTransport:
@@ -84,7 +115,7 @@ class BatchTransport:
         with self._lock:
             if self._answers is None:
                 self._answers, _ = _read_answers(self._folder)
-        custom_id = sha256(body).hexdigest()[:32]
+        custom_id = _custom_id(body)
         if custom_id in self._answers:
             return self._answers[custom_id]
         self._ledger.defer(custom_id, body)

@@ -136,8 +136,10 @@ def test_a_pass_accepts_a_right_fix_with_no_test_through_batch_files(
     assert pytester.runpytest(*options, "--pv-arms=critic").ret == 2
     assert answer_round(folder, model) == 2
     assert pytester.runpytest(*options, "--pv-arms=critic").ret == 0
-    (row,) = read_pass(pytester.path)["rows"]
+    result = read_pass(pytester.path)
+    (row,), usage = result["rows"], result["summary"]["arms"]["critic"]["usage"]
     assert (row["verdict"], row["p_critic"], row["errors"]) == ("accept", 0.95, {})
+    assert (usage["requests"], usage["usd_per_1000_runs"]) == (2, None)  # with the writer's
 
 
 def test_a_late_answer_still_holds_up_a_pass_whose_proof_is_recorded(

@@ -107,6 +107,21 @@ def test_a_failed_line_spoils_its_item_until_an_answer_replaces_it(folder):
     assert [each.scores["one_call"] for each in judged()] == [0.25] * 3
 
 
+def test_a_cut_off_answer_is_named_and_counted_once_however_often_it_is_read(pytester, folder):
+    write_lines(pytester.path / "cases" / "cases.jsonl", CASES)
+    options = ["--pv-provider=batch", f"--pv-batch={folder}", "--pv-arms=one_call,critic"]
+    pytester.runpytest(*options)
+    *rest, last = waiting(folder)
+    write_lines(folder / "first.jsonl", [answered(line, '{"analysis": "It') for line in rest])
+    assert pytester.runpytest(*options).ret == 2
+    write_lines(folder / "second.jsonl", [answered(last)])
+    pytester.runpytest(*options)
+    result = read_pass(pytester.path)
+    assert (result["metrics"]["requests"], result["metrics"]["completed_requests"]) == (6, 1)
+    errors = str([row["errors"] for row in result["rows"]])
+    assert [errors.count(line["custom_id"]) for line in rest] == [1] * 5
+
+
 def test_checks_that_share_a_folder_replace_only_their_own_requests(folder, check):
     for number, model in [(1, "old"), (2, "old"), (1, "new")]:
         stops(check, number, model=model)

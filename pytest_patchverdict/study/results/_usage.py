@@ -1,5 +1,6 @@
 """Requests, tokens, latency and price. What was not reported stays None."""
 
+import re
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -13,6 +14,9 @@ from pytest_patchverdict.study.results._types import Result
 Number = TypeVar("Number", int, float)
 
 COST_BASIS = "list-price estimate from reported tokens"
+_WRITING = re.compile(
+    r"written-[0-9a-f]+_\d+"
+)  # the item of tests that all of an issue's cases share
 
 
 class ArmUsage(Struct, kw_only=True):
@@ -30,7 +34,7 @@ class ArmUsage(Struct, kw_only=True):
     reported_cost_usd: float | None
     requests_per_1000_runs: float | None
     seconds_per_1000_runs: float | None  # of HTTP time
-    usd_per_1000_runs: float | None  # an estimate, at Jev's list price whatever the route
+    usd_per_1000_runs: float | None  # an estimate at Jev's list price, where Jev could stand in
 
     @property
     def route_usd_per_1000_runs(self) -> float | None:
@@ -62,6 +66,8 @@ def with_zen_minutes(plan: Mapping[str, int]) -> dict[str, float]:
 def arm_usage(result: Result, arm: str) -> ArmUsage | None:
     """None for an arm that sent nothing."""
     calls = [call for call in result.calls if call.item.endswith(f"-{arm}")]
+    if arm == "critic":
+        calls += [call for call in result.calls if _WRITING.fullmatch(call.item)]
     if calls:
         parts, latencies = [total_metrics(calls)], _latencies(calls)
     else:  # The study's own files tie usage to an arm only in their rows.
@@ -75,6 +81,8 @@ def arm_usage(result: Result, arm: str) -> ArmUsage | None:
         answered &= {call.item for call in calls}
     runs = len(answered)
     tokens = _known_sum(part.input_tokens for part in parts)
+    has_jev_price = arm != "critic" and result.provider != "batch"
+    at_jev = tokens * JEV_USD_PER_INPUT_TOKEN if has_jev_price and tokens is not None else None
     return ArmUsage(
         runs=runs,
         requests=requests,
@@ -88,7 +96,7 @@ def arm_usage(result: Result, arm: str) -> ArmUsage | None:
         reported_cost_usd=_known_sum(part.reported_cost_usd for part in parts),
         requests_per_1000_runs=_per_1000(requests, runs),
         seconds_per_1000_runs=_per_1000(sum(latencies) / 1000 if latencies else None, runs),
-        usd_per_1000_runs=_per_1000(tokens and tokens * JEV_USD_PER_INPUT_TOKEN, runs),
+        usd_per_1000_runs=_per_1000(at_jev, runs),
     )
 
 

@@ -86,6 +86,8 @@ class PassWriter:
         in_ledger = {(call.item, call.started) for call in calls}
         kept = [call for call in result.calls if (call.item, call.started) not in in_ledger]
         result.calls = [*kept, *calls]
+        if result.provider == "batch":
+            result.calls = _without_rereadings(result.calls)
         result.answered_by = sorted({*origin.models, *(x.model for x in result.calls if x.model)})
         result.stated_probabilities |= origin.stated
         result.cached_answers = origin.cached
@@ -147,6 +149,15 @@ def _mark_unfinished(result: Result) -> None:
     result.status = "partial"
     result.stop = Stop(failure_class="killed", message=_KILLED, started=result.timestamp)
     result.stops = [*result.stops, result.stop]
+
+
+def _without_rereadings(calls: Sequence[Call]) -> list[Call]:
+    """Every round reads a failed line of a batch again, though it was one request."""
+    firsts: dict[object, Call] = {}
+    for number, call in enumerate(calls):
+        line = call.item, call.failure, call.http_status, call.input_tokens, call.output_tokens
+        firsts.setdefault(number if call.ok else line, call)
+    return list(firsts.values())
 
 
 def _add_usage(rows: Sequence[Row], calls: Sequence[Call], arms: Collection[str]) -> None:
