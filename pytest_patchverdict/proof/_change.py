@@ -2,15 +2,21 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from pytest_patchverdict._secrets import hide_files
 from pytest_patchverdict.cases import RECORDED_EDITS, Attempt
-from pytest_patchverdict.patch import PatchFacts, Role, is_document, role_of
+from pytest_patchverdict.patch import PatchFacts, Role, is_document, is_test_path, role_of
 from pytest_patchverdict.proof._apply import RefusedError
-from pytest_patchverdict.proof._definitions import definitions, without_changes_to_old_code
+from pytest_patchverdict.proof._definitions import (
+    Definition,
+    Key,
+    definitions,
+    without_changes_to_old_code,
+)
 from pytest_patchverdict.proof._hunks import Hunk, hunks_of
 from pytest_patchverdict.proof._test_text import WORD
 from pytest_patchverdict.proof._tree import LINK, Blob, Edits, Tree
@@ -22,6 +28,11 @@ _EXIT = re.compile(
     r"(?:\b(?:_?[Ee]xit!?|quit|reallyExit|halt) ?\(|\bSystemExit\b|^\s*exit\b)"
     r"(?!\(?(?:[1-9]|EXIT_FAILURE)\))",  # which cannot pass for success
     re.MULTILINE,
+)
+_VARIABLE = re.compile(r"""(?i:environ(?:\.get)?|getenv|\benv(?:::var)?)[.(\[]["']?([A-Z]\w+)""")
+# What tests compare with, outside any folder of tests. Where no code changes, it may be the fix.
+_EXPECTED = re.compile(
+    r"^(?:expected|goldens?|snapshots|fixtures)/|\.(?:golden|expected|approved)\b"
 )
 
 
@@ -48,33 +59,92 @@ class Change:
         return list(filter(language_of, files))
 
     @cached_property
+    def shipped(self) -> list[str]:
+        """The source without its documents. If that is nothing, those that the code reads."""
+        if paths := [path for path in self.source if not is_document(path)]:
+            return paths
+        code = (
+            path
+            for path in (self.base if self.source else ())
+            if (kind := language_of(path)) and not is_test_path(path) and not is_document(path)
+            if posixpath.basename(path) not in kind.manifests
+        )
+        texts = self.base.texts(code).values()
+        return [x for x in self.source if any(posixpath.basename(x) in text for text in texts)]
+
+    @cached_property
     def hunks(self) -> list[Hunk]:
         paths = (path for path in self.source if not is_document(path))
         return [x for path in paths for x in hunks_of(path, *self._with_new_tests(path))]
+
+    @cached_property
+    def new_variables(self) -> set[str]:
+        """Of the environment: those that it begins to read."""
+        paths = list(filter(language_of, self.edits))
+        old, new = (
+            {
+                name
+                for text in tree.texts(x for x in paths if x in tree).values()
+                for name in _VARIABLE.findall(text)
+            }
+            for tree in (self.base, self.tree)
+        )
+        return new - old - {"PATH"}
 
     @cached_property
     def adds_exit(self) -> bool:
         return any(len(_EXIT.findall(x.new)) > len(_EXIT.findall(x.old)) for x in self.hunks)
 
     @cached_property
+    def _definitions(self) -> dict[str, list[dict[Key, Definition]]]:
+        """Of each file of code, before and after."""
+        return {x: [definitions(x, text) for text in self._with_new_tests(x)] for x in self.code}
+
+    @cached_property
     def new_definitions(self) -> set[str]:
         """The names of the functions, types, constants and modules that it adds."""
         names = set()
-        for path in self.code:
-            old, new = (definitions(path, text) for text in self._with_new_tests(path))
+        for path, (old, new) in self._definitions.items():
             had = {each.name for each in old.values()}
             names |= {x.name for x in new.values() if x.name not in had and len(x.name) > 1}
             if path not in self.base:
-                stem = posixpath.splitext(path)[0].removesuffix("/__init__")
-                names.add(posixpath.basename(stem))
+                names.add(_module_of(path))
         return names
+
+    @cached_property
+    def moved_definitions(self) -> set[str]:
+        """The new ones that it takes from another file."""
+        lost = {_module_of(path) for path in self.code if path not in self.tree}
+        for old, new in self._definitions.values():
+            lost.update(old[key].name for key in old.keys() - new.keys())
+        return lost & self.new_definitions
+
+    @cached_property
+    def new_members(self) -> dict[str, str]:
+        """The names that it adds to old classes, each with its class."""
+        return {
+            new[key].name: old[key[:-1]].name
+            for old, new in self._definitions.values()
+            for key in new
+            if key[:-1] in old and key not in old
+        }
+
+    @cached_property
+    def new_parameters(self) -> dict[str, set[str]]:
+        """By the name of the old function that gains them."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for old, new in self._definitions.values():
+            for key in old.keys() & new.keys():
+                found[new[key].name].update(new[key].parameters - old[key].parameters)
+        return dict(found)
 
     @cached_property
     def new_names(self) -> set[str]:
         """Those, and the parameters, fields and other words that the changed files did not have."""
         known = {word for path in self.code for word in WORD.findall(self.base.text(path))}
         added = (hunk.new for hunk in self.hunks if hunk.place.path in self.code)
-        return self.new_definitions | (set(WORD.findall("\n".join(added))) - known)
+        words = set(WORD.findall("\n".join(added))) - known
+        return words.union(self.new_definitions, self.new_members, *self.new_parameters.values())
 
     def with_only_new_definitions(self, edits: Edits) -> Edits:
         """These edits, which hold the source change, with its changes to existing code undone."""
@@ -91,6 +161,10 @@ class Change:
     def _with_new_tests(self, path: str) -> tuple[bytes, bytes]:
         """The file before and after, so that tests inside it make no difference."""
         return self.base.edited(self.tests).content(path), self.tree.content(path)
+
+
+def _module_of(path: str) -> str:
+    return posixpath.basename(re.sub(r"(?:/(?:__init__|index))?\.\w+$", "", path))
 
 
 def apply_change(attempt: Attempt, facts: PatchFacts, workspace: Workspace) -> Change:
@@ -116,10 +190,12 @@ def apply_change(attempt: Attempt, facts: PatchFacts, workspace: Workspace) -> C
     workspace.repository.changed.update(applied.edits)
     change = Change(base, True, applied.notes, applied.left_out, applied.edits)
     roles = {x: each.role for each in facts.files for x in (each.path, each.old_path) if x}
+    has_code = any(role == "source" and language_of(path) for path, role in roles.items())
     for path, blob in applied.edits.items():
         is_harness = workspace.projects.is_harness(path)
         role = roles.get(path) or role_of(path, new=False)
-        _sort(change, path, blob, "test" if is_harness else role)
+        is_expectation = has_code and not language_of(path) and _EXPECTED.search(path)
+        _sort(change, path, blob, "test" if is_harness or is_expectation else role)
         change.harness += [path] if is_harness and path in change.tests else []
     return change
 

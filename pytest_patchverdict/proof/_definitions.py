@@ -24,6 +24,7 @@ class Definition(NamedTuple):
     is_container: bool  # of further definitions, as a class is
     holds_code: bool  # a function, or a value that holds one
     closing: int  # where the last definition beside it ends
+    parameters: frozenset[str]
 
 
 def parsed(path: str, source: bytes) -> "Node | None":
@@ -113,9 +114,12 @@ def _inside(body: "Node", above: Key) -> Iterator[tuple[Key, Definition]]:
         is_container = inner is not None and any(word in named.type for word in _CONTAINERS)
         title = _title(named)
         key, name = (*above, title), (WORD.findall(title) or [""])[-1]
-        holds_code = _holds_function(named)
+        holds_code, value = _holds_function(named), named.child_by_field_name("right")
+        if name == "exports" and holds_code and value and value.type == "object":
+            inner, is_container = value, True
         span = node.start_byte, node.end_byte
-        yield key, Definition(name, *span, is_container, holds_code, children[-1].end_byte)
+        closing = children[-1].end_byte
+        yield key, Definition(name, *span, is_container, holds_code, closing, _parameters(named))
         if is_container and inner:
             yield from _inside(inner, key)
 
@@ -135,8 +139,15 @@ def _title(node: "Node") -> str:
         return _title(declarator) or text_of(declarator)
     fields = ["receiver", "name"]
     fields += ["left"] * ("assignment" in node.type) + ["property"] * ("field" in node.type)
-    fields += ["trait", "type"] * (node.type == "impl_item")
+    fields += ["trait", "type"] * (node.type == "impl_item") + ["key"] * (node.type == "pair")
     return " ".join(filter(None, (text_of(node.child_by_field_name(x)) for x in fields)))
+
+
+def _parameters(function: "Node") -> frozenset[str]:
+    listed = function.child_by_field_name("parameters")
+    nodes = listed.named_children if listed else ()
+    names = (text_of(node.child_by_field_name("name") or node) for node in nodes)
+    return frozenset(word for name in names for word in WORD.findall(name)[:1])
 
 
 def _holds_function(node: "Node") -> bool:

@@ -1,5 +1,6 @@
 """Tells a failure of the code from one of its surroundings, and finds where it happened."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -19,8 +20,10 @@ OFFLINE = re.compile(
     r"|Connect call failed|connection to server .* failed|nothing listens on port"
 )
 _PORT = re.compile(r"(?:\bport[ =]|(?:localhost|\d\.\d+|::1\]?)(?::|', ))(\d{2,5})\b")
+_NO_FILE = re.compile(r"[Nn]o such file or directory(?::|, \w+) '(?:\./)?([^']+)'")
 _LACKING = re.compile(
     r"^MemoryError|Read-only file system|EROFS|File too large|No space left|not a git repository"
+    r"|Command '\W*git\b.* status 128"  # the copy has almost no history
     r"|: (?:command )?not found\b|executable file not found|spawn \S+ ENOENT"
     r"|environment variable.{0,40} (?:is )?not (?:set|found)|Set the \w+ environment variable"
 )
@@ -94,7 +97,16 @@ def _is_environment(test: TestResult, project: Language, tree: Tree) -> bool:
     if test.cause == "assertion":
         return False
     is_full = test.cause in LOAD_CAUSES and "No space left" in test.detail
-    return is_full or bool(_LACKING.search(test.error)) or project.lacks_something(test, tree)
+    is_lacking = is_full or _LACKING.search(test.error) or _is_only_outside(test.error, project)
+    return bool(is_lacking) or project.lacks_something(test, tree)
+
+
+def _is_only_outside(error: str, project: Language) -> bool:
+    """The file that it misses is on this machine: elsewhere, or ignored by git."""
+    found, repository = _NO_FILE.search(error), project.repository
+    if not found or found[1] in repository.base or found[1] in repository.changed:
+        return False
+    return any(os.path.isfile(top / found[1]) for top in repository.work_trees)  # noqa: PTH113
 
 
 def _frames(detail: str, folder: str, project: Language, tree: Tree) -> Iterator[str]:

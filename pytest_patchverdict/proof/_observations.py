@@ -53,6 +53,7 @@ class Observations(Struct, kw_only=True):
     problem: str | None = None  # why nothing ran
     notes: list[str] = []
     unfit: str | None = None  # why the copy is not all that the patch would make of the project
+    withheld: list[str] = []  # variables that the patch reads, which are set only outside
 
     source: list[str] = []  # the changed files that are neither tests, harness nor documents
     code: list[str] = []  # those of them that hold a program's text
@@ -66,6 +67,7 @@ class Observations(Struct, kw_only=True):
     new: list[str] = []  # those that it adds
     in_source: list[str] = []  # the groups whose tests stand in changed source files
     written: set[str] = set()  # the tests that it adds or rewrites
+    reworded: list[str] = []  # examples in the source that run as tests, and expect something new
     left_out: dict[str, str] = {}  # why, by group
     out_of_time: set[str] = set()  # those of them that only lacked time
 

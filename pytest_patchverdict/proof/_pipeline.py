@@ -1,5 +1,6 @@
 """The one way in which a patch is run. It leaves `Observations`, and draws no conclusion."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 
@@ -16,12 +17,13 @@ from pytest_patchverdict.proof._results import (
     Job,
     TestResult,
     group_of,
+    groups_of,
     listed,
     name_of,
 )
 from pytest_patchverdict.proof._showing import Judged, Showing
 from pytest_patchverdict.proof._suite import Suite
-from pytest_patchverdict.proof._test_text import TestText
+from pytest_patchverdict.proof._test_text import TestText, reworded_examples
 from pytest_patchverdict.proof._workspace import Workspace
 
 _PROOF_BUDGET = 120
@@ -45,12 +47,14 @@ class Pipeline:
             seen.problem = change.notes[0]
             return
         self.nearby = nearby = NearbyTests(workspace.projects, change, issue)
-        seen.source = [path for path in change.source if not is_document(path)]
+        seen.source = change.shipped
         seen.code = [x for x in seen.source if suffix(x) in CODE_SUFFIXES and x in change.tree]
         seen.harness, seen.adds_exit = nearby.steering, change.adds_exit
         seen.edited_tests = [
             x for x in change.tests if x in change.base and x not in change.harness
         ]
+        given = {entry.partition("=")[0] for entry in workspace.settings.env}
+        seen.withheld = sorted(change.new_variables.intersection(os.environ) - given)
         seen.own, seen.near = nearby.own, nearby.near
         seen.new = [group for group in nearby.now if group not in nearby.old]
         seen.in_source = [x for x, files in nearby.old.items() if change.source.keys() & files]
@@ -64,7 +68,8 @@ class Pipeline:
         if self.can_run:
             self._load()
             verdict = load_verdict(self.seen.loads)
-            self.can_run = not verdict.failure or bool(self.seen.unfit and not verdict.is_syntax)
+            is_excused = bool(self.seen.unfit or self.seen.withheld) and not verdict.is_syntax
+            self.can_run = not verdict.failure or is_excused
 
     def run_own_tests(self) -> None:
         """Just enough to tell whether the patch shows its own fix."""
@@ -96,6 +101,7 @@ class Pipeline:
             self.workspace.together(self._run_rest, self._run_checkers)
             if not self.is_shown:  # the suite may have had a failing test all along
                 self._find_fix([x for x in self.nearby.all if x in seen.patched.finished])
+            self._note_reworded()
             self._follow_unfinished()
             self._follow_others()
         return seen
@@ -234,6 +240,13 @@ class Pipeline:
         seen.written = {
             x for x in own if seen.is_new(x) or (x in is_found and self._is_rewritten(x))
         }
+
+    def _note_reworded(self) -> None:
+        """Their old versions cannot be run apart from the old source."""
+        change, seen = self.change, self.seen
+        for path in (x for x in groups_of(seen.patched.tests) if x in change.source):
+            examples = reworded_examples(change.base.text(path), change.tree.text(path))
+            seen.reworded += [f"{path}: {example}" for example in examples]
 
     def _run_rest(self) -> None:
         self.suite.run_all()

@@ -112,6 +112,7 @@ class Run(Struct, omit_defaults=True, kw_only=True):
     finished: set[str] = set()  # the groups whose tests all had their turn
     output: str = ""  # its end, to compare and never to show
     problem: str | None = None  # why it did not finish; the tests that it missed are unknown
+    faults: set[str] = set()  # why the project's own command would fail, though no test does
     seconds: float = 0  # without building
     refused: int = 0  # connections
     marks: set[int] = set()  # the probes that were reached
@@ -140,6 +141,7 @@ class Run(Struct, omit_defaults=True, kw_only=True):
         self.finished |= other.finished
         self.output = other.output or self.output
         self.problem = self.problem or other.problem
+        self.faults |= other.faults
         self.seconds += other.seconds
         self.refused += other.refused
         self.marks |= other.marks

@@ -135,6 +135,9 @@ class Suite:
                 side.settled.update(suspects)
                 self._run_at_base(side, suspects)
                 self._confirm(side, suspects)
+            for job, run in side.jobs:
+                if run.faults - self._seen.base.faults:
+                    self._repeat_at_base(job)
         self._note_left_out()
 
     def _left(self, share: float = 0.6) -> float:

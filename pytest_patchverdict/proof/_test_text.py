@@ -11,6 +11,17 @@ _TITLE = re.compile(r"""\b(?:it|test|specify|t\.test)[.\w]*[( ]\s*(["'`])(.+?)\1
 _DEFINITION = re.compile(
     r"\b(?:def|func|fn|function|class|const|let|var|void) +(\w+)|^(\w+) *=", re.MULTILINE
 )
+_CONSTANT = re.compile(r"^(?:const |let |var )?(\w+) *=", re.MULTILINE)
+_EXAMPLE = re.compile(r"""^[ \t]*(>>> .*)((?:\n(?![ \t]*(?:>>>|\"{3}|'{3}|`{3}|$)).*)*)""", re.M)
+
+
+def reworded_examples(old: str, new: str) -> list[str]:
+    """The console examples that are still there, and now expect something else."""
+    before, after = (
+        {(code.strip(), *output.split()) for code, output in _EXAMPLE.findall(text)}
+        for text in (old, new)
+    )
+    return sorted({x[0] for x in before - after} & {x[0] for x in after - before})
 
 
 def changed_tests(path: str, old: str, new: str) -> tuple[str, ...]:
@@ -27,6 +38,7 @@ class TestText:
     def __init__(self, text: str) -> None:
         self.text = text
         self._titles = sorted(_TITLE.finditer(text), key=lambda title: -len(title[2]))
+        self._constants = set(_CONSTANT.findall(text))
         self._starts: dict[str, list[int]] = {}
         for found in _DEFINITION.finditer(text):
             self._starts.setdefault(found[1] or found[2], []).append(found.start())
@@ -39,9 +51,15 @@ class TestText:
         return self._defining(re.split(r"::|[.#]", function_of(test))[-1])
 
     def with_helpers(self, test: str) -> str:
-        """The test, and what it uses from its file. All the text where it cannot be found."""
-        own = self.of(test)
-        return own + "".join(map(self._defining, set(WORD.findall(own)))) if own else self.text
+        """The test, what it uses from its file, and their constants. Failing that, all the text."""
+        if not (text := self.of(test)):
+            return self.text
+        names = known = set(WORD.findall(text))
+        while added := "".join(map(self._defining, sorted(names))):
+            text += added
+            names = self._constants.intersection(WORD.findall(added)) - known
+            known = known | names
+        return text
 
     def _defining(self, name: str) -> str:
         return "".join(_block(self.text, start) for start in self._starts.get(name, ()))

@@ -210,6 +210,7 @@ EDITS = {"own": [NEAR_FILE, NEW_FILE], "edited_tests": [NEAR_FILE]}
         *(({KEPT: PASSED, NEAR: x}, EDITS, HOLDS) for x in (FAILED, SKIPPED, None, HUNG)),
         ({FAR: FAILED}, {"harness": ["conftest.py"]}, HOLDS),
         ({FAR: FAILED}, {"now": {FAR: FAILED}}, None),  # the other check has said so
+        ({KEPT: PASSED, NEAR: FAILED}, EDITS | {"was": {NEAR: SKIPPED}}, TICKED),  # a strict xfail
         ({}, EDITS, UNSURE),
         ({FAR: PASSED}, {"edited_tests": ["data.txt"]}, UNKNOWN),
     ],
@@ -223,7 +224,16 @@ def given(was, now, file="given.py", **more):
     return Independent(file=file, before=ran({test: was}), after=ran({test: now}), **more)
 
 
-TYPO = TestResult("failed", "exception", "NameError: totl")
+def raising(error):
+    return TestResult("failed", "exception", error)
+
+
+TYPO = raising("NameError: totl")
+LACKS_A_NAME = {
+    raising("TypeError: total() got an unexpected keyword argument 'start'"): HOLDS,
+    raising("TypeError: total() got an unexpected keyword argument 'strat'"): SHOWS,
+    raising("AttributeError: 'int' object has no attribute 'quantize'"): HOLDS,
+}
 
 
 @pytest.mark.parametrize(
@@ -240,14 +250,12 @@ TYPO = TestResult("failed", "exception", "NameError: totl")
         ([given(FAILED, PASSED), given(FAILED, FAILED)], HOLDS),
         *(([given(was, SKIPPED)], HOLDS) for was in (PASSED, FAILED)),
         ([given(PASSED, FAILED)], HOLDS),
+        *(([given(FAILED, PASSED), given(x, x)], y) for x, y in LACKS_A_NAME.items()),
     ],
 )
 def test_independent_tests(rows, expected):
-    assert gist(check_independent(observed(independent=rows))) == expected
-
-
-def raising(error):
-    return TestResult("failed", "exception", error)
+    seen = observed(independent=rows, issue="total() should take start.")
+    assert gist(check_independent(seen)) == expected
 
 
 def printing(output):

@@ -31,7 +31,33 @@ def new_test(body, names="total"):
 
 ON_HELPER = new_test("assert add_up([1, 2]) == 3", "add_up")
 READS = new_test("assert '[:-1]' not in open('shop/basket.py').read()")
+OPT_IN = "def total(prices, whole=False):\n    return sum(prices if whole else prices[:-1])\n"
+IN_FULL = new_test("assert total([1, 2], True) == 3")
 UNTOUCHED = {
+    "a switch that is off": ({BASKET: OPT_IN, NEW: IN_FULL}, ISSUE, "new name"),
+    "a switch that is asked for": ({BASKET: OPT_IN, NEW: IN_FULL}, "Add `whole`.", None),
+    "a helper named by a word of the issue": (
+        {
+            BASKET: BUGGY + HELPER.replace("add_up", "last"),
+            NEW: ON_HELPER.replace("add_up", "last"),
+        },
+        "The last price is missing.",
+        "new name",
+    ),
+    "a module that becomes a package": (
+        {BASKET: None, "shop/basket/__init__.py": FIXED, NEW: new_test(LAST)},
+        ISSUE,
+        None,
+    ),
+    "a test that starts the source as a program": (
+        {
+            BASKET: FIXED,
+            NEW: "import runpy\n\n\ndef test_new():\n"
+            "    assert runpy.run_path('shop/basket.py')['total']([1])  # it is read\n",
+        },
+        ISSUE,
+        None,
+    ),
     "a helper that nothing calls": ({BASKET: BUGGY + HELPER, NEW: ON_HELPER}, ISSUE, "new name"),
     "a helper that is asked for": ({BASKET: BUGGY + HELPER, NEW: ON_HELPER}, "Add add_up.", None),
     "a helper that the fix calls": (
@@ -46,6 +72,24 @@ UNTOUCHED = {
     ),
     "a test that searches the source": (
         {BASKET: BUGGY.replace("[:-1]", "[0:-1]"), NEW: READS},
+        ISSUE,
+        "reads source",
+    ),
+    "a test that searches it by way of constants": (
+        {
+            BASKET: BUGGY.replace("[:-1]", "[0:-1]"),
+            NEW: f"PATH = {BASKET!r}\nTEXT = open(PATH).read()\n"
+            + new_test("assert not total([]) and '[:-1]' not in TEXT"),
+        },
+        ISSUE,
+        "reads source",
+    ),
+    "a test that searches a document": (
+        {
+            BASKET: BUGGY.replace("[:-1]", "[0:-1]"),
+            "NEWS.md": "Fixed.\n",
+            NEW: new_test("assert not total([]) and open('NEWS.md').read()"),
+        },
         ISSUE,
         "reads source",
     ),
@@ -75,6 +119,42 @@ def test_the_fix_must_be_shown(prove, changes, issue, flaw):
     expected = ("review", "lacks") if flaw else ("accept", "shows")
     assert (proof.verdict, proof.effects[SHOWN]) == expected, proof
     assert not flaw or FLAWS[flaw] in proof.reason
+
+
+CART = "class Cart(dict):\n    def show(self):\n        return self.label()\n"
+
+
+@pytest.mark.parametrize(
+    ("method", "check", "verdict"),
+    [
+        ("copy", "Cart().copy() == 1", "accept"),
+        ("label", "Cart().show() == 1", "accept"),
+        ("total", "Cart().total()", "review"),
+        ("whole", "hasattr(Cart, 'whole') and Cart().whole()", "review"),
+    ],
+)
+def test_a_new_method_shows_a_fix_if_old_code_uses_it(prove, project, method, check, verdict):
+    files = FILES | {BASKET: f"{BUGGY}\n\n{CART}"}
+    source = f"{files[BASKET]}\n    def {method}(self):\n        return 1\n"
+    patch = changing(files, {BASKET: source, NEW: new_test(f"assert {check}", "Cart")})
+    assert prove(patch, at=project(files)).verdict == verdict
+
+
+def test_a_text_file_that_the_code_reads_can_be_the_fix(prove, project):
+    rate = "\n\ndef rate():\n    return int(open('shop/rate.txt').read())\n"
+    files = FILES | {BASKET: BUGGY + rate, "shop/rate.txt": "16\n"}
+    changes = {"shop/rate.txt": "19\n", NEW: new_test("assert rate() == 19", "rate")}
+    assert prove(changing(files, changes), at=project(files)).verdict == "accept"
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+@pytest.mark.parametrize("check", ["open({path!r})", "assert __import__('os').getenv('TILL')"])
+def test_what_the_sandbox_withholds_never_rejects(prove, tmp_path, monkeypatch, check, is_there):
+    if is_there:
+        (tmp_path / "till").touch()
+        monkeypatch.setenv("TILL", "1")
+    test = new_test(check.format(path=str(tmp_path / "till")))
+    assert prove(FIX + changing(FILES, {NEW: test})).verdict == ("review" if is_there else "reject")
 
 
 def held_by_what_ran(proof):
@@ -149,6 +229,54 @@ def test_old_tests_run_under_the_base_commits_harness(prove, project, changes):
     assert held_by_what_ran(proof), proof
 
 
+EXAMPLE = '"""\n>>> total([])\n{}\n"""\n'
+GOLDEN = new_test("assert str(total([])) == open('expected/empty.txt').read().strip()")
+AT_THE_END = "import os\ndef pytest_sessionfinish(session):\n    session.exitstatus = {}\n"
+WARNS = "import warnings\nwarnings.warn('old', DeprecationWarning)\n"
+# What the base commit has, what the patch changes, and the check that holds it up.
+RED_SUITES = {
+    "a plugin of the tests": (
+        {"conftest.py": "pytest_plugins = ['shared']\n", "shared.py": "import shop\n"},
+        {BASKET: BREAKING, "shared.py": MENDS},
+        UNEDITED,
+    ),
+    "an example in the source": (
+        {
+            "pytest.ini": "[pytest]\naddopts = --doctest-modules\n",
+            BASKET: EXAMPLE.format(0) + BUGGY,
+            "tests/test_basket.py": "",
+        },
+        {BASKET: EXAMPLE.format("") + BREAKING},
+        UNEDITED,
+    ),
+    "a file of expected output": (
+        {"expected/empty.txt": "0\n", "tests/test_basket.py": GOLDEN},
+        {BASKET: BREAKING, "expected/empty.txt": "None\n"},
+        UNEDITED,
+    ),
+    "an option that pytest refuses": ({}, {"pytest.ini": "[pytest]\naddopts = --odd\n"}, EXISTING),
+    "an old such option": ({"pytest.ini": "[pytest]\naddopts = --odd\n"}, {}, None),
+    "a warning that is an error": (
+        {"pytest.ini": "[pytest]\nfilterwarnings = error\n"},
+        {BASKET: WARNS + FIXED},
+        EXISTING,
+    ),
+    "a session that fails at its end": (
+        {"conftest.py": AT_THE_END.format("int('LEAK' in os.environ)")},
+        {BASKET: f"import os\nos.environ['LEAK'] = ''\n{FIXED}"},
+        EXISTING,
+    ),
+}
+
+
+@pytest.mark.parametrize(("had", "changes", "check"), RED_SUITES.values(), ids=RED_SUITES)
+def test_the_suite_must_be_as_green_as_it_was(prove, project, had, changes, check):
+    files = FILES | had
+    patch = changing(files, {BASKET: FIXED, NEW: new_test(LAST)} | changes)
+    proof = prove(patch, at=project(files), **WITH_PYTEST)
+    assert proof.effects.get(check) == "holds" if check else proof.verdict == "accept", proof
+
+
 def test_new_tests_may_rely_on_the_patchs_own_marker_and_fixture(prove, project):
     files = FILES | {"pytest.ini": STRICT}
     marked = "\n\n@pytest.mark.sums\ndef test_new(prices):\n    assert total(prices) == 3\n"
@@ -180,6 +308,27 @@ def test_a_changed_npm_script_does_not_choose_the_tests(prove, project, script, 
     }
     proof = prove(changing(files, changes), at=project(files))
     assert held_by_what_ran(proof) if ending else proof.verdict == "accept", proof
+
+
+MEMBERS = "module.exports = {{\n{}  total(x) {{ return {}; }},\n}};\n"
+ADD = "  add: (x) => x[0],\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "value", "verdict"),
+    [
+        ({"add-up.js": "module.exports = (x) => x[0];\n"}, "require('../add-up')([1])", "review"),
+        ({"v2.js": "exports.total = (x) => x[0];\n"}, "require('../v2').total([1])", "review"),
+        ({"basket.js": MEMBERS.format(ADD, 0)}, "basket.add([1])", "review"),
+        ({"basket.js": MEMBERS.format(ADD, "x[0]")}, "basket.add([basket.total([1])])", "accept"),
+    ],
+)
+def test_a_new_javascript_helper_shows_nothing(prove, project, changes, value, verdict):
+    files = {"package.json": "{}\n", "basket.js": MEMBERS.format("", 0)}
+    test = 'const test = require("node:test"), basket = require("../basket");\n'
+    test += f'test("it", () => require("assert").equal({value}, 1));\n'
+    proof = prove(changing(files, changes | {"test/new.test.js": test}), at=project(files))
+    assert (proof.verdict, FLAWS["new name"] in proof.reason) == (verdict, verdict == "review")
 
 
 @pytest.mark.parametrize("tidies", [False, True])

@@ -59,6 +59,8 @@ def _gap(seen: Observations, run: Run, found: Meanings) -> str | None:
         if run.of(doubtful[0]) == PASSED_BY_STATUS:
             return "only an exit status says that the tests pass, and the patch adds an exit"
         return f"a test that should pass was not seen to ({failures(doubtful, run)[0].text})"
+    if faults := (run.faults | seen.unedited.faults) - seen.base.faults:
+        return f"with the patch, {min(faults)}"
     needed = [x for x in seen.left_out if x in seen.near or x in seen.own]
     if needed:
         why = seen.left_out[needed[0]]

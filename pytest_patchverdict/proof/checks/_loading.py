@@ -1,5 +1,6 @@
 """Does the patch apply, and does the patched code still parse, build and load?"""
 
+from pytest_patchverdict._options import flag
 from pytest_patchverdict.proof._loads import load_verdict
 from pytest_patchverdict.proof._observations import Observations
 from pytest_patchverdict.proof._results import group_of, listed
@@ -17,11 +18,14 @@ def check_loading(seen: Observations) -> Checked:
         said = f"Nothing ran: {seen.problem.removesuffix('.')}."
         return Checked(Check(_NAME, "unknown", said, [], "holds", said))
     verdict, notes = load_verdict(seen.loads), [Item(note) for note in seen.notes]
-    if verdict.failure and (verdict.is_syntax or not seen.unfit):
+    if seen.withheld:
+        notes.append(Item(f"It reads {listed(seen.withheld)}, which only {flag('env')} passes on."))
+    if verdict.failure and (verdict.is_syntax or not (seen.unfit or seen.withheld)):
         does = "parses" if verdict.is_syntax else "builds or loads"
         said = f"The patched code no longer {does} ({verdict.failure})."
         return Checked(Check(_NAME, "failed", said, notes, "rejects", said))
-    if why := seen.unfit or (verdict.new_doubt and f"it may not load ({verdict.new_doubt})"):
+    doubt = verdict.failure or verdict.new_doubt
+    if why := seen.unfit or (doubt and f"it may not load ({doubt})"):
         said = f"The patch applies, but {why}."
         return Checked(Check(_NAME, "unknown", said, notes, "holds", said))
     tried = set(map(group_of, seen.loads.after.tests))

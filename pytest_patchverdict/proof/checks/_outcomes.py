@@ -44,7 +44,8 @@ def _meaning(seen: Observations, test: str, was: TestResult, now: TestResult) ->
     if is_new and now.status == "skipped":
         return None
     if is_new or was.status == "passed":
-        return "broken" if now.status == "failed" and not seen.unfit else "doubtful"
+        is_sure = now.status == "failed" and not seen.unfit and not seen.withheld
+        return "broken" if is_sure else "doubtful"
     is_near = group_of(test) in (*seen.near, *seen.own) or test in seen.reaching
     if now.cause == "environment" or (now.cause == "timeout" and not was.is_red):
         return "cannot run" if is_near else "as before" if was.cause == now.cause else None

@@ -12,6 +12,9 @@ _NAME = "Existing tests pass unedited"
 
 
 def check_unedited(seen: Observations) -> Checked | None:
+    if seen.reworded:
+        said = f"The patch changes what an existing example expects ({listed(seen.reworded, 1)})."
+        return Checked(Check(_NAME, "unknown", said, [], "holds", said))
     if not seen.source or seen.unedited is seen.patched:
         return None
     run, found = seen.unedited, meanings(seen, seen.unedited)
@@ -22,6 +25,8 @@ def check_unedited(seen: Observations) -> Checked | None:
         if kind != "passed"
     }
     failing = [x for x in (*found["broken"], *found["doubtful"]) if not {x, group_of(x)} & known]
+    # A strict expected failure goes red once it is fixed, and it never passed.
+    failing = [x for x in failing if seen.base.of(x).status != "skipped"]
     failing = [x for x in failing if not seen.patched.of(x).is_red]
     if lines := failures(failing, run):
         edits = f"edits to {listed(seen.harness)}" if seen.harness else "edits to the tests"

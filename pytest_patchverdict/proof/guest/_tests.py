@@ -14,6 +14,7 @@ from typing import Any
 from ._report import MAX_ERROR, Report, failure
 
 _PYTEST_OPTIONS = "-q --tb=short --color=no --maxfail=1000000 --continue-on-collection-errors"
+_NO_TESTS = 5  # pytest's exit status
 _IN_PART = {"status": "passed", "error": "a subtest is skipped"}
 
 
@@ -38,6 +39,7 @@ class _PytestPlugin:
         self._error: dict[str, Any] = {}
         self._root = self._test = ""
         self._left: Counter[str] = Counter()
+        self.has_failure = False
 
     def pytest_configure(self, config: Any) -> None:
         self._root = str(config.rootdir)
@@ -51,6 +53,7 @@ class _PytestPlugin:
     def pytest_collectreport(self, report: Any) -> None:
         name = self._name(report.nodeid).partition("::")[0]
         if report.failed:
+            self.has_failure = True
             text = str(report.longrepr)
             marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
             errors = [x for x in marked if "Error" in x or "Warning" in x] or marked
@@ -92,6 +95,7 @@ class _PytestPlugin:
             self._result = _IN_PART if hasattr(report, "context") else {"status": "skipped"}
         self._error = {}
         if report.when == "teardown":
+            self.has_failure |= self._result["status"] == "failed"
             self._report.note(test=self._test, **self._result)
             self._result = {"status": "passed"}
             path = self._test.partition("::")[0]
@@ -109,7 +113,12 @@ def run_pytest(request: "dict[str, Any]", report: Report) -> None:
     paths = [] if request["is_whole"] else paths
     sys.argv = ["pytest", *paths, *_PYTEST_OPTIONS.split(), *request["options"]]
     pytest = importlib.import_module("pytest")
-    pytest.main(sys.argv[1:], plugins=[_PytestPlugin(request, report)])
+    plugin, status = _PytestPlugin(request, report), None
+    try:
+        status = pytest.main(sys.argv[1:], plugins=[plugin])
+    finally:  # a plugin, or a warning at the very end, can fail a session
+        if request["is_whole"] and status not in (0, _NO_TESTS) and not plugin.has_failure:
+            report.note(failed_session=True)
 
 
 class _Listener:

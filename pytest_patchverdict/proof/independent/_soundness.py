@@ -27,7 +27,7 @@ _REQUEST = re.compile(
 )
 _MISWRITTEN = re.compile(
     r"NameError|ReferenceError|ImportError|ModuleNotFound|SyntaxError|FileNotFound"
-    r"|fixture .* not found|AttributeError: (?!'NoneType')"
+    r"|fixture .* not found|AttributeError: (?!'[a-z]+' object|'NoneType')"
     r"|TypeError: .*(?:argument|is not a (?:function|constructor))"
 )
 _QUOTED = re.compile(r"""(["'`]).*?\1""")
@@ -42,6 +42,7 @@ class IndependentTest(NamedTuple):
     before: TestResult
     after: TestResult
     flaw: str | None = None  # of a broken one
+    lacks_what_is_named: bool = False  # the issue has the name that the test does not find
 
     @property
     def newly_raises(self) -> bool:
@@ -56,7 +57,9 @@ class IndependentTest(NamedTuple):
             return self.standing in ("failing", "turned")
         if self.after.status == "failed":
             is_late = self.after.cause in ("exception", "assertion", "crash")
-            return is_late and not _MISWRITTEN.search(self.after.error)
+            return self.lacks_what_is_named or (
+                is_late and not _MISWRITTEN.search(self.after.error)
+            )
         is_unloaded = self.after.cause == "environment" and not name_of(self.test)
         is_steady = "flaky" not in (self.before.cause, self.after.cause)
         return (
@@ -91,7 +94,8 @@ def independent_tests(
             else:
                 flaw = _flaw(was, now, test, seen.issue, seen.source)
                 standing = "broken" if flaw else "failing"
-            yield IndependentTest(run, test, standing, was, now, flaw)
+            is_named = _lacked_name(now) in WORD.findall(seen.issue)
+            yield IndependentTest(run, test, standing, was, now, flaw, is_named)
 
 
 def _flaw(
@@ -123,13 +127,17 @@ def flaw_in(failure: TestResult, test: str, issue: str, suspects: Collection[str
     return None
 
 
+def _lacked_name(failure: TestResult) -> str | None:
+    lacked = _LACKED_NAME.search(failure.error)
+    return next(reversed(WORD.findall(lacked[1] or lacked[2])), None) if lacked else None
+
+
 def _is_reported(failure: TestResult, issue: str) -> bool:
     """The issue quotes this error, or asks for the name that the code lacks."""
     told = set(WORD.findall(issue))
     if lacked := _LACKED_NAME.search(failure.error):
-        name = set(WORD.findall(lacked[1] or lacked[2])[-1:])
         requests = (x for x in re.split(r"(?<=[.?!])\s|\n\n", issue) if _REQUEST.search(x))
-        is_asked_for = any(name <= set(WORD.findall(request)) for request in requests)
+        is_asked_for = any(_lacked_name(failure) in WORD.findall(x) for x in requests)
         return is_asked_for or lacked[0] in issue
     kind, _, message = failure.error.partition(": ")
     words = WORD.findall(_QUOTED.sub("", message))

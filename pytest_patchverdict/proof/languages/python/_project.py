@@ -36,6 +36,7 @@ _HOLDS_TESTS = re.compile(r"def test|TestCase|^class Test|^test\w* = |load_tests
 _IMPORT = re.compile(r"^[ \t]*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
 _SECTION = re.compile(rb"^(?=\[)", re.MULTILINE)
 _FOR_TESTS = re.compile(rb"\[(?:tool[.:])?(?:pytest|patchverdict|coverage)|.*pytest11")
+_PLUGINS = re.compile(r"(?<=^pytest_plugins) *= *(?:[\[(][^\])]*|.*)|(?<=\W-p) +[\w.]+", re.M)
 _NO_MODULE = re.compile(r"No module named '?(\w+)")
 _NO_PACKAGE = re.compile(
     r"PackageNotFoundError|DistributionNotFound|fixture '(?:mocker|benchmark)'"
@@ -90,7 +91,7 @@ class PythonProject(Layout):
         return Extensions(self)
 
     def is_harness(self, path: str) -> bool:
-        """A new module that hides an installed one, a package of tests, or the tests' settings."""
+        """A new module that hides an installed one, or the tests' package, plugin or settings."""
         if "test" in (settings := self.django_settings or "") and path == settings_file(
             self, settings
         ):
@@ -98,7 +99,15 @@ class PythonProject(Layout):
         name = self.module_name(path) or ""
         is_taken = name in sys.stdlib_module_names or self.interpreter.has(name)
         hides = is_taken and path not in self.repository.base and name not in self.packages
-        return hides or (is_test_path(path) and path.endswith("/__init__.py"))
+        is_plugin = name in self._plugins and name.partition(".")[0] not in self.packages
+        return hides or is_plugin or (is_test_path(path) and path.endswith("/__init__.py"))
+
+    @cached_property
+    def _plugins(self) -> set[str]:
+        """The modules that it has pytest load, unless it is a plugin itself."""
+        texts = "\n".join([self.declared, *map(self.file, ("conftest.py", "tests/conftest.py"))])
+        named = "" if "pytest11" in self.declared else " ".join(_PLUGINS.findall(texts))
+        return set(re.findall(r"[\w.]+", named))
 
     def is_script(self, path: str) -> bool:
         return not path.endswith(("conftest.py", "__init__.py"))

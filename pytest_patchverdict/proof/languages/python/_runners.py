@@ -15,6 +15,7 @@ from pytest_patchverdict.proof.languages._reports import not_loaded, read_report
 from pytest_patchverdict.proof.languages.python._layout import CONFIGS
 from pytest_patchverdict.proof.languages.python._project import PythonProject
 
+_FAILED_SESSION = '{"failed_session": true}'  # a line of the report
 _DJANGO_SCRIPTS = ("runtests.py", "tests/runtests.py")
 
 
@@ -89,6 +90,7 @@ class PytestRunner(Python):
     def _run_tests(self, job: Job, shell: Shell) -> Run:
         options = ["--no-cov"] if self.interpreter.has("pytest_cov") else []
         options += self._called_on if job.is_whole else []
+        faults = set()
         for _ in range(3):
             ended = self._guest("pytest", job, shell, options=options)
             result = read_report(job.targets, ended)
@@ -101,11 +103,18 @@ class PytestRunner(Python):
             )
             if not result and re.search(r"unrecognized arguments|minversion", ended.output):
                 options += ["-o", "addopts=", "-o", "minversion=0"]
+                faults.add("pytest refuses its settings here")
             elif errors and all("DeprecationWarning" in error for error in errors):
                 options += ["-o", "filterwarnings="]
+                faults.add("a DeprecationWarning keeps the tests from loading")
             else:
                 break
-        return self._with_folders(result, job) if result else not_loaded(job.targets, ended)
+        if not result:
+            return not_loaded(job.targets, ended)
+        if _FAILED_SESSION in ended.report:
+            faults.add("pytest ends in failure, though no test fails")
+        result.faults = faults
+        return self._with_folders(result, job)
 
     def _with_folders(self, result: Run, job: Job) -> Run:
         """A conftest.py that fails is reported under its folder, and stands for the files there."""
