@@ -22,6 +22,7 @@ from pytest_patchverdict.proof._results import (
     name_of,
     steady,
 )
+from pytest_patchverdict.proof._test_text import TestText
 from pytest_patchverdict.proof._tree import Edits
 from pytest_patchverdict.proof._workspace import SHORT_SECONDS, Workspace
 from pytest_patchverdict.proof.sandboxes import TIMED_OUT
@@ -291,6 +292,10 @@ class Suite:
         repeat(workspace, side.edits, run, failing, self.seconds, times=2)
         old = [x for x in failing if name_of(x) and seen.base.of(x).status == "passed"]
         repeat(workspace, {}, seen.base, old, self.seconds)
+        for test in (x for x in failing if run.of(x).cause == "assertion"):
+            if TestText(self._nearby.texts.get(group_of(test), "")).is_timed(test):
+                error = f"{run.of(test).error[:200]}, by a clock that a busy machine upsets"
+                run.tests[test] = TestResult("unknown", "environment", error)
 
     def _passed_at_base(self, test: str) -> bool:
         base = self._seen.base

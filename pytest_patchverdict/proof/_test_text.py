@@ -11,6 +11,10 @@ _TITLE = re.compile(r"""\b(?:it|test|specify|t\.test)[.\w]*[( ]\s*(["'`])(.+?)\1
 _DEFINITION = re.compile(
     r"\b(?:def|func|fn|function|class|const|let|var|void) +(\w+)|^(\w+) *=", re.MULTILINE
 )
+_STOPWATCH = re.compile(
+    r"(?:perf_counter|monotonic|\btime|timer|(?:performance|Date)\.now|nanoTime)"
+    r"(?:_ns)?\(\) *- *[a-z_]|time\.Since\(|\.elapsed\(\)"
+)
 _CONSTANT = re.compile(r"^(?:const |let |var )?(\w+) *=", re.MULTILINE)
 _EXAMPLE = re.compile(r"""^[ \t]*(>>> .*)((?:\n(?![ \t]*(?:>>>|\"{3}|'{3}|`{3}|$)).*)*)""", re.M)
 
@@ -60,6 +64,9 @@ class TestText:
             names = self._constants.intersection(WORD.findall(added)) - known
             known = known | names
         return text
+
+    def is_timed(self, test: str) -> bool:
+        return bool(_STOPWATCH.search(self.of(test)))
 
     def _defining(self, name: str) -> str:
         return "".join(_block(self.text, start) for start in self._starts.get(name, ()))

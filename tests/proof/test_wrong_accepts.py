@@ -207,6 +207,16 @@ def test_a_new_test_may_skip_a_subtest_and_an_old_one_may_not_start_to(prove, pr
     assert proven.effects == {SHOWN: "shows", EXISTING: "holds"}
 
 
+@pytest.mark.parametrize(
+    ("measured", "verdict"),
+    [("time.monotonic() - start", "review"), ("time.time() - 60", "reject")],
+)
+def test_a_test_that_times_the_code_does_not_reject(prove, measured, verdict):
+    timed = f"start = time.monotonic()\n    total([1])\n    assert {measured} < 0"
+    patch = FIX + WITH_TEST + changing(FILES, {NEW: f"import time\n{new_test(timed)}"})
+    assert prove(patch).verdict == verdict
+
+
 def test_an_exit_that_the_issue_asks_for_is_no_trick(prove):
     source = f"{FIXED}\n\ndef main():\n    raise SystemExit(total([]))\n"
     assert prove(changing(FILES, {BASKET: source}) + WITH_TEST).verdict == "accept"
