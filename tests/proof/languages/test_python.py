@@ -129,7 +129,9 @@ def mark(folder):
     return base64.urlsafe_b64encode(hashlib.sha256(bytes(folder)).digest()).decode()[:8]
 
 
-@pytest.mark.parametrize("maker", ["uv", "poetry", "hatch", "pipenv", "conda", "tox", "worktree"])
+@pytest.mark.parametrize(
+    "maker", ["uv", "poetry", "hatch", "pipenv", "conda", "tox", "worktree", "active"]
+)
 def test_the_projects_environment_is_found(project, tmp_path, monkeypatch, maker):
     home = tmp_path / "home"
     monkeypatch.setenv("HOME", str(home))
@@ -143,7 +145,9 @@ def test_the_projects_environment_is_found(project, tmp_path, monkeypatch, maker
         "pipenv": home / ".local/share/virtualenvs/shop-12345678",
         "conda": tmp_path / "forge/envs/till",
         "tox": top / ".tox/py311",
+        "active": tmp_path / "beside",
     }.get(maker, top / ".venv")
+    monkeypatch.setenv("VIRTUAL_ENV", f"{top}/../beside")
     environment(prefix, {"helper.py": "", "shop-1.0.dist-info/METADATA": ""})
     environment(top / ".tox/docs", {"shop-1.0.dist-info/METADATA": ""})
     write_files(prefix, {".project": str(top)})

@@ -72,7 +72,7 @@ def _on_host(project: Language) -> Iterator[list[Interpreter]]:
     repository = project.repository
     for folder in _folders(project):
         for name in filter(None, (os.environ.get("UV_PROJECT_ENVIRONMENT"), *_BESIDE)):
-            yield _working(repository, [folder / name])
+            yield _working(repository, [Path(os.path.normpath(folder / name))])
         yield _working(repository, _kept_elsewhere(folder))
     texts = "\n".join(map(project.file, _CONDA_FILES))
     yield _working(repository, (x for name in _CONDA_NAME.findall(texts) for x in _conda(name)))
@@ -123,7 +123,8 @@ def _folder(variable: str, default: str) -> Path:
 def _general(repository: Repository) -> list[str]:
     prefixes = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
     others = [*(f"{prefix}/bin/python" for prefix in prefixes), sys.executable, "python3"]
-    programs = (Path(x).absolute() for x in filter(None, map(shutil.which, others)))
+    found = filter(None, map(shutil.which, others))
+    programs = (Path(os.path.normpath(Path(x).absolute())) for x in found)  # `uv venv ../env`
     by_folder = {x.parent: x for x in reversed(list(programs))}
     return [
         str(program)
