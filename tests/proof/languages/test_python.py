@@ -117,6 +117,12 @@ def test_doctests_run_where_pytest_is_set_to_run_them(prove, project):
     assert proof.verdict == "reject" and "shop/till.py::shop.till" in proof.tests
 
 
+def test_a_file_that_only_names_its_scenarios_holds_tests(project):
+    files = {"tests/test_bdd.py": "scenarios('sums.feature')\n", "tests/test_tools.py": "X = 1\n"}
+    with open_workspace(project(files), keyword_settings({})) as workspace:
+        assert list(workspace.projects.groups(workspace.base)) == ["tests/test_bdd.py"]
+
+
 def environment(prefix, files=()):
     """Gives its folder of packages."""
     venv.create(prefix, symlinks=True)

@@ -32,7 +32,9 @@ from pytest_patchverdict.proof.languages.python._layout import CONFIGS, REQUIREM
 from pytest_patchverdict.proof.languages.python._snippets import snippets_of
 from pytest_patchverdict.proof.sandboxes import Access
 
-_HOLDS_TESTS = re.compile(r"def test|TestCase|^class Test|^test\w* = |load_tests", re.MULTILINE)
+_HOLDS_TESTS = re.compile(
+    r"def test|TestCase|^class Test|^test\w* = |load_tests|^(?:\w+\.)?scenarios\(", re.MULTILINE
+)
 _IMPORT = re.compile(r"^[ \t]*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
 _SECTION = re.compile(rb"^(?=\[)", re.MULTILINE)
 _FOR_TESTS = re.compile(rb"\[(?:tool[.:])?(?:pytest|patchverdict|coverage)|.*pytest11")
