@@ -104,7 +104,10 @@ class Suite:
         if self._seen.source and (self._unedited is not self._patched or not is_proof):
             self._workspace.progress("Running the changed code's tests as they were")
             groups = self._nearest(self._unedited, 0 if is_proof else _FIRST_CHARACTERS)
-            self._run(self._unedited, groups, self.seconds / 2 if is_proof else self._left())
+            ran = self._run(self._unedited, groups, self.seconds / 2 if is_proof else self._left())
+            if not ran.problem:  # a whole run may have met no test in an edited group
+                passed_over = [x for x in groups if x not in ran.finished]
+                self._run(self._unedited, passed_over, self.seconds / 2)
 
     def list_ahead(self) -> None:
         """The base commit's tests, if the whole suite is still running in the other copy."""

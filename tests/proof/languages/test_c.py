@@ -121,3 +121,22 @@ def test_a_probe_stands_after_the_label_that_leads_to_it(path, shape, case):
     new = old.replace("case 1:\n return 0;", case).encode()
     (hunk,) = hunks_of(path, old.encode(), new)
     assert [site.start for site in hunk.sites] == [new.index(b"return")]
+
+
+def test_a_cpp_test_may_be_added_in_the_test_folders_own_lists(prove, project):
+    lists = LOOP.partition("\n")[2].replace("tests/${name}.c", "${name}.cpp")
+    files = {
+        "CMakeLists.txt": START.replace(" C)", " CXX)")
+        + "add_library(calc calc.cpp)\nadd_subdirectory(tests)\n",
+        "calc.cpp": HALF % "n / by",
+        "tests/CMakeLists.txt": lists % "even",
+        "tests/even.cpp": program("half(4) == 2"),
+    }
+    changes = {
+        "calc.cpp": HALF % "(n - 1) / by",
+        "tests/CMakeLists.txt": lists % "even odd",
+        "tests/odd.cpp": program("half(-3) == -2"),
+        "tests/even.cpp": program("half(4) == 2 && half(0) == 0"),
+    }
+    proof = prove(changing(files, changes), at=project(files))
+    assert proof.verdict == "accept", proof
