@@ -22,8 +22,10 @@ _ESLINT_SETTINGS = re.compile(r"eslint\.config\.\w+|\.eslintrc(?:\.\w+)?")
 _NOT_CHECKING = r"--fix.*|--cache.*|-f|--format|-o|--output-file|--max-warnings|--quiet"
 
 
-def type_checkers(project: Language, paths: Sequence[str], program: str) -> Iterator[Checker]:
-    """One for each `tsconfig.json` that is the nearest to a changed file."""
+def type_checkers(
+    project: Language, paths: Sequence[str], users: Sequence[str], program: str
+) -> Iterator[Checker]:
+    """One for each `tsconfig.json` that is the nearest to a changed file, or is a user's own."""
     base, found = project.repository.base, set()
     for path in paths:
         above = (str(folder / "tsconfig.json") for folder in PurePosixPath(path).parents)
@@ -31,6 +33,8 @@ def type_checkers(project: Language, paths: Sequence[str], program: str) -> Iter
         is_typed = re.search(r"\.(?:[cm]?tsx?|vue)$", path)
         if settings and (is_typed or re.search(r'"checkJs":\s*true', base.text(settings))):
             found.add(settings)
+    if found:
+        found |= {x for user in users if (x := posixpath.join(user, "tsconfig.json")) in base}
     for settings in sorted(found):
         # Only a build follows references, and their own settings may hold all the files.
         is_built = re.search(r'"references":\s*\[\s*\{', base.text(settings))

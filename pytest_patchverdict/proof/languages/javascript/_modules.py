@@ -49,6 +49,14 @@ class Packages:
         needed = {*wanted, *(used for x in wanted for used in self._used_by(x))}
         return [x for x in every if x in needed]
 
+    def source_users(self, paths: Sequence[str]) -> list[str]:
+        """The packages that import these files' packages as they stand, with no build between."""
+        homes = {
+            next(x for x in self.manifests if path.startswith(x and f"{x}/")) for path in paths
+        }
+        names = {self.manifests[x].get("name") for x in homes if not self.built(x)}
+        return [x for x, y in self.manifests.items() if names.intersection(table(y, *DEPENDENCIES))]
+
     def _used_by(self, folder: str) -> list[str]:
         """The repository's other packages that it depends on, each after those that it needs."""
         met, ordered = {folder}, []

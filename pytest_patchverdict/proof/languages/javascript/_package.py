@@ -78,6 +78,7 @@ _MARK = (
 )
 _MAX_STATEMENTS = 60
 _MAX_SELECTED = 200
+_MAX_CHECKED_USERS = 5  # packages
 
 
 def _packages(repository: Repository) -> Packages:
@@ -152,7 +153,9 @@ class NodeRunner(Language):
     def checkers(self, paths: Sequence[str]) -> Iterator[Checker]:
         if self._installed("typescript"):
             program = "vue-tsc" if self._installed("vue-tsc") else "tsc"
-            yield from type_checkers(self, paths, program)
+            sources = [path for path in paths if not is_test_path(path)]
+            users = self._packages.source_users(sources)[:_MAX_CHECKED_USERS]
+            yield from type_checkers(self, paths, users, program)
         if self._installed("eslint"):
             yield from linters(self, paths)
 
