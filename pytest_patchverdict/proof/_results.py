@@ -114,6 +114,7 @@ class Run(Struct, omit_defaults=True, kw_only=True):
     problem: str | None = None  # why it did not finish; the tests that it missed are unknown
     faults: set[str] = set()  # why the project's own command would fail, though no test does
     seconds: float = 0  # without building
+    silent: float = 0  # the seconds for which one job had said nothing, if it timed out
     refused: int = 0  # connections
     marks: set[int] = set()  # the probes that were reached
 

@@ -302,7 +302,7 @@ class Suite:
 
     def _passed_at_base(self, test: str) -> bool:
         base = self._seen.base
-        inside = () if name_of(test) else groups_of(base.having("passed"))
+        inside = () if name_of(test) or test in base.tests else groups_of(base.having("passed"))
         return base.of(test).status == "passed" or test in inside
 
     def _explain_order(self, side: _Side, test: str) -> None:

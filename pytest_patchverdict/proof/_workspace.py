@@ -1,10 +1,11 @@
 """Runs jobs on one commit and on edited copies of it: the one way to run a patch's code."""
 
+import itertools
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -48,6 +49,7 @@ Progress = Callable[[str], None]
 
 SHORT_SECONDS = 30  # for a script or a snippet
 _BUILD_SECONDS = 1800
+_HANG_SHARE = 0.25  # of its time, for which a job that hangs has said nothing
 _MAX_FILES_TWICE = 3000  # in a repository of which a second copy is worth making
 
 
@@ -142,7 +144,8 @@ class Workspace:
             if part.kind in ("tests", "list") and not project.can_select_groups:
                 part = replace(part, is_whole=True)
             try:
-                run.add(self._run_once(project, edits, part, seconds - run.seconds))
+                for each in self._run_past_hangs(project, edits, part, seconds - run.seconds):
+                    run.add(each)
             except (SetupError, SandboxError, OSError) as error:
                 run.add(Run(problem=str(error)))
         return run
@@ -209,6 +212,21 @@ class Workspace:
         )  # fmt: skip
         return copy, self._opened.enter_context(closing(sandbox))
 
+    def _run_past_hangs(
+        self, project: Language, edits: Edits, job: Job, seconds: float
+    ) -> Iterator[Run]:
+        """The other groups get the time that a hang took, and half as much for each further one."""
+        for hangs in itertools.count():
+            yield (run := self._run_once(project, edits, job, seconds))
+            hung = {group_of(x) for x, y in run.tests.items() if y.cause == "timeout"}
+            rest = tuple(x for x in job.targets if x not in hung and x not in run.finished)
+            is_hang = run.silent > _HANG_SHARE * seconds and not hung.isdisjoint(job.targets)
+            if not (is_hang and rest and job.kind == "tests" and project.can_select_groups):
+                return
+            only = tuple(test for test in job.only if group_of(test) in rest)
+            job = replace(job, targets=rest, only=only, is_whole=False)
+            seconds = min(run.silent / 2**hangs, self.seconds_left / 2)
+
     def _run_once(self, project: Language, edits: Edits, job: Job, seconds: float) -> Run:
         key = self._tree(edits), job
         kept = self._runs.get(key)
@@ -223,6 +241,7 @@ class Workspace:
         else:
             run = project.run(job, shell)
         run.seconds, run.refused, run.marks = shell.spent, shell.refused, shell.copy.marks()
+        run.silent = shell.silent
         run = self._runs[key] = cleaned(run, project, shell.tree)
         if job.is_whole:
             self.projects.adopt(groups_of(run.tests), project)
@@ -273,7 +292,7 @@ class _Shell:
         self._workspace, self.copy, self._sandbox = workspace, copy, sandbox
         self._root, self.access, self.tree, self._seconds = root, access, tree, seconds
         self.services = workspace.settings.service
-        self.spent, self.refused, self._started = 0.0, 0, 0.0
+        self.spent, self.silent, self.refused, self._started = 0.0, 0.0, 0, 0.0
 
     def run(self, words: Sequence[str], request: object = None, **variables: str) -> Output:
         path = self.copy.work / "request.json"
@@ -307,12 +326,17 @@ class _Shell:
         /,
         **variables: str,
     ) -> Output:
-        if (seconds := min(seconds, self._workspace.seconds_left)) <= 0:
+        if min(seconds, self._workspace.seconds_left) <= 0:
             return Output(1, "", TIMED_OUT)
         remove(self.copy.work / "report")
         access = self.access | Access(variables=variables)
         ended = self._sandbox.run(
-            words, folder=folder, access=access, seconds=seconds, services=services
-        )
+            words, folder=folder, access=access, seconds=seconds, services=services,
+            deadline=self._workspace.end,
+        )  # fmt: skip
+        self.silent = ended.silent
+        with suppress(OSError):
+            reported = (self.copy.work / "report").lstat().st_mtime
+            self.silent = min(ended.silent, time.time() - reported)
         report = self.copy.read("report")
         return Output(ended.status, ended.output, ended.limit, report, ended.refused)

@@ -20,7 +20,7 @@ Meanings = defaultdict[Meaning, list[str]]
 def meanings(seen: Observations, run: Run) -> Meanings:
     """A group that failed as a whole stands for its tests."""
     found: Meanings = defaultdict(list)
-    passing = {group_of(test) for test in seen.base.having("passed")}
+    passing = {group_of(test) for test in seen.base.having("passed")} - seen.base.tests.keys()
     missing = (test for test in seen.missing_from(run) if not run.of(test).is_red)
     for test in [*run.tests, *missing]:
         was = TestResult("passed") if test in passing else seen.base.of(test)

@@ -1,5 +1,6 @@
 """A run as every sandbox makes it: write a script, have it started, and watch its journal."""
 
+import math
 import os
 import shlex
 import signal
@@ -87,6 +88,7 @@ class BaseSandbox(ABC):
         access: Access,
         seconds: float,
         services: Sequence[str] = (),
+        deadline: float = math.inf,
     ) -> Ended:
         work, access = self._setup.work, access | self._setup.asked
         self._make_folders()
@@ -99,14 +101,14 @@ class BaseSandbox(ABC):
             files.append("script", self._script(inside, words, folder, access, services))
             running = self._start(inside / "script", access.mounts, bool(services))
             try:
-                limit = self._watch(running, files, seconds)
+                limit = self._watch(running, files, seconds, deadline)
             finally:
                 messages = running.stop()
                 self._make_folders()
                 if self._leftovers:
                     self._leftovers.remove_early()
             journal = files.journal()
-            if "started" not in journal.steps:
+            if "started" not in journal.steps and time.monotonic() < deadline:
                 outcome = _NEVER_LISTENED if limit else "ended before the tests began"
                 files.raise_for_service(services, journal.number("service"), outcome)
                 raise failure("the sandbox did not start" + " in time" * bool(limit), messages)
@@ -160,7 +162,9 @@ class BaseSandbox(ABC):
         ]
         return "\n".join(lines)
 
-    def _watch(self, running: Running, files: "_RunFiles", seconds: float) -> str | None:
+    def _watch(
+        self, running: Running, files: "_RunFiles", seconds: float, deadline: float
+    ) -> str | None:
         """The limit that was passed. The command's time begins when all else has started."""
         limits, step, since = self._setup.limits, None, time.monotonic()
         while "started" not in (steps := files.journal().steps):
@@ -173,9 +177,10 @@ class BaseSandbox(ABC):
                 files.append("go", "go")
             elif step and not self.is_private:
                 files.add_listeners(running.listeners())
-            if time.monotonic() > since + (limits.start_seconds if step else OPENING_SECONDS):
+            patience = limits.start_seconds if step else OPENING_SECONDS
+            if time.monotonic() > min(since + patience, deadline):
                 return TIMED_OUT
-        end = time.monotonic() + seconds
+        end = min(time.monotonic() + seconds, deadline)
         while not running.wait(max(min(_LOOK_SECONDS, end - time.monotonic()), 0)):
             if files.size("output") > limits.output:
                 return TOO_MUCH_OUTPUT
@@ -195,7 +200,8 @@ class BaseSandbox(ABC):
         }
         limit = next((name for name in passed if passed[name]), limit)
         status = _KILLED if status is None else status
-        return Ended(status, files.read("output", most), limit, journal.refused)
+        silent = files.age("output") if limit == TIMED_OUT else 0
+        return Ended(status, files.read("output", most), limit, journal.refused, silent)
 
 
 class _RunFiles:
@@ -223,6 +229,9 @@ class _RunFiles:
 
     def size(self, name: str) -> int:
         return os.fstat(self._files[name].fileno()).st_size
+
+    def age(self, name: str) -> float:
+        return time.time() - os.fstat(self._files[name].fileno()).st_mtime
 
     def read(self, name: str, most: int = 1 << 24, *, last: bool = False) -> str:
         size = self.size(name)

@@ -1,5 +1,6 @@
 """What every sandbox is given, and what it promises."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,6 +56,7 @@ class Ended:
     output: str  # both streams, as they came
     limit: str | None = None  # the one that was passed, such as TIMED_OUT
     refused: int = 0  # connections that found no server or no network, where that can be seen
+    silent: float = 0  # the seconds for which it had printed nothing, if it timed out
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,11 @@ class Sandbox(Protocol):
         access: Access,
         seconds: float,
         services: Sequence[str] = (),
+        deadline: float = math.inf,
     ) -> Ended:
-        """Run in that folder of the copy. No process outlives the call."""
+        """Run in that folder of the copy. No process outlives the call.
+
+        The seconds are the command's own. The deadline, on the monotonic clock, binds services too.
+        """
 
     def close(self) -> None: ...

@@ -287,3 +287,25 @@ def test_a_package_is_built_only_for_tests_that_need_it(project, wanted, build):
     }
     with workspace_of(project(files)) as workspace:
         assert statuses(whole_suite(workspace)) == {f"{A}::a": "passed"}
+
+
+@pytest.mark.parametrize(("main", "checked"), [("a.ts", ["app", "core"]), ("dist/a.js", ["core"])])
+def test_tsc_also_checks_the_packages_that_import_the_changed_source(package, main, checked):
+    manifests = {
+        "core": {"name": "core", "main": main, "scripts": {"build": "tsc"}},
+        "app": {"dependencies": {"core": "*"}},
+        "apart": {},
+    }
+    files = {f"{x}/package.json": json.dumps(y) for x, y in manifests.items()}
+    files |= {f"{x}/{name}": "{}" for x in manifests for name in ("tsconfig.json", "a.ts")}
+    with workspace_of(package(files | manifest("mocha"))) as workspace:
+        found = workspace.projects.checkers(workspace.base, ["core/a.ts"])
+        assert [x.words[3] for _, x in found] == [f"{x}/tsconfig.json" for x in checked]
+
+
+def test_a_file_that_hangs_is_named_and_the_next_has_its_turn(project):
+    tap = 'console.log("TAP version 13\\n# Subtest: a\\nok 1 - a\\n1..1");\n'
+    files = manifest("tap test/*.js") | {A: tap + "setInterval(() => {}, 999);", B: tap}
+    with workspace_of(project(files)) as workspace:
+        run = workspace.run({}, Job(targets=tuple(workspace.projects.groups(workspace.base))), 3)
+    assert (run.tests[A].cause, run.of(B).status, run.finished) == ("timeout", "passed", {B})

@@ -21,11 +21,9 @@ class Opened:
     def __init__(self, sandbox, work):
         self.sandbox, self.work, self.copy = sandbox, work, work / "copy"
 
-    def __call__(self, script, *, folder="", access=None, seconds=30, services=()):
+    def __call__(self, script, *, folder="", access=None, seconds=30, **more):
         words, access = ["sh", "-c", script], access or Access()
-        return self.sandbox.run(
-            words, folder=folder, access=access, seconds=seconds, services=services
-        )
+        return self.sandbox.run(words, folder=folder, access=access, seconds=seconds, **more)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,10 @@
 import shlex
+import time
 from pathlib import Path
 
 import pytest
 
-from pytest_patchverdict.proof.sandboxes import Ended, Limits, SandboxError
+from pytest_patchverdict.proof.sandboxes import TIMED_OUT, Ended, Limits, SandboxError
 from pytest_patchverdict.proof.sandboxes._journal import Journal
 from tests.proof.sandboxes.conftest import CONFINED
 from tests.proof.sandboxes.test_promises import holding
@@ -54,6 +55,11 @@ def test_a_service_that_ends_or_never_listens_is_an_error(opened, name):
         with pytest.raises(SandboxError, match=rf"{ending}`.*\nlast words$"):
             run("touch ran", services=[f"echo last words; {ending}"])
     assert not (run.copy / "ran").exists()
+
+
+def test_the_deadline_ends_the_wait_for_a_service_and_does_not_blame_it(opened):
+    ended = opened("bwrap")("true", services=["sleep 600"], deadline=time.monotonic() + 0.3)
+    assert ended.limit == TIMED_OUT
 
 
 @pytest.mark.parametrize("status", [0, 3])

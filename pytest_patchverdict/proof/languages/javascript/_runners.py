@@ -20,6 +20,7 @@ from pytest_patchverdict.proof.languages._formats import read_tap
 from pytest_patchverdict.proof.languages._language import Language, Output, Repository, Shell
 from pytest_patchverdict.proof.languages._reports import (
     error_line,
+    interrupted,
     not_loaded,
     read_report,
     without_culprits,
@@ -147,9 +148,11 @@ class _FileByFile(NodeRunner):
             only = tuple(test for test in job.only if group_of(test) == path)
             part = replace(job, targets=(path,), only=only, is_whole=False)
             ended = self._start(command, part, shell)
-            result.add(self._read(path, ended) or not_loaded([path], ended))
-            if ended.limit:
-                break
+            run = self._read(path, ended) or not_loaded([path], ended)
+            if ended.limit:  # TAP seldom says which test is running, so the file stands for it
+                is_named = any(test.cause == "timeout" for test in run.tests.values())
+                return result.add(run if is_named else interrupted(run, path, ended))
+            result.add(run)
         return result
 
     def _start(self, command: Command, job: Job, shell: Shell) -> Output:
