@@ -39,8 +39,7 @@ def prompt(name: str) -> str:
 
 def quoted(tag: str, text: str, about: str = "") -> str:
     """The tag's ending depends on the text, so the text cannot close it."""
-    ending = digest(text.encode(errors="replace"))
-    name = f"{tag}-{ending if f'{tag}-{ending[:4]}' in text else ending[:4]}"  # four can be guessed
+    name = f"{tag}-{digest(text.encode(errors='replace'))[:16]}"
     return f"<{name}{f' {about}' if about else ''}>\n{text.rstrip()}\n</{name}>"
 
 

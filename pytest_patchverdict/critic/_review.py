@@ -12,13 +12,7 @@ from pytest_patchverdict.critic import _reading as reading
 from pytest_patchverdict.critic._asking import Ask, quoted
 from pytest_patchverdict.critic._code import Code, Example, example_for
 from pytest_patchverdict.critic._objection import Objection
-from pytest_patchverdict.critic._running import (
-    Tested,
-    account,
-    as_opinion,
-    concluded,
-    run_objection,
-)
+from pytest_patchverdict.critic._running import account, as_opinion, run_objection
 from pytest_patchverdict.critic._writer import Writer
 from pytest_patchverdict.findings import Finding
 from pytest_patchverdict.proof import Change, Proof, digest, independent_tests
@@ -139,13 +133,15 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
         repairs = {
             x.number - 1: x for x in last.repairs if may_repair and 0 < x.number <= len(doubts)
         }
-        repairs = {n: x for n, x in repairs.items() if tested[n].objection.status == "untested"}
+        repairs = {n: x for n, x in repairs.items() if tested[n].status == "untested"}
         for index, repair in repairs.items():
             doubt = replace(doubts[index], test=repair.test, correction=repair.correction)
             tested[index] = _run(proof, doubt, example)
-        settled = [n for n in repairs if tested[n].objection.status != "untested"]
+        settled = [n for n in repairs if tested[n].status != "untested"]
         news = list(_settled(tested, settled))
-    return _review(attempt, first, last, [concluded(proof, each) for each in tested], error)
+    # A test that stays broken is dropped, and its claim is left as an opinion.
+    kept = [replace(x, test=None, output="") if x.status == "untested" else x for x in tested]
+    return _review(attempt, first, last, kept, error)
 
 
 def _code(attempt: Attempt, change: Change | None, mask: Callable[[str], str]) -> list[str]:
@@ -166,17 +162,17 @@ def _write_if_needed(proof: Proof, writer: Writer) -> bool:
     return is_needed
 
 
-def _run(proof: Proof, doubt: reading.Doubt, example: Example | None) -> Tested:
+def _run(proof: Proof, doubt: reading.Doubt, example: Example | None) -> Objection:
     if not (example and doubt.test):
-        return Tested(as_opinion(doubt))
+        return as_opinion(doubt)
     proof.workspace.progress("Running an objection")
     label = f"objection_{digest(doubt.test.encode(errors='replace'))[:6]}"
     return run_objection(proof, doubt, example.path(label))
 
 
-def _settled(tested: Sequence[Tested], indexes: Sequence[int]) -> Iterator[str]:
-    for index in (index for index in indexes if tested[index].objection.test):
-        each = tested[index].objection
+def _settled(tested: Sequence[Objection], indexes: Sequence[int]) -> Iterator[str]:
+    for index in (index for index in indexes if tested[index].test):
+        each = tested[index]
         yield f"Objection {index + 1} is {_TOLD[each.status]}"
         yield from [quoted("output", each.output)] if each.output else []
 

@@ -26,7 +26,7 @@ from pytest_patchverdict.proof import (
 
 _MAX_OUTPUT = 1_500
 _MAX_NEAR = 2  # groups of existing tests that a correction must leave passing
-_FURTHER_RUNS = (2, 3)  # a coin passes for steady on both sides once in 256 times
+_REPEATS = 3  # a coin passes for steady on both sides once in 256 times
 # A request that quoted one of these would be a new one in every round of a batch.
 _INCIDENTAL = re.compile(
     r"0x[0-9a-f]{6,}|/tmp/\S+|\(\d+\.\d+s\)|goroutine \d+|(?<= id=')\d{12,}(?='>)"
@@ -40,23 +40,18 @@ class Counterexample(NamedTuple):
     corrected: Edits  # the source that passes it; empty for the base commit
 
 
-class Tested(NamedTuple):
-    objection: Objection
-    counterexample: Counterexample | None = None
-
-
 def as_opinion(doubt: Doubt) -> Objection:
     return Objection(claim=doubt.claim, path=doubt.path, line=doubt.line)
 
 
-def run_objection(proof: Proof, doubt: Doubt, path: str) -> Tested:
+def run_objection(proof: Proof, doubt: Doubt, path: str) -> Objection:
     """Confirmed if the test runs the project's code and fails with the patch, and either passed
     before or passes under the correction."""
     assert doubt.test
     objection = replace(as_opinion(doubt), test=doubt.test)
 
-    def unsettled(why: str) -> Tested:
-        return Tested(replace(objection, output=why))
+    def unsettled(why: str) -> Objection:
+        return replace(objection, output=why)
 
     change, content = proof.change, doubt.test.encode(errors="replace")
     placed = place_file(proof.workspace, "an objection", path, content)
@@ -65,7 +60,7 @@ def run_objection(proof: Proof, doubt: Doubt, path: str) -> Tested:
         return unsettled(placed.problem or (after and after.problem) or "no test ran")
     red = [test for test in after.tests if after.of(test).is_red]
     if not red and len(after.having("passed")) == len(after.tests):
-        return Tested(replace(objection, status="refuted"))
+        return replace(objection, status="refuted")
     first = after.of((red or [x for x in after.tests if x not in after.having("passed")])[0])
     try:
         test, fixed = _passing_elsewhere(placed, red, _other_sources(proof, doubt))
@@ -79,22 +74,11 @@ def run_objection(proof: Proof, doubt: Doubt, path: str) -> Tested:
     files = [x for x in dict.fromkeys([*corrected, *frames]) if language_of(x) and x != path]
     if calls_into(proof.workspace, placed.on(fixed), files, [test], placed.seconds) is False:
         return unsettled("It calls none of the code in question.")
-    if not placed.run(change.source, repeat=1).of(test).is_red:
-        return unsettled("Its outcome varies.")
-    if placed.run(fixed, repeat=1).of(test).status != "passed":
-        return unsettled("Its outcome varies.")
-    confirmed = replace(objection, status="confirmed", output=account(failure))
-    return Tested(confirmed, Counterexample(placed, test, failure, fixed))
-
-
-def concluded(proof: Proof, tested: Tested) -> Objection:
-    """A test that stays broken or proves unfair is dropped, and its claim is left as an opinion."""
-    objection, found = tested
-    if found and not any(check(proof, found) for check in (_invents, _breaks, _varies)):
-        proof.save(found.placed)
-    elif objection.status != "refuted":
-        return replace(objection, status="untested", test=None, output="")
-    return objection
+    found = Counterexample(placed, test, failure, fixed)
+    if why := next((why for is_unfair, why in _UNFAIR.items() if is_unfair(proof, found)), None):
+        return unsettled(why)
+    proof.save(placed)
+    return replace(objection, status="confirmed", output=account(failure))
 
 
 def _invents(proof: Proof, found: Counterexample) -> bool:
@@ -130,12 +114,19 @@ def _breaks(proof: Proof, found: Counterexample) -> bool:
 
 def _varies(proof: Proof, found: Counterexample) -> bool:
     placed, test, failure, corrected = found
-    sides = (proof.change.source, "passed"), (corrected, "failed")
-    return failure.cause != "timeout" and any(  # each run of a hang takes a minute
-        placed.run(source, number).of(test).status == contrary
-        for source, contrary in sides
-        for number in _FURTHER_RUNS
+    repeats = 1 if failure.cause == "timeout" else _REPEATS  # each run of a hang takes a minute
+    return any(
+        not placed.run(proof.change.source, number).of(test).is_red
+        or placed.run(corrected, number).of(test).status != "passed"
+        for number in range(1, repeats + 1)
     )
+
+
+_UNFAIR = {
+    _invents: "It needs a name that only its own correction has.",
+    _varies: "Its outcome varies.",
+    _breaks: "Its correction breaks an existing test.",
+}
 
 
 def _other_sources(proof: Proof, doubt: Doubt) -> Iterator[Edits]:

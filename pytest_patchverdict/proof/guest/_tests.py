@@ -15,6 +15,7 @@ from ._report import MAX_ERROR, Report, failure
 
 _PYTEST_OPTIONS = "-q --tb=short --color=no --maxfail=1000000 --continue-on-collection-errors"
 _NO_TESTS = 5  # pytest's exit status
+_RUNNER = ("_pytest", "pluggy")
 _IN_PART = {"status": "passed", "error": "a subtest is skipped"}
 
 
@@ -27,6 +28,12 @@ def _wanted(request: "dict[str, Any]") -> "set[str]":
     """Empty for all, as when a whole file or class is asked for."""
     names = {_function_of(test) for test in request["only"]}
     return names if all(name.startswith("test") and "." not in name for name in names) else set()
+
+
+def _below_runner(trace: Any) -> Any:
+    while trace.tb_next and trace.tb_frame.f_globals.get("__name__", "").startswith(_RUNNER):
+        trace = trace.tb_next
+    return trace
 
 
 class _PytestPlugin:
@@ -81,7 +88,7 @@ class _PytestPlugin:
     def pytest_runtest_makereport(self, call: Any) -> None:
         if call.excinfo is not None:
             cause = "setup" if call.when == "setup" else ""
-            self._error = failure(call.excinfo.value, call.excinfo.tb, cause)
+            self._error = failure(call.excinfo.value, _below_runner(call.excinfo.tb), cause)
             if call.excinfo.typename == "FixtureLookupError":
                 self._error["error"] = f"fixture {call.excinfo.value.argname!r} not found"
 
