@@ -189,7 +189,7 @@ def _written(proof: Proof, probability: float) -> Iterator[str]:
         f"The patch passes {len(tests) - len(failing)} of the {len(tests)} that count."
     )
     yield from (quoted("tests", x) for x in {y: 0 for x in tests for y in x.run.texts.values()})
-    yield from (quoted("failure", f"{x.test}\n{account(x.after)}") for x in failing[:3])
+    yield from (f"{x.test} fails.\n{quoted('output', account(x.after))}" for x in failing[:3])
 
 
 def _follow_up(news: Sequence[str], may_repair: bool) -> str:

@@ -27,10 +27,6 @@ from pytest_patchverdict.proof import (
 _MAX_OUTPUT = 1_500
 _MAX_NEAR = 2  # groups of existing tests that a correction must leave passing
 _REPEATS = 3  # a coin passes for steady on both sides once in 256 times
-# A request that quoted one of these would be a new one in every round of a batch.
-_INCIDENTAL = re.compile(
-    r"0x[0-9a-f]{6,}|/tmp/\S+|\(\d+\.\d+s\)|goroutine \d+|(?<= id=')\d{12,}(?='>)"
-)
 
 
 class Counterexample(NamedTuple):
@@ -152,9 +148,9 @@ def _passing_elsewhere(
 
 
 def account(failure: TestResult) -> str:
-    """The same on every run, and without the frames outside the project."""
+    """Without the frames outside the project."""
     detail = re.sub(r'(?m)^(?:  File "[/<]|/.*:\d+: in ).*\n(?:    .*\n)*', "", failure.detail)
     detail = re.sub(r"(?m)^\s+(?:at .*(?:node:|node_modules)|/|[\^~ ]+$).*\n?", "", detail)
-    detail = _INCIDENTAL.sub("...", detail).strip()
+    detail = detail.strip()
     is_last = detail.startswith("Traceback") or "\nE  " in detail
     return (detail[-_MAX_OUTPUT:] if is_last else detail[:_MAX_OUTPUT]) or failure.error

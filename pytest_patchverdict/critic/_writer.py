@@ -167,7 +167,9 @@ class Writer:
         draft.worth = 2 * len(fixed)
         if 2 * len(fixed) < len(wanted) or not fixed:
             failing = [test for test in both.tests if test not in draft.checked]
-            told = (f"{test}:\n{account(both.after.of(test))}" for test in failing[:3])
+            told = (
+                f"{test}:\n{quoted('output', account(both.after.of(test)))}" for test in failing[:3]
+            )
             draft.complaint = "With your own fix, these do not pass.\n\n" + "\n\n".join(told)
 
     def _check_without_fix(self, draft: _Draft, before: Run) -> None:
@@ -179,7 +181,9 @@ class Writer:
             if calls_into(self._workspace, placed.on({}), files, [test], placed.seconds) is False:
                 draft.idle.add(test)
                 flaws[test] = "it never calls the project's code"
-        told = [f"{x}: {y}.\n{account(failures[x])}" for x, y in flaws.items() if y]
+        told = [
+            f"{x}: {y}.\n{quoted('output', account(failures[x]))}" for x, y in flaws.items() if y
+        ]
         draft.worth = len(told) < len(flaws)
         draft.complaint = "\n\n".join(
             ["This is the result on the unfixed code.", *told[:3]]

@@ -39,6 +39,7 @@ MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 # Only these exact names are ours to rewrite. A user may well call the answers requests-out.jsonl.
 _REQUEST_FILE = re.compile(r"requests(-\d{3})?\.jsonl")
+_QUOTED_OUTPUT = re.compile(rb"<output-(\w+)>.*?</output-\1>")
 
 
 class _Request(NamedTuple):
@@ -88,7 +89,9 @@ class Batch(OpenAi):
 
 
 def _custom_id(body: bytes) -> str:
-    return sha256(body).hexdigest()[:32]
+    # What a test printed can vary from round to round, and makes no new question of a later turn.
+    opening, _, later = body.partition(b'"role":"assistant"')
+    return sha256(opening + _QUOTED_OUTPUT.sub(b"", later)).hexdigest()[:32]
 
 
 def _naming_its_line(exchange: Exchange) -> Exchange:

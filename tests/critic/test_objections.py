@@ -1,13 +1,11 @@
 """What becomes of an objection when it is run, and what the model's word can decide."""
 
 from itertools import count
-from unittest.mock import Mock
 
 import pytest
 
 from pytest_patchverdict.critic._asking import quoted
-from pytest_patchverdict.critic._running import account
-from pytest_patchverdict.proof import PlacedTests, TestResult, digest
+from pytest_patchverdict.proof import PlacedTests, digest
 from tests.critic.conftest import (
     CLAIM,
     CORRECTION,
@@ -134,11 +132,6 @@ def test_a_test_that_varies_only_at_its_fourth_run_is_dropped(check, model, monk
     model.readings = [answer(0.6, objection(asserting("total([-1, 0]) == -1"), []))]
     report = check("--prove", *model.options, patch=rewrite("return abs(sum(prices))") + WITH_TEST)
     assert statuses(report) == ["untested"]
-
-
-def test_a_failure_that_quotes_a_mock_reads_the_same_in_every_run():
-    failures = [TestResult("failed", detail=f"{mock!r} != 3") for mock in [Mock(), Mock()]]
-    assert len(set(map(account, failures))) == 1 < len(set(failures))
 
 
 def test_a_text_that_guesses_its_tag_cannot_close_it():

@@ -115,7 +115,8 @@ def answer_round(folder, model):
 
 
 def test_check_goes_on_round_by_round_through_batch_files(check, model, tmp_path):
-    model.readings, model.files = [answer(0.3, objection())], [file_of(WHOLE)]
+    varying = asserting("total([5]) == 5, __import__('time').time_ns()")
+    model.readings, model.files = [answer(0.3, objection(test=varying))], [file_of(WHOLE)]
     folder, rounds = tmp_path / "batch", []
     options = "--prove", "--provider=batch", f"--batch={folder}", "--model=critic"
     patch = PARTIAL.partition("diff --git a/tests")[0]

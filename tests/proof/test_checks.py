@@ -122,6 +122,12 @@ def test_a_file_that_no_longer_loads_stands_for_its_tests():
     assert meanings(seen, seen.patched)["broken"] == [NEAR_FILE]
 
 
+def test_a_new_file_that_fails_to_load_as_the_old_ones_did_does_not_reject():
+    now = {NEW: None, NEW_FILE: UNLOADED, FAR: None, FAR_FILE: UNLOADED}
+    assert verdict(observed({FAR: None, FAR_FILE: UNLOADED}, now)) == "review"
+    assert verdict(observed(now={NEW: None, NEW_FILE: UNLOADED})) == "reject"
+
+
 def test_a_renamed_parameter_is_no_missing_test_but_a_lost_one_is():
     was, renamed = {f"{FAR}[{n}]": PASSED for n in "12"}, {f"{FAR}[{n}]": PASSED for n in "34"}
     assert verdict(observed(was, renamed)) == "accept"

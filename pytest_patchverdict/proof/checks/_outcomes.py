@@ -45,7 +45,8 @@ def _meaning(seen: Observations, test: str, was: TestResult, now: TestResult) ->
         return None
     if is_new or was.status == "passed":
         is_sure = now.status == "failed" and not seen.unfit and not seen.withheld
-        return "broken" if is_sure else "doubtful"
+        is_stuck = now.cause == "load" and now.error in {x.error for x in seen.base.tests.values()}
+        return "broken" if is_sure and not (is_new and is_stuck) else "doubtful"
     is_near = group_of(test) in (*seen.near, *seen.own) or test in seen.reaching
     if now.cause == "environment" or (now.cause == "timeout" and not was.is_red):
         return "cannot run" if is_near else "as before" if was.cause == now.cause else None

@@ -92,6 +92,7 @@ class Go(Language):
     def access(self) -> Access:
         cache = self.repository.inside / "cache"
         variables = {"GOCACHE": f"{cache}/go", "GOPROXY": "off"}
+        variables |= {} if self.file("go.mod") else {"GO111MODULE": "off"}
         # Go itself uses a vendor folder only where go.mod asks for 1.14 or later.
         flags = (
             "-mod=vendor"

@@ -34,6 +34,10 @@ def test_each_outcome_is_read_in_many_packages(project):
     assert (one.status, two.status, two.frames) == ("passed", "failed", ("c/c_test.go:7",))
 
 
+def test_a_project_from_before_modules_runs(project):
+    assert_read(run_suite(project({"a_test.go": HEAD + TESTS})))
+
+
 def test_a_fix_with_the_issues_snippet_and_a_new_package_that_vet_faults(prove, project):
     test = "\nfunc TestTwo(t *testing.T) { Total([]int{1, 2}) }\n"
     changes = {
