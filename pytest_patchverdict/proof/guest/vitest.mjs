@@ -43,7 +43,7 @@ export default class {
     this.vitest.state.getFiles().forEach(report);
     // These fail the project's own run, and belong to no test. Type errors are left to tsc.
     for (const error of this.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : errors || []) {
-      if (error.name === "TypeCheckError") continue;
+      if (error.name === "TypeCheckError" || error.type === "Typecheck Error") continue;
       const test = error.VITEST_TEST_PATH ? relative(error.VITEST_TEST_PATH) : request.targets[0];
       note({ test, ...failure(error, "exception"), status: "unknown" });
     }
