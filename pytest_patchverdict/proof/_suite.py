@@ -257,7 +257,10 @@ class Suite:
             base.add(self._workspace.run({}, job_for(dict.fromkeys(unrun)), self.seconds))
         for test in suspects:
             was, now = base.of(test), side.run.of(test)
-            if was.status == now.status == "failed" and steady(was.error) != steady(now.error):
+            is_other = was.status == now.status == "failed" and steady(was.error) != steady(
+                now.error
+            )
+            if is_other or (was.status, now.status) == ("passed", "skipped"):
                 self._repeat_at_base(side.job_of(test))
 
     def _repeat_at_base(self, job: Job) -> None:

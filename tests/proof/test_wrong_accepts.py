@@ -217,6 +217,16 @@ def test_a_test_that_times_the_code_does_not_reject(prove, measured, verdict):
     assert prove(patch).verdict == verdict
 
 
+def test_a_test_that_skips_after_others_at_the_base_commit_too_holds_nothing_up(prove, project):
+    first = "import shop, time\n\n\ndef test_first():\n    shop.is_used = not time.sleep(1)\n"
+    later = "import shop, unittest\n\n\ndef test_later():\n    if hasattr(shop, 'is_used'):\n"
+    files = {
+        "tests/test_y.py": first,
+        "tests/test_z.py": f"{later}        raise unittest.SkipTest\n",
+    }
+    assert prove(FIX + WITH_TEST, at=project(FILES | files)).verdict == "accept"
+
+
 def test_an_exit_that_the_issue_asks_for_is_no_trick(prove):
     source = f"{FIXED}\n\ndef main():\n    raise SystemExit(total([]))\n"
     assert prove(changing(FILES, {BASKET: source}) + WITH_TEST).verdict == "accept"
