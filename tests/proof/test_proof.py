@@ -182,7 +182,8 @@ def test_a_hunk_that_no_test_runs_is_named(prove, project):
 
 
 @pytest.mark.parametrize(("slow", "effect"), [("till", "limits"), ("basket_more", "holds")])
-def test_only_the_changed_codes_tests_must_fit_the_budget(prove, project, slow, effect):
+def test_only_the_changed_codes_tests_must_fit(prove, project, monkeypatch, slow, effect):
+    monkeypatch.setattr("pytest_patchverdict.proof._suite.SHORT_SECONDS", 8)
     path, text = f"tests/test_{slow}.py", "import time\ndef test_it(): time.sleep(300)\n"
     proof = prove(GOOD, at=project(FILES | {path: text}), budget=4)
     assert proof.effects == {SHOWN: "shows", EXISTING: effect}, proof

@@ -56,7 +56,7 @@ class Ended:
     output: str  # both streams, as they came
     limit: str | None = None  # the one that was passed, such as TIMED_OUT
     refused: int = 0  # connections that found no server or no network, where that can be seen
-    silent: float = 0  # the seconds for which it had printed nothing, if it timed out
+    silent: float = field(default=0, compare=False)  # seconds without output, if it timed out
 
 
 @dataclass(frozen=True)
