@@ -118,8 +118,8 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
     except NoAnswerError as unanswered:
         error = unanswered
     doubts = first.objections[: reading.MAX_OBJECTIONS]
-    tested = [_run(proof, doubt, example) for doubt in doubts]
-    news = [*_settled(tested, range(len(doubts))), *_written(proof, first.probability)]
+    objections = [_run(proof, doubt, example) for doubt in doubts]
+    news = [*_settled(objections, range(len(doubts))), *_written(proof, first.probability)]
     for may_repair in (True, False):
         if error or not news:
             break
@@ -133,14 +133,14 @@ def review_and_run(attempt: Attempt, proof: Proof, writer: Writer, ask: Ask) -> 
         repairs = {
             x.number - 1: x for x in last.repairs if may_repair and 0 < x.number <= len(doubts)
         }
-        repairs = {n: x for n, x in repairs.items() if tested[n].status == "untested"}
+        repairs = {n: x for n, x in repairs.items() if objections[n].status == "untested"}
         for index, repair in repairs.items():
             doubt = replace(doubts[index], test=repair.test, correction=repair.correction)
-            tested[index] = _run(proof, doubt, example)
-        settled = [n for n in repairs if tested[n].status != "untested"]
-        news = list(_settled(tested, settled))
+            objections[index] = _run(proof, doubt, example)
+        settled = [n for n in repairs if objections[n].status != "untested"]
+        news = list(_settled(objections, settled))
     # A test that stays broken is dropped, and its claim is left as an opinion.
-    kept = [replace(x, test=None, output="") if x.status == "untested" else x for x in tested]
+    kept = [replace(x, test=None, output="") if x.status == "untested" else x for x in objections]
     return _review(attempt, first, last, kept, error)
 
 
@@ -170,9 +170,9 @@ def _run(proof: Proof, doubt: reading.Doubt, example: Example | None) -> Objecti
     return run_objection(proof, doubt, example.path(label))
 
 
-def _settled(tested: Sequence[Objection], indexes: Sequence[int]) -> Iterator[str]:
-    for index in (index for index in indexes if tested[index].test):
-        each = tested[index]
+def _settled(objections: Sequence[Objection], indexes: Sequence[int]) -> Iterator[str]:
+    for index in (index for index in indexes if objections[index].test):
+        each = objections[index]
         yield f"Objection {index + 1} is {_TOLD[each.status]}"
         yield from [quoted("output", each.output)] if each.output else []
 

@@ -27,9 +27,9 @@ from pytest_patchverdict.proof import (
     Run,
     Workspace,
     calls_into,
-    can_probe,
     digest,
     flaw_in,
+    is_probed,
     place_file,
     reads_source,
 )
@@ -76,7 +76,7 @@ class Writer:
         """Where a change cannot be probed, the proof would take any test that it turns green."""
         change, placed = proof.change, draft.placed
         green = [x for x in ran.after.having("passed") if ran.before.of(x).is_red]
-        if not (green and draft.checked) or all(any(map(can_probe, x.sites)) for x in change.hunks):
+        if not (green and draft.checked) or all(map(is_probed, change.hunks)):
             return []
         named = Code(change.tree).ranked("\n".join(draft.texts.values()))[:_MAX_PROBED_FILES]
         files, edits = {*change.code, *named}, placed.on(change.source)

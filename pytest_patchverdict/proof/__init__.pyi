@@ -4,7 +4,7 @@ from ._definitions import definitions as definitions
 from ._failures import OFFLINE as OFFLINE
 from ._loads import load_verdict as load_verdict
 from ._observations import Independent as Independent, Observations as Observations
-from ._probes import calls_into as calls_into, can_probe as can_probe
+from ._probes import calls_into as calls_into, is_probed as is_probed
 from ._proof import Proof as Proof
 from ._relevance import (
     excerpt as excerpt,

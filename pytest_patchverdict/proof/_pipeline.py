@@ -10,7 +10,7 @@ from pytest_patchverdict.proof._checkers import run_checkers
 from pytest_patchverdict.proof._loads import load_verdict
 from pytest_patchverdict.proof._nearby import NearbyTests
 from pytest_patchverdict.proof._observations import Observations
-from pytest_patchverdict.proof._probes import can_probe, sites_reached
+from pytest_patchverdict.proof._probes import is_probed, sites_reached
 from pytest_patchverdict.proof._repeats import Experiment, compare, repeat
 from pytest_patchverdict.proof._results import (
     LOAD_CAUSES,
@@ -268,7 +268,7 @@ class Pipeline:
         seen, reached = self.seen, self._showing.reached
         if not seen.shown_by:
             return
-        probed = [hunk for hunk in self.change.hunks if any(map(can_probe, hunk.sites))]
+        probed = list(filter(is_probed, self.change.hunks))
         if reached is not None and (left := [x for x in probed if not x.sites & reached]):
             groups = {*seen.own, *(self.nearby.named or seen.near[:2])}
             tests = [x for x in seen.patched.having("passed") if group_of(x) in groups]

@@ -6,7 +6,7 @@ The marks are written by the source itself, so they survive compilers, bundlers 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from pytest_patchverdict.proof._hunks import Site, function_entries
+from pytest_patchverdict.proof._hunks import Hunk, Site, function_entries
 from pytest_patchverdict.proof._results import job_for
 from pytest_patchverdict.proof._tree import Blob, Edits
 from pytest_patchverdict.proof._workspace import Workspace
@@ -18,6 +18,10 @@ _MAX_SITES = 2000
 def can_probe(site: Site) -> bool:
     language = language_of(site.path)
     return bool(language and (language.probe if site.end is None else language.probed_expression))
+
+
+def is_probed(hunk: Hunk) -> bool:
+    return any(map(can_probe, hunk.sites))
 
 
 def sites_reached(

@@ -9,7 +9,7 @@ from pytest_patchverdict.patch import is_document, is_test_path
 from pytest_patchverdict.proof._change import Change
 from pytest_patchverdict.proof._hunks import Site
 from pytest_patchverdict.proof._observations import Flaw
-from pytest_patchverdict.proof._probes import can_probe, sites_reached
+from pytest_patchverdict.proof._probes import is_probed, sites_reached
 from pytest_patchverdict.proof._results import LOAD_CAUSES, Run, TestResult, job_for
 from pytest_patchverdict.proof._test_text import WORD
 from pytest_patchverdict.proof._tree import Edits
@@ -31,9 +31,8 @@ _REQUEST = re.compile(
 _INSPECTS = re.compile(r"getsource|__code__|\bdis\.|Function\.prototype\.toString|include_str!")
 _IMPORT = re.compile(r"""^# *include.*|(?:\bfrom |\brequire\()["'].*?["']""", re.MULTILINE)
 _READS = re.compile(r"(?i)\bopen\b|(?<![a-z])read|\bgrep\b|\bcat\b")
-_STARTS = re.compile(
-    r"sys\.executable|\brunpy\b|process\.execPath"
-)  # it runs the file that it names
+# A test with one of these runs the file that it names.
+_STARTS = re.compile(r"sys\.executable|\brunpy\b|process\.execPath")
 
 
 @dataclass
@@ -174,7 +173,7 @@ class Judged:
         self.workspace.progress("Following the tests that show the fix into the changed code")
         sites = [site for hunk in hunks for site in hunk.sites]
         found.reached = sites_reached(self.workspace, self.edits, sites, found.tests, self.seconds)
-        is_unprobed = any(not any(map(can_probe, hunk.sites)) for hunk in hunks)
+        is_unprobed = not all(map(is_probed, hunks))
         is_changed = hunks or any(map(is_document, self.change.shipped))
         if not is_changed or (found.reached == set() and not is_unprobed):
             found.flaws |= dict.fromkeys(found.tests, "runs no change")
